@@ -1,0 +1,5 @@
+//! The code behind the `caseforge` command. The product's interface is its commands and files;
+//! this library exists for the binary, the tests and the benchmarks, and promises nothing.
+#![doc(hidden)]
+
+pub mod error;
