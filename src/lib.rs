@@ -3,3 +3,4 @@
 #![doc(hidden)]
 
 pub mod error;
+pub mod exec;

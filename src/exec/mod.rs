@@ -1,0 +1,1 @@
+//! Runs Python programs. Knows no records.
