@@ -1,0 +1,159 @@
+//! Finds the interpreter that a record should run under.
+
+use std::collections::HashMap;
+use std::env;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, Once};
+
+use anyhow::Result;
+
+use super::{Interpreter, Minor, OLDEST, is_shim};
+use crate::error::hinted;
+use crate::exec::{Warn, lock};
+
+pub struct Interpreters {
+    named: Option<Arc<Interpreter>>,
+    installed: Mutex<HashMap<Minor, Option<Arc<Interpreter>>>>,
+    default: Mutex<Option<Arc<Interpreter>>>,
+    warned: Once,
+    warn: Warn,
+}
+
+impl Interpreters {
+    /// `named` is the value of `--python`, which overrides every record.
+    pub fn new(named: Option<&Path>, warn: Warn) -> Result<Interpreters> {
+        let named = named.map(probe_named).transpose()?.map(Arc::new);
+        Ok(Interpreters { named, installed: Mutex::default(), default: Mutex::default(), warned: Once::new(), warn })
+    }
+
+    pub fn choose(&self, recorded: Option<&str>) -> Result<Arc<Interpreter>> {
+        if let Some(named) = &self.named {
+            return Ok(named.clone());
+        }
+        let Some(minor) = recorded.and_then(parse_minor) else { return self.default() };
+        if let Some(installed) = self.installed(minor) {
+            return Ok(installed);
+        }
+        let default = self.default()?;
+        self.warned.call_once(|| {
+            (self.warn)(&format!(
+                "some blocks were recorded with Python {}.{}, which {}; using Python {} instead, so results may \
+                 drift (choose an interpreter with --python)",
+                minor.0,
+                minor.1,
+                if minor < OLDEST { "is not supported" } else { "is not installed" },
+                default.version
+            ));
+        });
+        Ok(default)
+    }
+
+    pub fn installed(&self, minor: Minor) -> Option<Arc<Interpreter>> {
+        if minor < OLDEST {
+            return None;
+        }
+        let find = || {
+            let mut found = candidates(minor).into_iter().filter_map(|path| Interpreter::probe(&path).ok());
+            found.find(|python| python.minor() == minor).map(Arc::new).or_else(|| {
+                // `python3` need not have a sibling that is named for its version.
+                self.default().ok().filter(|python| python.minor() == minor)
+            })
+        };
+        lock(&self.installed).entry(minor).or_insert_with(find).clone()
+    }
+
+    fn default(&self) -> Result<Arc<Interpreter>> {
+        let mut default = lock(&self.default);
+        if let Some(default) = &*default {
+            return Ok(default.clone());
+        }
+        let mut first_fault = None;
+        for path in commands("python3") {
+            match Interpreter::probe(&path) {
+                Ok(python) => return Ok(default.insert(Arc::new(python)).clone()),
+                Err(error) => first_fault.get_or_insert(format!("cannot use {}: {error:#}", path.display())),
+            };
+        }
+        let message = first_fault.unwrap_or_else(|| "found no `python3` on PATH".into());
+        Err(hinted(message, "install CPython 3.9 or later, or name an interpreter with --python"))
+    }
+}
+
+fn probe_named(named: &Path) -> Result<Interpreter> {
+    let is_bare_name = named.components().count() == 1 && !named.is_file();
+    let path = match is_bare_name.then(|| commands(named).into_iter().next()).flatten() {
+        Some(found) => found,
+        None if named.is_dir() => named.join("bin/python3"),
+        None => Path::new(".").join(named),
+    };
+    Interpreter::probe(&path).map_err(|error| {
+        let message = format!("cannot use {} as the interpreter: {error:#}", named.display());
+        hinted(message, "give --python the path of CPython 3.9 or later")
+    })
+}
+
+/// The version in `3.12`, `3.12.14`, `Python 3.12.1 (main)` or `cpython-3.12.1-linux`, with its patch number.
+fn parse_version(text: &str) -> Option<(Minor, u32)> {
+    let mut parts = text.trim_start_matches(|c: char| !c.is_ascii_digit()).split('.');
+    let major = parts.next()?.parse::<u8>().ok()?;
+    let mut number = || parts.next()?.split(|c: char| !c.is_ascii_digit()).next()?.parse::<u8>().ok();
+    Some(((major.into(), number()?.into()), number().unwrap_or(0).into()))
+}
+
+fn parse_minor(text: &str) -> Option<Minor> {
+    parse_version(text).map(|(minor, _)| minor).filter(|(major, _)| matches!(major, 2 | 3))
+}
+
+fn variable(name: &str) -> Option<PathBuf> {
+    env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+}
+
+/// Each file of that name in the active environment and on PATH.
+fn commands(name: impl AsRef<Path>) -> Vec<PathBuf> {
+    let active = variable("VIRTUAL_ENV").map(|root| root.join("bin"));
+    let path = env::var_os("PATH").unwrap_or_default();
+    let folders = active.into_iter().chain(env::split_paths(&path));
+    folders.map(|folder| folder.join(&name)).filter(|path| path.is_file()).collect()
+}
+
+fn candidates(minor: Minor) -> Vec<PathBuf> {
+    let name = format!("python{}.{}", minor.0, minor.1);
+    let in_home = |path: &str| Some(variable("HOME")?.join(path));
+    let pyenv_root = variable("PYENV_ROOT").or_else(|| in_home(".pyenv"));
+    let pyenv = managed(pyenv_root.as_ref().map(|root| root.join("versions")), &name);
+    let data = variable("XDG_DATA_HOME").or_else(|| in_home(".local/share"));
+    let uv = managed(variable("UV_PYTHON_INSTALL_DIR").or_else(|| Some(data?.join("uv/python"))), &name);
+    // A shim is slow to ask, and has no choice to make when pyenv holds one such version.
+    let is_needless = |path: &Path| {
+        pyenv.len() == 1 && is_shim(path) && pyenv_root.as_ref().is_some_and(|root| path.starts_with(root))
+    };
+    let mut on_path = commands(&name);
+    on_path.retain(|path| !is_needless(path));
+    [on_path, pyenv, uv].concat()
+}
+
+/// The interpreters called `name` in a version manager's folder, newest first.
+fn managed(versions: Option<PathBuf>, name: &str) -> Vec<PathBuf> {
+    let entries = versions.and_then(|folder| folder.read_dir().ok()).into_iter().flatten().flatten();
+    let mut found: Vec<_> = entries
+        .map(|entry| (parse_version(&entry.file_name().to_string_lossy()), entry.path().join("bin").join(name)))
+        .filter(|(_, path)| path.is_file())
+        .collect();
+    found.sort();
+    found.into_iter().rev().map(|(_, path)| path).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::parse_minor;
+
+    #[test]
+    fn reads_the_minor_version_from_what_blocks_hold() {
+        for text in ["3.12", "3.12.14", "Python 3.12.1 (main, Jan 1 2026)", "CPython 3.12.0rc1", "3.12+"] {
+            assert_eq!(parse_minor(text), Some((3, 12)), "{text}");
+        }
+        for junk in ["", "3", "three", "3.", "3.x", "../../bin/sh", "3.99999999999", "٣.١٢", "7.3.1"] {
+            assert_eq!(parse_minor(junk), None, "{junk}");
+        }
+    }
+}

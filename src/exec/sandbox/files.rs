@@ -1,0 +1,105 @@
+//! The Landlock rules: read the interpreter and the system's libraries, write the scratch folder.
+
+use std::collections::HashMap;
+use std::os::fd::OwnedFd;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use anyhow::{Context, Result};
+use landlock::{
+    ABI, Access, AccessFs, BitFlags, CompatLevel, Compatible, PathBeneath, PathFd, Ruleset, RulesetAttr,
+    RulesetCreatedAttr, Scope,
+};
+
+use super::ABI_SIGNALS;
+use crate::exec::{Interpreter, Warn, lock};
+
+const SYSTEM: [&str; 17] = [
+    "/bin",
+    "/lib",
+    "/lib64",
+    "/usr/bin",
+    "/usr/lib",
+    "/usr/lib64",
+    "/usr/local/lib",
+    "/usr/local/lib64",
+    "/usr/share/zoneinfo",
+    "/etc/ld.so.cache",
+    // `mimetypes` fails if it can see this file and cannot read it.
+    "/etc/mime.types",
+    "/dev/null",
+    "/dev/random",
+    "/dev/urandom",
+    "/dev/zero",
+    "/sys/devices/system/cpu/online",
+    "/sys/devices/system/cpu/possible",
+];
+
+type Rules = Arc<[(PathBuf, BitFlags<AccessFs>)]>;
+
+pub struct Files {
+    abi: ABI,
+    by_interpreter: Mutex<HashMap<PathBuf, Rules>>,
+    warn: Warn,
+}
+
+impl Files {
+    pub fn new(abi: i32, warn: Warn) -> Files {
+        // Later ABIs guard nothing that the system call filter leaves open.
+        Files { abi: ABI::from(abi.min(ABI_SIGNALS)), by_interpreter: Mutex::default(), warn }
+    }
+
+    pub fn ruleset(&self, interpreter: &Interpreter, scratch: &Path) -> Result<OwnedFd> {
+        let all = AccessFs::from_all(self.abi);
+        // A hard requirement, because by default the crate silently drops what the kernel lacks.
+        let mut ruleset = Ruleset::default().set_compatibility(CompatLevel::HardRequirement).handle_access(all)?;
+        if self.abi >= ABI::V6 {
+            ruleset = ruleset.scope(Scope::from_all(self.abi))?;
+        }
+        let own = all & !(AccessFs::MakeChar | AccessFs::MakeBlock);
+        let mut ruleset = ruleset.create()?.add_rule(PathBeneath::new(PathFd::new(scratch)?, own))?;
+        for (path, access) in self.rules(interpreter).iter() {
+            if let Ok(opened) = PathFd::new(path) {
+                ruleset = ruleset.add_rule(PathBeneath::new(opened, *access))?;
+            }
+        }
+        Option::from(ruleset).context("Landlock made no rule set")
+    }
+
+    fn rules(&self, interpreter: &Interpreter) -> Rules {
+        let mut known = lock(&self.by_interpreter);
+        known.entry(interpreter.executable().to_owned()).or_insert_with(|| self.find_rules(interpreter)).clone()
+    }
+
+    fn find_rules(&self, interpreter: &Interpreter) -> Rules {
+        let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
+        let holds_home = |path: &Path| home.as_ref().is_some_and(|home| home.starts_with(path));
+        let mut closed = Vec::new();
+        let mut rules = vec![(PathBuf::from("/dev/null"), AccessFs::WriteFile.into())];
+        for project in interpreter.facts.projects() {
+            if project.canonicalize().is_ok_and(|path| holds_home(&path)) {
+                (self.warn)(&format!(
+                    "the interpreter imports from {}, which holds your home folder; the sandbox keeps it closed",
+                    project.display()
+                ));
+                closed.push(project.as_path());
+            } else {
+                // Importing lists the folder.
+                rules.push((project.clone(), AccessFs::ReadDir.into()));
+            }
+        }
+        let mut readable = interpreter.facts.readable();
+        readable.retain(|path| !path.parent().is_some_and(|parent| closed.contains(&parent)));
+        readable.extend(SYSTEM.map(PathBuf::from));
+        let mut readable: Vec<PathBuf> = readable.iter().filter_map(|path| path.canonicalize().ok()).collect();
+        readable.retain(|path| !holds_home(path) || SYSTEM.iter().any(|system| path == *system));
+        readable.sort();
+        readable.dedup_by(|path, parent| path.starts_with(parent));
+        rules.extend(readable.into_iter().map(|path| {
+            let read = AccessFs::from_read(self.abi);
+            let access = if path.is_dir() { read } else { read & AccessFs::from_file(self.abi) };
+            (path, access)
+        }));
+        rules.into()
+    }
+}

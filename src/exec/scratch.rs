@@ -1,0 +1,162 @@
+//! The folders that programs run in. A program may have left anything there, so nothing here follows a link.
+
+use std::fs::{File, Permissions};
+use std::io::{self, Write};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::Result;
+use walkdir::WalkDir;
+
+use crate::error::hinted;
+
+pub const PROGRAM_NAME: &str = "program.py";
+/// What a program may keep on disk at once.
+pub const MAX_BYTES: u64 = 64 << 20;
+const MAX_ENTRIES: usize = 10_000;
+/// Keeps every path short enough to be measured.
+const MAX_DEPTH: usize = 64;
+const ROOT_PREFIX: &str = "caseforge-scratch-";
+
+/// The private folder that holds one process's scratch folders.
+pub struct Root {
+    path: PathBuf,
+    /// Held for as long as we live, so that others can tell when this folder has been abandoned.
+    _lock: File,
+}
+
+impl Root {
+    pub fn create() -> Result<Root> {
+        let temporary = std::env::temp_dir();
+        let create = || {
+            let temporary = temporary.canonicalize()?;
+            remove_abandoned(&temporary);
+            let path = fresh_folder(&temporary, ROOT_PREFIX)?;
+            let lock = File::open(&path)?;
+            // Some network file systems cannot lock a folder, and then nobody else can either.
+            let _ = lock.lock();
+            io::Result::Ok(Root { path, _lock: lock })
+        };
+        create().map_err(|error| {
+            let message = format!("cannot make a scratch folder in {}: {error}", temporary.display());
+            hinted(message, "set TMPDIR to a folder that you can write to")
+        })
+    }
+
+    pub fn scratch(&self) -> io::Result<Scratch> {
+        Ok(Scratch { path: fresh_folder(&self.path, "")?, program_bytes: 0 })
+    }
+}
+
+impl Drop for Root {
+    fn drop(&mut self) {
+        remove(&self.path);
+    }
+}
+
+/// Every name has the same length, so that a program sees no difference between two scratch folders.
+fn fresh_folder(parent: &Path, prefix: &str) -> io::Result<PathBuf> {
+    let make = |path: &Path| std::fs::DirBuilder::new().mode(0o700).create(path);
+    let made = tempfile::Builder::new().prefix(prefix).rand_bytes(12).disable_cleanup(true).make_in(parent, make)?;
+    Ok(made.path().to_owned())
+}
+
+/// Removes what a killed caseforge left behind.
+fn remove_abandoned(temporary: &Path) {
+    /// A younger folder may be one whose owner is about to lock it.
+    const YOUNGEST: Duration = Duration::from_secs(10);
+    for entry in temporary.read_dir().into_iter().flatten().flatten() {
+        let is_old = |metadata: &std::fs::Metadata| {
+            metadata.modified().is_ok_and(|time| time.elapsed().is_ok_and(|age| age > YOUNGEST))
+        };
+        if entry.file_name().as_encoded_bytes().starts_with(ROOT_PREFIX.as_bytes())
+            && entry
+                .metadata()
+                .is_ok_and(|m| m.is_dir() && m.uid() == rustix::process::geteuid().as_raw() && is_old(&m))
+            && File::open(entry.path()).is_ok_and(|folder| folder.try_lock().is_ok())
+        {
+            remove(&entry.path());
+        }
+    }
+}
+
+pub struct Scratch {
+    pub path: PathBuf,
+    program_bytes: u64,
+}
+
+impl Scratch {
+    /// Puts the program into the empty folder.
+    pub fn install(&mut self, program: &[u8]) -> io::Result<()> {
+        self.program_bytes = program.len() as u64;
+        File::options().write(true).create_new(true).mode(0o644).open(self.path.join(PROGRAM_NAME))?.write_all(program)
+    }
+
+    /// Whether the program has written more than it may, counting `elsewhere` bytes that have no name here.
+    pub fn is_over_limit(&self, elsewhere: u64) -> bool {
+        let mut bytes = elsewhere;
+        for (count, entry) in WalkDir::new(&self.path).min_depth(1).into_iter().enumerate() {
+            match entry {
+                Ok(entry) if entry.depth() > MAX_DEPTH => return true,
+                Ok(entry) if entry.file_type().is_file() => bytes += entry.metadata().map_or(0, |file| file.len()),
+                Ok(_) => {}
+                Err(error) if could_hide_files(&error) => return true,
+                Err(_) => {}
+            }
+            if count > MAX_ENTRIES {
+                return true;
+            }
+        }
+        bytes > MAX_BYTES + self.program_bytes
+    }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        remove(&self.path);
+    }
+}
+
+/// A folder that the program can write to and we cannot list.
+fn could_hide_files(error: &walkdir::Error) -> bool {
+    match error.io_error().map(io::Error::kind) {
+        Some(io::ErrorKind::InvalidFilename) => true,
+        Some(io::ErrorKind::PermissionDenied) => {
+            error.path().and_then(|path| path.symlink_metadata().ok()).is_some_and(|m| m.mode() & 0o700 == 0o300)
+        }
+        _ => false,
+    }
+}
+
+fn remove(folder: &Path) {
+    // Whatever stays is removed by a later run.
+    let _ = empty(folder).and_then(|()| std::fs::remove_dir(folder));
+}
+
+/// Moves nested folders up instead of descending, so that no depth exhausts the stack, descriptors or `PATH_MAX`.
+fn empty(top: &Path) -> io::Result<()> {
+    let mut pending = Vec::new();
+    let mut current = top.to_owned();
+    loop {
+        for entry in current.read_dir()?.collect::<io::Result<Vec<_>>>()? {
+            let mut path = entry.path();
+            if !entry.file_type()?.is_dir() {
+                std::fs::remove_file(path)?;
+                continue;
+            }
+            std::fs::set_permissions(&path, Permissions::from_mode(0o700))?;
+            if current != top {
+                let raised = fresh_folder(top, "")?;
+                std::fs::rename(&path, &raised)?;
+                path = raised;
+            }
+            pending.push(path);
+        }
+        if current != top {
+            std::fs::remove_dir(&current)?;
+        }
+        let Some(next) = pending.pop() else { return Ok(()) };
+        current = next;
+    }
+}

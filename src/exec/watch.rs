@@ -1,0 +1,290 @@
+//! Watches running programs until they end: collects their output and enforces the limits.
+
+use std::io::{self, PipeReader, PipeWriter, Read};
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::time::{Duration, Instant};
+
+use rustix::event::{PollFd, PollFlags, Timespec};
+
+use super::group::{Exit, Group};
+use super::scratch::Scratch;
+use super::{Limit, Limits};
+
+/// For standard output and standard error together.
+const MAX_OUTPUT_BYTES: usize = 16 << 20;
+/// How often we measure a program's time, memory and files.
+const TICK: Duration = Duration::from_millis(50);
+/// Most programs have ended by now, and we read their output then instead of waking for each write.
+const READ_AFTER: Duration = Duration::from_millis(5);
+/// How long a candidate has to end by itself once its harness has.
+const CANDIDATE_GRACE: Duration = Duration::from_millis(100);
+
+/// A process group and the folder that it is confined to. The order matters: the group must die first.
+pub struct Worker {
+    pub group: Group,
+    /// The channel to the group's leader, if that is a helper of ours rather than the program.
+    pub control: Option<UnixStream>,
+    pub scratch: Scratch,
+    /// What the interpreter printed as it started, which it would have printed before any program.
+    pub preamble: [Vec<u8>; 2],
+}
+
+/// We lost a process of ours, which says nothing about the program.
+#[derive(Debug, thiserror::Error)]
+#[error("the interpreter that was running a program died")]
+pub struct WorkerDied;
+
+pub struct Ended {
+    pub limit: Option<Limit>,
+    pub exit_code: i64,
+    pub output: [Vec<u8>; 2],
+    pub elapsed: Duration,
+}
+
+/// Standard output and standard error, as far as they have been read.
+pub struct Streams {
+    pipes: [Option<PipeReader>; 2],
+    pub bytes: [Vec<u8>; 2],
+}
+
+impl Streams {
+    pub fn new() -> io::Result<(Streams, [PipeWriter; 2])> {
+        let (stdout, stderr) = (io::pipe()?, io::pipe()?);
+        rustix::io::ioctl_fionbio(&stdout.0, true)?;
+        rustix::io::ioctl_fionbio(&stderr.0, true)?;
+        Ok((Streams { pipes: [Some(stdout.0), Some(stderr.0)], bytes: Default::default() }, [stdout.1, stderr.1]))
+    }
+
+    /// Reads what is there now. It never waits for the end, which a stray process could withhold.
+    pub fn read(&mut self) -> io::Result<()> {
+        for (pipe, bytes) in self.pipes.iter_mut().zip(&mut self.bytes) {
+            let room = (MAX_OUTPUT_BYTES + 1).saturating_sub(bytes.len()) as u64;
+            match pipe.as_ref().map(|reader| reader.take(room).read_to_end(bytes)) {
+                Some(Ok(_)) => *pipe = None,
+                Some(Err(error)) if error.kind() != io::ErrorKind::WouldBlock => return Err(error),
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn is_over_limit(&self) -> bool {
+        self.bytes[0].len() + self.bytes[1].len() > MAX_OUTPUT_BYTES
+    }
+
+    pub fn poll_fds(&self) -> impl Iterator<Item = PollFd<'_>> {
+        self.pipes.iter().flatten().map(|pipe| PollFd::new(pipe, PollFlags::IN))
+    }
+}
+
+pub struct Running {
+    pub worker: Worker,
+    streams: Streams,
+    /// Readable once the leader has ended, where the leader is the program and the system offers this.
+    leader_exit: Option<OwnedFd>,
+    started: Instant,
+    /// The exit code and the time taken.
+    end: Option<(i64, Duration)>,
+    limit: Option<Limit>,
+    was_killed_by_us: bool,
+}
+
+impl Running {
+    pub fn new(worker: Worker, mut streams: Streams) -> Running {
+        streams.bytes.clone_from(&worker.preamble);
+        #[cfg(target_os = "linux")]
+        let open = || rustix::process::pidfd_open(worker.group.leader, rustix::process::PidfdFlags::empty()).ok();
+        #[cfg(not(target_os = "linux"))]
+        let open = || None;
+        let leader_exit = if worker.control.is_none() { open() } else { None };
+        Running {
+            worker,
+            streams,
+            leader_exit,
+            started: Instant::now(),
+            end: None,
+            limit: None,
+            was_killed_by_us: false,
+        }
+    }
+
+    /// Call after [`watch`].
+    pub fn finish(self) -> (Worker, Ended) {
+        let (exit_code, elapsed) = self.end.expect("`watch` returns only when every program has ended");
+        (self.worker, Ended { limit: self.limit, exit_code, output: self.streams.bytes, elapsed })
+    }
+
+    pub fn was_killed_by_another(&self) -> bool {
+        let signals = [libc::SIGKILL, libc::SIGTERM].map(|signal| -i64::from(signal));
+        !self.was_killed_by_us && self.limit.is_none() && self.end.is_some_and(|(code, _)| signals.contains(&code))
+    }
+
+    fn kill(&mut self, limit: Option<Limit>) -> io::Result<()> {
+        self.was_killed_by_us = true;
+        self.worker.group.kill();
+        (self.end, self.limit) = (Some((-i64::from(libc::SIGKILL), self.started.elapsed())), limit);
+        self.streams.read()
+    }
+
+    fn poll_fds(&self, with_output: bool) -> impl Iterator<Item = PollFd<'_>> {
+        let news = self.worker.control.as_ref().map(AsFd::as_fd).or(self.leader_exit.as_ref().map(AsFd::as_fd));
+        #[cfg(target_os = "linux")]
+        let gate = self.worker.group.gate.as_ref().map(AsFd::as_fd);
+        #[cfg(not(target_os = "linux"))]
+        let gate = None;
+        let own = gate.into_iter().chain(news).map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN));
+        own.chain(self.streams.poll_fds().filter(move |_| with_output))
+    }
+
+    /// Acts on the events of [`poll_fds`](Self::poll_fds), which come in its order.
+    fn step(&mut self, events: &[PollFlags], limits: Limits) -> anyhow::Result<()> {
+        let events = &mut events.iter();
+        #[cfg(target_os = "linux")]
+        if let Some(gate) = &mut self.worker.group.gate
+            && events.next().is_some_and(|event| event.contains(PollFlags::IN))
+        {
+            gate.answer();
+        }
+        let has_news = !self.is_told_of_exit() || events.next().is_some_and(|event| !event.is_empty());
+        if let Some(exit) = if has_news { self.exit()? } else { None } {
+            self.streams.read()?;
+            self.end = Some((exit.code, self.started.elapsed()));
+            if self.streams.is_over_limit() || self.worker.scratch.is_over_limit(0) {
+                self.limit = Some(Limit::Output);
+            } else if exit.cpu.as_secs_f64() > limits.cpu_seconds {
+                self.limit = Some(Limit::Time);
+            }
+        } else if events.any(|event| !event.is_empty()) {
+            self.streams.read()?;
+            if self.streams.is_over_limit() {
+                self.kill(Some(Limit::Output))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn is_told_of_exit(&self) -> bool {
+        self.worker.control.is_some() || self.leader_exit.is_some()
+    }
+
+    /// How the program ended, if it has. None of its processes is left then.
+    fn exit(&mut self) -> anyhow::Result<Option<Exit>> {
+        let Some(control) = &mut self.worker.control else {
+            return Ok(self.worker.group.try_reap()?.inspect(|_| self.worker.group.kill()));
+        };
+        // As `server.py` writes it: the wait status, whether processes are left, and microseconds of CPU.
+        let mut report = [0; 16];
+        control.read_exact(&mut report).map_err(|_| WorkerDied)?;
+        let report = u128::from_le_bytes(report);
+        if (report >> 32) as u32 != 0 {
+            self.worker.group.kill();
+        }
+        Ok(Some(Exit::new(report as i32, Duration::from_micros((report >> 64) as u64))))
+    }
+
+    /// Ends the program if it is over a limit, and says whether it is doing anything.
+    #[cfg(target_os = "linux")]
+    fn measure(&mut self, limits: Limits) -> io::Result<bool> {
+        use super::census;
+        let leader = self.worker.group.leader.as_raw_pid();
+        let all = census::members(leader);
+        let is_awake = all.iter().any(census::Member::is_awake);
+        let members: Vec<_> = all.into_iter().filter(|m| m.pid != leader || self.worker.control.is_none()).collect();
+        if self.worker.scratch.is_over_limit(census::unnamed_file_bytes(&members)) {
+            self.kill(Some(Limit::Output))?;
+        } else if census::exceed_memory(&members, limits.memory_mib.saturating_mul(1 << 20)) {
+            self.kill(Some(Limit::Memory))?;
+        } else if members.iter().map(|member| member.cpu.as_secs_f64()).sum::<f64>() > limits.cpu_seconds {
+            self.kill(Some(Limit::Time))?;
+        }
+        Ok(is_awake)
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    fn measure(&mut self, _: Limits) -> io::Result<bool> {
+        if self.worker.scratch.is_over_limit(0) {
+            self.kill(Some(Limit::Output))?;
+        }
+        Ok(false)
+    }
+}
+
+/// Returns when every program has ended. With two, the first is the harness and the second its candidate.
+pub fn watch(programs: &mut [Running], limits: Limits) -> anyhow::Result<()> {
+    let started = Instant::now();
+    let mut next_tick = TICK;
+    let mut backstop = Backstop::new(limits);
+    let mut harness_ended = None;
+    loop {
+        if programs[0].end.is_some() {
+            harness_ended.get_or_insert_with(Instant::now);
+        }
+        let mut live: Vec<&mut Running> = programs.iter_mut().filter(|program| program.end.is_none()).collect();
+        let Some(last) = live.last_mut() else { return Ok(()) };
+        if harness_ended.is_some_and(|ended: Instant| ended.elapsed() > CANDIDATE_GRACE) {
+            last.kill(None)?;
+            continue;
+        }
+        let now = started.elapsed();
+        let with_output = now >= READ_AFTER;
+        let is_polling = !with_output || !live.iter().all(|program| program.is_told_of_exit());
+        let timeout = if is_polling { READ_AFTER } else { next_tick.saturating_sub(now) };
+        let mut fds = Vec::new();
+        let mut counts = Vec::new();
+        for program in &live {
+            let before = fds.len();
+            fds.extend(program.poll_fds(with_output));
+            counts.push(before..fds.len());
+        }
+        poll(&mut fds, timeout)?;
+        let events: Vec<PollFlags> = fds.iter().map(PollFd::revents).collect();
+        for (program, range) in live.iter_mut().zip(counts) {
+            program.step(&events[range], limits)?;
+        }
+
+        if started.elapsed() >= next_tick && live.iter().all(|program| program.end.is_none()) {
+            let mut is_awake = false;
+            for program in &mut live {
+                is_awake |= program.measure(limits)?;
+            }
+            // The candidate goes first, so that its harness can say what it was waiting for.
+            if backstop.has_run_out(is_awake)
+                && let Some(last) = live.iter_mut().rfind(|program| program.end.is_none())
+            {
+                last.kill(Some(Limit::Time))?;
+                backstop = Backstop::new(limits);
+            }
+            next_tick = started.elapsed() + TICK;
+        }
+    }
+}
+
+pub fn poll(fds: &mut [PollFd], timeout: Duration) -> io::Result<()> {
+    let timeout = Timespec::try_from(timeout).map_err(io::Error::other)?;
+    match rustix::event::poll(fds, Some(&timeout)) {
+        Ok(_) | Err(rustix::io::Errno::INTR) => Ok(()),
+        Err(error) => Err(error.into()),
+    }
+}
+
+/// Ends programs that wait instead of computing. It counts ticks rather than reading the clock, and waiting
+/// for a core is not sleeping, so neither a busy machine nor a suspended one uses it up.
+struct Backstop {
+    asleep_seconds: f64,
+    total_seconds: f64,
+}
+
+impl Backstop {
+    fn new(limits: Limits) -> Backstop {
+        Backstop { asleep_seconds: 3.0 * limits.cpu_seconds + 5.0, total_seconds: 100.0 * limits.cpu_seconds + 60.0 }
+    }
+
+    fn has_run_out(&mut self, is_awake: bool) -> bool {
+        self.total_seconds -= TICK.as_secs_f64();
+        if !is_awake {
+            self.asleep_seconds -= TICK.as_secs_f64();
+        }
+        self.asleep_seconds < 0.0 || self.total_seconds < 0.0
+    }
+}
