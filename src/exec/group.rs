@@ -134,6 +134,11 @@ impl Group {
         Ok(Some(Exit::new(status, time(usage.ru_utime) + time(usage.ru_stime))))
     }
 
+    #[cfg(target_os = "linux")]
+    pub fn is_gone(&self) -> bool {
+        self.is_gone
+    }
+
     /// Kills every process of the group, and returns when none can run any more.
     pub fn kill(&mut self) {
         if std::mem::replace(&mut self.is_gone, true) {

@@ -9,10 +9,11 @@ use rustix::process::{Resource, Rlimit};
 use sha2::{Digest, Sha256};
 
 use super::cache::Identity;
+use super::fork::{self, Fork, Plan};
 use super::group::{Launch, Launcher};
 use super::scratch::Root;
 use super::watch::{Running, Streams, Worker, WorkerDied, watch};
-use super::{Execution, HashSeed, Interpreter, Kernel, PairExecution, Program, Settings, Warn, lock, output};
+use super::{Engine, Execution, HashSeed, Interpreter, Kernel, PairExecution, Program, Settings, Warn, lock, output};
 use crate::error::hinted;
 
 pub const SANDBOX_OFF_HINT: &str = "if you trust these programs, or have isolated this machine, pass --sandbox off";
@@ -21,10 +22,23 @@ pub const SANDBOX_OFF_HINT: &str = "if you trust these programs, or have isolate
 const RUNNER_REVISION: u32 = 1;
 const ATTEMPTS: usize = 3;
 
+/// Names the code that runs programs.
+pub fn runner_version() -> String {
+    let mut helpers = flate2::Crc::new();
+    fork::HELPERS.iter().for_each(|source| helpers.update(source.as_bytes()));
+    format!("{} (runner {RUNNER_REVISION}.{:08x})", env!("CARGO_PKG_VERSION"), helpers.sum())
+}
+
+/// Where and how interpreters are started.
+pub struct Host {
+    pub launcher: Launcher,
+    pub root: Root,
+}
+
 /// The order matters: processes must die before their folders go.
 pub struct Local {
-    launcher: Launcher,
-    root: Root,
+    fork: Option<Fork>,
+    host: Host,
     jobs: usize,
     free_jobs: (Mutex<usize>, Condvar),
     /// All that can change a result, bar the program and the interpreter.
@@ -34,33 +48,36 @@ pub struct Local {
 impl Local {
     pub fn start(settings: &Settings, kernel: Kernel, warn: &Warn) -> Result<Local> {
         #[cfg(target_os = "linux")]
-        let (launcher, guards) = {
+        let (launcher, guards, can_fork) = {
             let sandbox = settings.sandbox.then(|| super::sandbox::Sandbox::new(kernel, warn)).transpose()?;
             let guards = sandbox.as_ref().map(|sandbox| sandbox.profile());
-            (Launcher { limits: settings.limits, sandbox }, guards)
+            // Only the gate keeps a program's signals from its server.
+            let can_fork = sandbox.as_ref().is_none_or(|sandbox| sandbox.has_gate());
+            (Launcher { limits: settings.limits, sandbox }, guards, can_fork)
         };
         #[cfg(not(target_os = "linux"))]
-        let (launcher, guards) = {
-            let _ = (kernel, warn);
+        let (launcher, guards, can_fork) = {
+            let _ = kernel;
             anyhow::ensure!(!settings.sandbox, hinted("the sandbox needs Linux", SANDBOX_OFF_HINT));
-            (Launcher { limits: settings.limits }, None::<String>)
+            (Launcher { limits: settings.limits }, None::<String>, false)
         };
         // Each warm interpreter holds a few descriptors, and many jobs need more than the usual 1,024.
         let maximum = rustix::process::getrlimit(Resource::Nofile).maximum;
         let _ = rustix::process::setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });
         let jobs = settings.jobs.max(1);
-        let (version, limits) = (env!("CARGO_PKG_VERSION"), settings.limits);
+        let limits = settings.limits;
         Ok(Local {
-            launcher,
-            root: Root::create()?,
+            fork: (can_fork && settings.engine != Engine::Spawn).then(|| Fork::new(jobs, warn.clone())),
+            host: Host { launcher, root: Root::create()? },
             jobs,
             free_jobs: (Mutex::new(jobs), Condvar::new()),
-            conditions: format!("{version} {RUNNER_REVISION} {} {} {guards:?}", limits.cpu_seconds, limits.memory_mib),
+            conditions: format!("{} {} {} {guards:?}", runner_version(), limits.cpu_seconds, limits.memory_mib),
         })
     }
 
     pub fn concurrency(&self) -> usize {
-        self.jobs
+        // Spare threads have the next programs compiled while these run.
+        if self.fork.is_some() { 2 * self.jobs } else { self.jobs }
     }
 
     pub fn identity(&self, interpreter: &Interpreter) -> Identity {
@@ -80,11 +97,12 @@ impl Local {
 
     /// Runs one program or a pair, again if what went wrong may not have been the program's doing.
     fn run_together<const N: usize>(&self, python: &Interpreter, programs: [Program; N]) -> Result<[Execution; N]> {
+        let plans = programs.map(|program| self.fork.as_ref()?.plan(&self.host, python, &program));
         let _job = self.take_job();
         let mut was_killed_before = false;
         let mut deaths = 0;
         loop {
-            match self.attempt(python, &programs) {
+            match self.attempt(python, &programs, &plans) {
                 // The kernel, short of memory, or a user may have sent these. If it was the program, it will again.
                 Ok((_, true)) if !was_killed_before => was_killed_before = true,
                 Ok((executions, _)) => return Ok(executions.try_into().expect("one execution a program")),
@@ -102,28 +120,43 @@ impl Local {
     }
 
     /// Also says whether a program died of a signal that others commonly send, and we did not.
-    fn attempt(&self, interpreter: &Interpreter, programs: &[Program]) -> Result<(Vec<Execution>, bool)> {
-        let mut channels = if programs.len() == 2 { <[_; 2]>::from(UnixStream::pair()?).into() } else { Vec::new() };
+    fn attempt(
+        &self,
+        interpreter: &Interpreter,
+        programs: &[Program],
+        plans: &[Option<Plan>],
+    ) -> Result<(Vec<Execution>, bool)> {
+        let mut sockets = if programs.len() == 2 { <[_; 2]>::from(UnixStream::pair()?).into() } else { Vec::new() };
         let mut running = Vec::new();
-        for program in programs {
-            running.push(self.spawn(interpreter, program, channels.pop().as_ref().map(AsFd::as_fd))?);
+        for (program, plan) in programs.iter().zip(plans) {
+            let socket = sockets.pop();
+            let channel = socket.as_ref().map(AsFd::as_fd);
+            let forked = match self.fork.as_ref().zip(plan.as_ref()) {
+                Some((fork, plan)) => fork.start(&self.host, interpreter, plan, program.source, channel)?,
+                None => None,
+            };
+            running.push(forked.map_or_else(|| self.spawn(interpreter, program, channel), Ok)?);
         }
-        watch(&mut running, self.launcher.limits)?;
+        watch(&mut running, self.host.launcher.limits)?;
         let was_killed = running.iter().any(Running::was_killed_by_another);
-        let finish = |(running, program): (Running, &Program)| {
+        let mut executions = Vec::new();
+        for ((running, program), plan) in running.into_iter().zip(programs).zip(plans) {
             let (worker, ended) = running.finish();
-            output::execution(ended, program.source, interpreter, &worker.scratch.path)
-        };
-        Ok((running.into_iter().zip(programs).map(finish).collect(), was_killed))
+            executions.push(output::execution(ended, program.source, interpreter, &worker.scratch.path));
+            if let Some((fork, plan)) = self.fork.as_ref().zip(plan.as_ref()) {
+                fork.release(plan, worker);
+            }
+        }
+        Ok((executions, was_killed))
     }
 
     fn spawn(&self, interpreter: &Interpreter, program: &Program, channel: Option<BorrowedFd>) -> Result<Running> {
-        let mut scratch = self.root.scratch().context("cannot make a scratch folder")?;
+        let mut scratch = self.host.root.scratch().context("cannot make a scratch folder")?;
         scratch.install(program.source.as_bytes()).context("cannot write to the scratch folder")?;
         let (streams, output) = Streams::new()?;
         let hash_seed = program.hash_seed;
         let launch = Launch { interpreter, hash_seed, scratch: &scratch.path, output, channel, variables: &[] };
-        let group = self.launcher.launch(launch)?;
+        let group = self.host.launcher.launch(launch)?;
         Ok(Running::new(Worker { group, control: None, scratch, preamble: Default::default() }, streams))
     }
 

@@ -5,6 +5,8 @@
 pub mod cache;
 #[cfg(target_os = "linux")]
 mod census;
+#[cfg_attr(not(target_os = "linux"), path = "fork/unsupported.rs")]
+mod fork;
 mod group;
 mod local;
 mod output;
@@ -74,11 +76,11 @@ pub enum HashSeed {
 }
 
 impl HashSeed {
-    /// The value of `PYTHONHASHSEED`. Under 0 and 1, Python 3.11 and later order many small sets alike.
+    /// The value of `PYTHONHASHSEED`. The second reorders more small sets of strings than its neighbours do.
     pub fn value(self) -> &'static str {
         match self {
             HashSeed::First => "0",
-            HashSeed::Second => "9",
+            HashSeed::Second => "47",
         }
     }
 }

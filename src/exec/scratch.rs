@@ -110,6 +110,12 @@ impl Scratch {
         }
         bytes > MAX_BYTES + self.program_bytes
     }
+
+    /// Call only when no process of the program is left.
+    #[cfg(target_os = "linux")]
+    pub fn empty(&self) -> io::Result<()> {
+        empty(&self.path)
+    }
 }
 
 impl Drop for Scratch {

@@ -1,0 +1,161 @@
+"""The fork server. Python loads it as `sitecustomize` while it starts `python program.py`.
+
+It pauses the interpreter at the last moment before the main script is read: the call that makes the script's loader.
+There it forks for each program. The child puts the program where the interpreter is about to read, and returns. So
+CPython itself runs the script and reports how it ended, with no frame of ours below it.
+
+The server never reads a program, and so no child inherits anything of an earlier one.
+"""
+
+import builtins
+import os
+import sys
+
+# A program sees every module that we import, so `typing` is only for the type checker.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+# Our own copy, which a program that patches `builtins` cannot reach.
+globals()["__builtins__"] = dict(vars(builtins))
+
+CHANNEL = 3
+
+
+def unseen(name: str) -> "Any":
+    """Imports a module for our own use, and leaves no trace of it in `sys.modules`."""
+    known = name in sys.modules
+    module = __import__(name)
+    if not known:
+        del sys.modules[name]
+    return module
+
+
+def intercept_main_loader() -> None:
+    loader_name, *preloads = os.environ.pop("CASEFORGE_SERVER").split()
+    folder = os.environ.pop("PYTHONPATH")
+    sys.path.remove(folder)
+    sys.path_importer_cache.pop(folder, None)
+    bootstrap = sys.modules["_frozen_importlib_external"]
+    original = getattr(bootstrap, loader_name)
+
+    def make_loader(name: str, path: str) -> object:
+        if name != "__main__":
+            return original(name, path)
+        setattr(bootstrap, loader_name, original)
+        for module in preloads:
+            __import__(module)
+        # The folder changes with each program, perhaps within one tick of its clock.
+        if finder := sys.path_importer_cache.get(folder):
+            finder.invalidate_caches()  # type: ignore[attr-defined]
+        loader = bootstrap.SourceFileLoader(name, path)
+        serve(path)
+        return loader
+
+    setattr(bootstrap, loader_name, make_loader)
+
+
+def serve(path: str) -> None:
+    """Returns in each child, and never in the server."""
+    close, dup2, fork, waitpid, write = os.close, os.dup2, os.fork, os.waitpid, os.write
+    script = next(fd for fd in range(CHANNEL + 1, 1024) if os.path.samestat(os.fstat(fd), os.stat(path)))
+    if unseen("_thread")._count():
+        raise RuntimeError("this interpreter starts a thread of its own, which a fork would lose")
+    channel = unseen("_socket").socket(fileno=CHANNEL)
+    receive, release = channel.recvmsg, channel.detach
+    skip_needless_shutdown()
+    write(CHANNEL, b"\0")
+    spent = sum(os.times()[2:4])
+    while True:
+        _, control, _, _ = receive(1, 64)
+        if not control:
+            os._exit(0)
+        # Standard output, standard error, the program, and for one of a pair the socket to the other.
+        descriptors = memoryview(control[0][2]).cast("i").tolist()
+        pid = fork()
+        if pid == 0:
+            release()
+            close(CHANNEL)
+            for source, target in zip(descriptors, (1, 2, script, CHANNEL)):
+                dup2(source, target)
+                close(source)
+            return
+        for descriptor in descriptors:
+            close(descriptor)
+        _, status = waitpid(pid, 0)
+        # We inherit the program's orphans, so if we have no child then nothing of it is left.
+        try:
+            has_strays = bool(waitpid(-1, os.WNOHANG))
+        except ChildProcessError:
+            has_strays = False
+        # `wait4` would be exact, but imports `resource`. Each of these two counts may be one tick ahead.
+        before, spent = spent, sum(os.times()[2:4])
+        microseconds = max(0, int((spent - before - 0.02) * 1e6))
+        write(CHANNEL, (status | has_strays << 32 | microseconds << 64).to_bytes(16, "little"))
+
+
+def skip_needless_shutdown() -> None:
+    """Tearing down an interpreter costs more than running most programs. A child skips that when it provably has
+    no effect: the exit code is known and nothing has a finalizer. In every other case CPython shuts down as usual."""
+    atexit, gc, weakref = unseen("atexit"), unseen("gc"), unseen("_weakref")
+    modules, stdout, stderr = sys.modules, sys.stdout, sys.stderr
+    get_frame, leave, module_count = sys._getframe, os._exit, len(sys.modules)
+    other_callbacks = atexit._ncallbacks()
+    exit_codes: list[Any] = []
+    code_slot = vars(SystemExit)["code"]
+
+    def read_code(error: SystemExit) -> object:
+        """No public hook tells the exit code, but CPython reads it with no frame below, just before it exits."""
+        code = code_slot.__get__(error)
+        if get_frame().f_back is None:
+            exit_codes.append(0 if code is None else code)
+        return code
+
+    def has_finalizer(kind: type) -> bool:
+        return any("__del__" in vars(base) for base in kind.__mro__)
+
+    def needs_shutdown(thing: "Any") -> bool:
+        if type(thing) is weakref.ref:
+            # Abstract base classes tidy their caches with `_destroy`.
+            return thing.__callback__ is not None and getattr(thing.__callback__, "__name__", "") != "_destroy"
+        kind = type(thing)
+        return issubclass(kind, weak_kinds) or has_finalizer(thing if issubclass(kind, type) else kind)
+
+    weak_kinds = (weakref.ref, weakref.ProxyType, weakref.CallableProxyType)
+    inert = {list, tuple, dict, set, frozenset, type(read_code), type(len), type(get_frame()), SystemExit}
+
+    def at_exit() -> None:
+        try:
+            # A script that returns, or fails, tells us no code.
+            [code] = exit_codes
+            if (
+                type(code) in (int, bool)
+                and code in range(256)
+                and get_frame().f_back is None
+                and len(modules) == module_count
+                and atexit._ncallbacks() == other_callbacks + 1
+                and sys.stdout is stdout
+                and sys.stderr is stderr
+                # All else is frozen, so these are the objects that the program made.
+                and not any(needs_shutdown(thing) for thing in gc.get_objects() if type(thing) not in inert)
+            ):
+                if other_callbacks:
+                    # This calls us again, but with a frame below.
+                    atexit._run_exitfuncs()
+                stdout.flush()
+                stderr.flush()
+                leave(code)
+        except BaseException:
+            pass
+        gc.unfreeze()
+
+    gc.get_referents(vars(SystemExit))[0]["code"] = property(read_code, code_slot.__set__, code_slot.__delete__)
+    atexit.register(at_exit)
+    gc.collect()
+    gc.freeze()
+
+
+intercept_main_loader()
+# Step aside for the installation's own module. If it has none, `site` ignores the error.
+del sys.modules["sitecustomize"]
+__import__("sitecustomize")
