@@ -15,7 +15,7 @@ pub const PROGRAM_NAME: &str = "program.py";
 /// What a program may keep on disk at once.
 pub const MAX_BYTES: u64 = 64 << 20;
 const MAX_ENTRIES: usize = 10_000;
-/// Keeps every path short enough to be measured.
+/// Bounds the descriptors that measuring takes.
 const MAX_DEPTH: usize = 64;
 const ROOT_PREFIX: &str = "caseforge-scratch-";
 
@@ -99,7 +99,11 @@ impl Scratch {
         for (count, entry) in WalkDir::new(&self.path).min_depth(1).into_iter().enumerate() {
             match entry {
                 Ok(entry) if entry.depth() > MAX_DEPTH => return true,
-                Ok(entry) if entry.file_type().is_file() => bytes += entry.metadata().map_or(0, |file| file.len()),
+                Ok(entry) if entry.file_type().is_file() => match entry.metadata() {
+                    Ok(file) => bytes += file.len(),
+                    Err(error) if could_hide_files(&error) => return true,
+                    Err(_) => {}
+                },
                 Ok(_) => {}
                 Err(error) if could_hide_files(&error) => return true,
                 Err(_) => {}
@@ -124,7 +128,7 @@ impl Drop for Scratch {
     }
 }
 
-/// A folder that the program can write to and we cannot list.
+/// A path too long to measure, or a folder that the program can write to and we cannot list.
 fn could_hide_files(error: &walkdir::Error) -> bool {
     match error.io_error().map(io::Error::kind) {
         Some(io::ErrorKind::InvalidFilename) => true,
