@@ -13,7 +13,7 @@ use super::fork::{self, Fork, Plan};
 use super::group::{Launch, Launcher};
 use super::scratch::Root;
 use super::watch::{Running, Streams, Worker, WorkerDied, watch};
-use super::{Engine, Execution, HashSeed, Interpreter, Kernel, PairExecution, Program, Settings, Warn, lock, output};
+use super::{Engine, Execution, Interpreter, Kernel, Program, Settings, Warn, lock, output};
 use crate::error::hinted;
 
 pub const SANDBOX_OFF_HINT: &str = "if you trust these programs, or have isolated this machine, pass --sandbox off";
@@ -89,14 +89,8 @@ impl Local {
         Ok(execution)
     }
 
-    pub fn run_pair(&self, interpreter: &Interpreter, harness: &str, candidate: &str) -> Result<PairExecution> {
-        let programs = [harness, candidate].map(|source| Program { source, hash_seed: HashSeed::First });
-        let [harness, candidate] = self.run_together(interpreter, programs)?;
-        Ok(PairExecution { harness, candidate })
-    }
-
     /// Runs one program or a pair, again if what went wrong may not have been the program's doing.
-    fn run_together<const N: usize>(&self, python: &Interpreter, programs: [Program; N]) -> Result<[Execution; N]> {
+    pub fn run_together<const N: usize>(&self, python: &Interpreter, programs: [Program; N]) -> Result<[Execution; N]> {
         let plans = programs.map(|program| self.fork.as_ref()?.plan(&self.host, python, &program));
         let _job = self.take_job();
         let mut was_killed_before = false;

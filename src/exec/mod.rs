@@ -5,6 +5,7 @@
 pub mod cache;
 #[cfg(target_os = "linux")]
 mod census;
+mod dask;
 #[cfg_attr(not(target_os = "linux"), path = "fork/unsupported.rs")]
 mod fork;
 mod group;
@@ -25,6 +26,8 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use cache::Cache;
+use dask::Cluster;
+pub use dask::serve as serve_worker;
 use local::Local;
 pub use python::Interpreter;
 use python::Interpreters;
@@ -126,9 +129,14 @@ pub struct Counts {
 
 type Warn = Arc<dyn Fn(&str) + Send + Sync>;
 
+enum Backend {
+    Local(Box<Local>),
+    Cluster(Box<Cluster>),
+}
+
 pub struct Executor {
     interpreters: Interpreters,
-    local: Local,
+    backend: Backend,
     cache: Option<Cache>,
     run: AtomicU64,
     cached: AtomicU64,
@@ -141,9 +149,17 @@ impl Executor {
 
     pub fn start_on(kernel: Kernel, settings: Settings, warn: Box<dyn Fn(&str) + Send + Sync>) -> Result<Executor> {
         let warn: Warn = warn.into();
+        let interpreters = Interpreters::new(settings.python.as_deref(), warn.clone())?;
+        let backend = match &settings.engine {
+            Engine::Fork | Engine::Spawn => Backend::Local(Local::start(&settings, kernel, &warn)?.into()),
+            Engine::Dask { scheduler } => {
+                let named = interpreters.named().map(Interpreter::executable);
+                Backend::Cluster(Cluster::connect(scheduler, &settings, named, &warn)?.into())
+            }
+        };
         Ok(Executor {
-            interpreters: Interpreters::new(settings.python.as_deref(), warn.clone())?,
-            local: Local::start(&settings, kernel, &warn)?,
+            interpreters,
+            backend,
             cache: settings.cache.as_deref().and_then(|folder| Cache::open(folder, warn)),
             run: AtomicU64::new(0),
             cached: AtomicU64::new(0),
@@ -157,33 +173,62 @@ impl Executor {
 
     /// How many threads should call [`run`](Self::run) to keep the engine full.
     pub fn concurrency(&self) -> usize {
-        self.local.concurrency()
+        match &self.backend {
+            Backend::Local(local) => local.concurrency(),
+            Backend::Cluster(cluster) => cluster.concurrency(),
+        }
     }
 
     /// Runs the programs that the cache does not hold, and gives every result in order.
     pub fn run(&self, interpreter: &Interpreter, programs: &[Program]) -> Result<Vec<Execution>> {
-        let one = |program: &Program| {
-            let slot = self.cache.as_ref().map(|cache| (cache, cache::key(&self.local.identity(interpreter), program)));
-            if let Some(execution) = slot.and_then(|(cache, key)| cache.get(&key)) {
-                self.cached.fetch_add(1, Ordering::Relaxed);
-                return Ok(execution);
-            }
-            let execution = self.local.run(interpreter, program)?;
-            self.run.fetch_add(1, Ordering::Relaxed);
-            if let Some((cache, key)) = slot {
-                cache.put(key, &execution);
-            }
-            Ok(execution)
+        let identities = match &self.backend {
+            Backend::Local(local) => self.cache.iter().map(|_| local.identity(interpreter)).collect(),
+            Backend::Cluster(cluster) => cluster.identities(interpreter)?,
         };
-        programs.iter().map(one).collect()
+        let look_up = |program| {
+            let cache = self.cache.as_ref()?;
+            identities.iter().find_map(|identity| cache.get(&cache::key(identity, program)))
+        };
+        let cached: Vec<Option<Execution>> = programs.iter().map(look_up).collect();
+        let missing: Vec<Program> =
+            programs.iter().zip(&cached).filter(|(_, hit)| hit.is_none()).map(|(p, _)| *p).collect();
+        self.cached.fetch_add((programs.len() - missing.len()) as u64, Ordering::Relaxed);
+
+        let keep = |identity: Option<&cache::Identity>, program: &Program, execution: Execution| {
+            self.run.fetch_add(1, Ordering::Relaxed);
+            if let Some((cache, identity)) = self.cache.as_ref().zip(identity) {
+                cache.put(cache::key(identity, program), &execution);
+            }
+            execution
+        };
+        let fresh: Vec<Execution> = match &self.backend {
+            _ if missing.is_empty() => Vec::new(),
+            Backend::Local(local) => missing
+                .iter()
+                .map(|program| Ok(keep(identities.first(), program, local.run(interpreter, program)?)))
+                .collect::<Result<_>>()?,
+            Backend::Cluster(cluster) => {
+                let (identity, executions) = cluster.run(interpreter, &missing, false)?;
+                missing.iter().zip(executions).map(|(program, ran)| keep(Some(&identity), program, ran)).collect()
+            }
+        };
+        let mut fresh = fresh.into_iter();
+        Ok(cached.into_iter().filter_map(|hit| hit.or_else(|| fresh.next())).collect())
     }
 
     /// Runs two programs at once, each in its own sandbox, joined by a socket that is descriptor 3 in both.
     /// When one ends the other reads end of file, and a candidate that outlives the harness is killed.
     pub fn run_pair(&self, interpreter: &Interpreter, harness: &str, candidate: &str) -> Result<PairExecution> {
-        let pair = self.local.run_pair(interpreter, harness, candidate)?;
+        let programs = [harness, candidate].map(|source| Program { source, hash_seed: HashSeed::First });
+        let [harness, candidate] = match &self.backend {
+            Backend::Local(local) => local.run_together(interpreter, programs)?,
+            Backend::Cluster(cluster) => {
+                cluster.identities(interpreter)?;
+                cluster.run(interpreter, &programs, true)?.1.try_into().expect("one execution a program")
+            }
+        };
         self.run.fetch_add(2, Ordering::Relaxed);
-        Ok(pair)
+        Ok(PairExecution { harness, candidate })
     }
 
     pub fn counts(&self) -> Counts {

@@ -26,6 +26,10 @@ impl Interpreters {
         Ok(Interpreters { named, installed: Mutex::default(), default: Mutex::default(), warned: Once::new(), warn })
     }
 
+    pub fn named(&self) -> Option<&Interpreter> {
+        self.named.as_deref()
+    }
+
     pub fn choose(&self, recorded: Option<&str>) -> Result<Arc<Interpreter>> {
         if let Some(named) = &self.named {
             return Ok(named.clone());
@@ -109,7 +113,7 @@ fn variable(name: &str) -> Option<PathBuf> {
 }
 
 /// Each file of that name in the active environment and on PATH.
-fn commands(name: impl AsRef<Path>) -> Vec<PathBuf> {
+pub fn commands(name: impl AsRef<Path>) -> Vec<PathBuf> {
     let active = variable("VIRTUAL_ENV").map(|root| root.join("bin"));
     let path = env::var_os("PATH").unwrap_or_default();
     let folders = active.into_iter().chain(env::split_paths(&path));

@@ -11,7 +11,7 @@ use std::sync::OnceLock;
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 
-pub(super) use choose::Interpreters;
+pub(super) use choose::{Interpreters, commands};
 
 /// A major and a minor version.
 pub(super) type Minor = (u32, u32);
