@@ -83,6 +83,19 @@ fn fork_spawn_and_plain_python_agree() {
     });
 }
 
+/// Seeded literals, a third of them damaged, printed with their types and with which parts are one object.
+#[test]
+fn they_agree_on_random_fixtures() {
+    let generator = include_str!("exec_support/literals.py");
+    let output = Command::new(python()).args(["-c", generator]).output().unwrap();
+    let programs: Vec<_> =
+        text(&output.stdout).split('\x1e').map(|source| ("random fixtures", source.to_owned())).collect();
+    assert_eq!(programs.len(), 45);
+    for python in [pythons().first().unwrap(), pythons().last().unwrap()] {
+        assert_agreement(python, &programs);
+    }
+}
+
 #[test]
 fn they_agree_under_a_sitecustomize_that_prints_and_registers_a_callback() {
     let folder = tempfile::tempdir().unwrap();

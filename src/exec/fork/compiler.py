@@ -11,8 +11,10 @@ import gc
 import marshal
 import re
 import socket
+import sys
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
 from importlib.util import MAGIC_NUMBER
 from opcode import hasjabs, hasjrel, opname
@@ -42,6 +44,10 @@ ASSIGNMENT = re.compile(rb"""\n(?<!\\\n)[A-Za-z_]\w* = ((?:[\[({\d'"]|b['"]).*(?
 ENCODING_COMMENT = re.compile(rb"(?:.*\n)?[ \t\f]*#.*?coding[:=](?![ \t]*utf-8\s)")
 MARKER = "caseforge literal "
 SMALLEST_CONTAINER = 128
+TOKEN = re.compile(r"""[][(){},:]|[-+.\w]+|'[^'\\\n\0]*'|"[^"\\\n\0]*"|[^ \n]""")
+NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,30})((?:\.[0-9]+)?(?:e[-+]?[0-9]+)?)")
+CLOSERS = {"[": "]", "(": ")", "{": "}"}
+MAX_DEPTH = 40
 BUILDS_DATA = frozenset(
     """BUILD_CONST_KEY_MAP BUILD_LIST BUILD_MAP BUILD_TUPLE CACHE CALL_INTRINSIC_1 DICT_UPDATE EXTENDED_ARG LIST_APPEND
     LIST_EXTEND LIST_TO_TUPLE LOAD_CONST LOAD_SMALL_INT MAP_ADD NOP RESUME RETURN_CONST RETURN_VALUE""".split()
@@ -133,11 +139,73 @@ def module(source: bytes) -> Module:
     return Module(code, names, frozenset(filter(has_identity, constants)), mode, " ".join(preloads).encode())
 
 
+def read_simple_literal(text: str) -> Literal:
+    """Reads what `repr` usually writes, several times faster than `compile`. All else is a `ValueError`."""
+    constants: dict[object, list[object]] = {}
+    atoms: dict[str, object] = {"True": True, "False": False, "None": None}
+
+    def one_object(value: Any) -> Any:
+        if has_identity(value):
+            equals = constants.setdefault(value, [])
+            for other in equals:
+                if repr(other) == repr(value):
+                    return other
+            equals.append(value)
+        return value
+
+    def atom(token: str) -> object:
+        if number := NUMBER.fullmatch(token):
+            return float(token) if number[1] else int(token)
+        if len(token) < 2 or token[0] not in "'\"":
+            raise ValueError(token)
+        inside = token[1:-1]
+        return sys.intern(inside) if inside.isascii() and inside.replace("_", "a").isalnum() else inside
+
+    outer: list[tuple[list[Any], str]] = []
+    items: list[Any] = []
+    closer, after_value = "", False
+    for token in TOKEN.findall(text):
+        if token == closer:
+            value: Any = items
+            if closer == "}":
+                if len(items) % 2:
+                    raise ValueError("a key has no value")
+                value = dict(zip(items[::2], items[1::2]))
+            elif closer == ")":
+                if len(items) == 1 and after_value:
+                    raise ValueError("not a tuple")
+                value = tuple(items)
+                try:
+                    value = one_object(value)
+                except TypeError:
+                    pass  # It holds a list or a dict, so it is no constant.
+            items, closer = outer.pop()
+            items.append(value)
+            after_value = True
+        elif after_value:
+            if not closer or token != (":" if closer == "}" and len(items) % 2 else ","):
+                raise ValueError(token)
+            after_value = False
+        elif token in CLOSERS and len(outer) < MAX_DEPTH:
+            outer.append((items, closer))
+            items, closer = [], CLOSERS[token]
+        else:
+            if token not in atoms:
+                atoms[token] = one_object(atom(token))
+            items.append(atoms[token])
+            after_value = True
+    if outer:
+        raise ValueError("unclosed")
+    return Literal(items[0], constants)
+
+
 @lru_cache(maxsize=64)
 def literal(text: bytes) -> Literal | None:
     """The value of `text` if it is plain data, which takes no name, call or operator to build."""
     if len(text) < SMALLEST_CONTAINER and text[:1] in b"[({":
         return None
+    with suppress(ValueError, TypeError):
+        return read_simple_literal(text.decode())
     try:
         code = compile(text, FILENAME, "eval", dont_inherit=True)
         found = flatten(code.co_consts)
@@ -204,9 +272,10 @@ def spliced(source: bytes) -> tuple[Module, CodeType] | None:
 
 def answer(source: bytes) -> bytes:
     """The mode, the modules to preload, a line end, and the contents of a `.pyc` file."""
-    source = source.replace(b"\r\n", b"\n")
+    if b"\r" in source:
+        source = source.replace(b"\r\n", b"\n")
     # Files and strings are decoded by different code.
-    if b"\r" in source or (b"coding" in source and ENCODING_COMMENT.match(source)):
+    if b"\r" in source or ENCODING_COMMENT.match(source):
         return SOURCE + b"\n"
     try:
         compiled, code = spliced(source) or (module(source), module(source).code)
@@ -220,6 +289,8 @@ def answer(source: bytes) -> bytes:
 def main() -> None:
     warnings.simplefilter("error")
     gc.freeze()
+    # Nothing here makes cycles but the odd exception.
+    gc.set_threshold(100_000)
     channel = socket.socket(fileno=3)
     requests = channel.makefile("rb")
     channel.sendall(b"\0")

@@ -147,7 +147,12 @@ impl Fork {
             fs_err::write(scratch.path.join("sitecustomize.py"), SERVER)?;
             let loader = if plan.kind.reads_compiled { "SourcelessFileLoader" } else { "SourceFileLoader" };
             let (folder, orders) = (scratch.path.clone(), format!("{loader} {}", plan.kind.preloads));
-            let variables = [("PYTHONPATH", folder.as_os_str()), ("CASEFORGE_SERVER", orders.as_ref())];
+            // Otherwise each child would look up the C library's functions again.
+            let variables = [
+                ("PYTHONPATH", folder.as_os_str()),
+                ("CASEFORGE_SERVER", orders.as_ref()),
+                ("LD_BIND_NOW", "1".as_ref()),
+            ];
             let worker = start_helper(host, interpreter, plan.kind.hash_seed, scratch, &variables)?;
             worker.scratch.empty()?;
             anyhow::Ok(worker)

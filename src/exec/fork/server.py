@@ -34,6 +34,7 @@ def unseen(name: str) -> "Any":
 def intercept_main_loader() -> None:
     loader_name, *preloads = os.environ.pop("CASEFORGE_SERVER").split()
     folder = os.environ.pop("PYTHONPATH")
+    del os.environ["LD_BIND_NOW"]
     sys.path.remove(folder)
     sys.path_importer_cache.pop(folder, None)
     bootstrap = sys.modules["_frozen_importlib_external"]
@@ -115,14 +116,16 @@ def skip_needless_shutdown() -> None:
         return any("__del__" in vars(base) for base in kind.__mro__)
 
     def needs_shutdown(thing: "Any") -> bool:
-        if type(thing) is weakref.ref:
+        kind = type(thing)
+        if kind is weakref.ref:
             # Abstract base classes tidy their caches with `_destroy`.
             return thing.__callback__ is not None and getattr(thing.__callback__, "__name__", "") != "_destroy"
-        kind = type(thing)
-        return issubclass(kind, weak_kinds) or has_finalizer(thing if issubclass(kind, type) else kind)
+        return kind not in inert and (
+            issubclass(kind, weak_kinds) or has_finalizer(thing if issubclass(kind, type) else kind)
+        )
 
     weak_kinds = (weakref.ref, weakref.ProxyType, weakref.CallableProxyType)
-    inert = {list, tuple, dict, set, frozenset, type(read_code), type(len), type(get_frame()), SystemExit}
+    inert = {list, tuple, dict, set, frozenset, SystemExit, type(read_code), type(len), type(get_frame())}
 
     def at_exit() -> None:
         try:
@@ -137,7 +140,7 @@ def skip_needless_shutdown() -> None:
                 and sys.stdout is stdout
                 and sys.stderr is stderr
                 # All else is frozen, so these are the objects that the program made.
-                and not any(needs_shutdown(thing) for thing in gc.get_objects() if type(thing) not in inert)
+                and (inert.issuperset(map(type, made := gc.get_objects())) or not any(map(needs_shutdown, made)))
             ):
                 if other_callbacks:
                     # This calls us again, but with a frame below.
