@@ -2,5 +2,8 @@
 //! this library exists for the binary, the tests and the benchmarks, and promises nothing.
 #![doc(hidden)]
 
+pub mod code;
+pub mod digest;
 pub mod error;
 pub mod exec;
+pub mod pyjson;

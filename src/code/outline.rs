@@ -1,0 +1,206 @@
+//! Divides a program's top-level statements into the code under test and the rest.
+//! Prompts, similarity and scoring all use this one division.
+
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
+
+use super::fixtures::FixtureSets;
+use super::lexer::{Lexed, Line, Token, lex};
+use super::names::{Names, defined_name};
+
+pub const DEFAULT_ENTRY_POINT: &str = "solve";
+
+/// The harness's function, by the convention of records and of HumanEval.
+const HARNESS_FUNCTION: &str = "check";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// Defines the entry point.
+    EntryPoint,
+    /// An import, constant, function or class that the entry point needs.
+    Needed,
+    /// Fixtures, harness, or code that the entry point does not use.
+    Other,
+}
+
+/// A top-level statement, with its decorators and its `else` or `except` clauses.
+#[derive(Debug)]
+pub struct Statement<'a> {
+    pub role: Role,
+    /// Its bytes in the source, up to the end of its last line.
+    pub span: Range<usize>,
+    /// The function or class that it defines.
+    pub defines: Option<&'a str>,
+    pub is_import: bool,
+    pub(super) lines: Range<usize>,
+    pub(super) names: Names<'a>,
+}
+
+impl<'a> Statement<'a> {
+    /// The top-level names that it binds, in no order.
+    pub fn binds(&self) -> impl Iterator<Item = &'a str> {
+        self.names.binds.iter().copied()
+    }
+
+    /// The top-level and built-in names that it reads, in no order.
+    pub fn reads(&self) -> impl Iterator<Item = &'a str> {
+        self.names.reads.iter().copied()
+    }
+}
+
+#[derive(Debug)]
+pub struct Outline<'a> {
+    pub source: &'a str,
+    pub statements: Vec<Statement<'a>>,
+    pub fixture_sets: Option<FixtureSets>,
+    pub(super) lexed: Lexed<'a>,
+}
+
+impl<'a> Outline<'a> {
+    pub fn new(source: &'a str, entry_point: &str) -> Self {
+        let lexed = lex(source);
+        let statements = statements(source, &lexed);
+        let mut outline = Self { source, statements, fixture_sets: None, lexed };
+        let fixtures = FixtureSets::find(&outline, entry_point);
+        outline.assign_roles(entry_point, fixtures.as_ref().map(|(_, statement)| *statement));
+        outline.fixture_sets = fixtures.map(|(sets, _)| sets);
+        outline
+    }
+
+    pub fn has_entry_point(&self) -> bool {
+        self.statements.iter().any(|statement| statement.role == Role::EntryPoint)
+    }
+
+    /// The entry point and the top-level code that it needs, in source order and ending in a newline.
+    pub fn code_under_test(&self) -> Option<String> {
+        let mut text = String::new();
+        let mut previous: Option<&Statement> = None;
+        for statement in self.statements.iter().filter(|statement| statement.role != Role::Other) {
+            if previous.is_some_and(|previous| previous.defines.is_some() || statement.defines.is_some()) {
+                text.push('\n');
+            }
+            text.push_str(&self.source[statement.span.clone()].replace("\r\n", "\n"));
+            text.push('\n');
+            previous = Some(statement);
+        }
+        self.has_entry_point().then_some(text)
+    }
+
+    /// The entry point's `def` or `class` line, up to its colon.
+    pub fn signature(&self) -> Option<&'a str> {
+        let statement = self.statements.iter().rfind(|statement| statement.role == Role::EntryPoint)?;
+        let header = self.lines(statement).iter().map(|line| self.lexed.of(line)).find(|line| line[0].text != "@")?;
+        defined_name(header)?;
+        let colon = header.iter().find(|token| token.depth == 0 && token.text == ":")?;
+        Some(&self.source[header[0].start..colon.end()])
+    }
+
+    /// The statements outside the code under test, less the line that picks a fixture set.
+    pub fn harness(&self) -> impl Iterator<Item = &'a str> {
+        let selector = self.fixture_sets.as_ref().map(|sets| sets.number.start);
+        self.statements
+            .iter()
+            .filter(move |statement| {
+                statement.role == Role::Other && !selector.is_some_and(|at| statement.span.contains(&at))
+            })
+            .map(|statement| &self.source[statement.span.clone()])
+    }
+
+    /// What similarity compares: the code under test or, without an entry point, every function and class but `check`.
+    pub(super) fn compared(&self) -> impl Iterator<Item = &Statement<'a>> {
+        let has_entry_point = self.has_entry_point();
+        self.statements.iter().filter(move |statement| {
+            if has_entry_point {
+                statement.role != Role::Other
+            } else {
+                statement.defines.is_some_and(|name| name != HARNESS_FUNCTION)
+            }
+        })
+    }
+
+    pub(super) fn lines(&self, statement: &Statement) -> &[Line] {
+        &self.lexed.lines[statement.lines.clone()]
+    }
+
+    pub(super) fn tokens(&self, statement: &Statement) -> &[Token<'a>] {
+        let lines = self.lines(statement);
+        &self.lexed.tokens[lines[0].tokens.start..lines[lines.len() - 1].tokens.end]
+    }
+
+    fn assign_roles(&mut self, entry_point: &str, fixtures: Option<usize>) {
+        // A later definition replaces an earlier one, as it does when the program runs.
+        let defined = self.statements.iter().rposition(|statement| statement.defines == Some(entry_point));
+        let bound = || self.statements.iter().position(|statement| statement.names.binds.contains(entry_point));
+        let Some(entry) = defined.or_else(bound) else { return };
+        let harness_start = self.harness_start(entry, entry_point);
+        let mut providers: HashMap<&str, Vec<usize>> = HashMap::new();
+        let mut pending = vec![entry];
+        for (index, statement) in self.statements.iter().enumerate() {
+            let is_definition = statement.defines.is_some() || statement.is_import;
+            let is_replaced = index < entry && statement.defines == Some(entry_point);
+            if Some(index) == fixtures || is_replaced || index >= harness_start && !is_definition {
+                continue;
+            }
+            for name in statement.names.binds.union(&statement.names.changes) {
+                providers.entry(name).or_default().push(index);
+            }
+            let is_future = self.tokens(statement).get(1).is_some_and(|token| token.text == "__future__");
+            if index < harness_start && (is_future || statement.names.binds.contains("*")) {
+                pending.push(index);
+            }
+        }
+        // Where a name is bound before the harness starts, the harness's own later binding is not needed.
+        for indices in providers.values_mut().filter(|indices| indices[0] < harness_start) {
+            indices.retain(|&index| index < harness_start);
+        }
+        pending.extend(providers.remove(entry_point).unwrap_or_default());
+        while let Some(index) = pending.pop() {
+            let statement = &mut self.statements[index];
+            statement.role = if index == entry { Role::EntryPoint } else { Role::Needed };
+            pending.extend(statement.names.reads.iter().filter_map(|name| providers.remove(name)).flatten());
+        }
+    }
+
+    /// The first statement that runs the entry point, directly or through other functions.
+    fn harness_start(&self, entry: usize, entry_point: &str) -> usize {
+        let mut callers = HashSet::from([entry_point]);
+        for (index, statement) in self.statements.iter().enumerate().skip(entry + 1) {
+            let names = &statement.names;
+            let wraps_entry_point = names.binds.contains(entry_point) || names.changes.contains(entry_point);
+            let calls = names.reads.iter().any(|name| callers.contains(name));
+            match statement.defines {
+                Some(name) if calls => _ = callers.insert(name),
+                None if calls && !wraps_entry_point => return index,
+                _ => {}
+            }
+        }
+        self.statements.len()
+    }
+}
+
+fn statements<'a>(source: &'a str, lexed: &Lexed<'a>) -> Vec<Statement<'a>> {
+    let first_word = |index: usize| lexed.of(&lexed.lines[index])[0].text;
+    let starts_statement = |index: usize| {
+        let after_decorator = lexed.lines[index - 1].indent == 0 && first_word(index - 1) == "@";
+        lexed.lines[index].indent == 0
+            && !after_decorator
+            && !matches!(first_word(index), "else" | "elif" | "except" | "finally")
+    };
+    let mut statements = Vec::new();
+    let mut first = 0;
+    for end in (1..=lexed.lines.len()).filter(|&end| end == lexed.lines.len() || starts_statement(end)) {
+        let lines = &lexed.lines[first..end];
+        let last_token = lexed.tokens[lines[lines.len() - 1].tokens.end - 1].end();
+        let line_end = last_token + source[last_token..].find(['\n', '\r']).unwrap_or(source.len() - last_token);
+        statements.push(Statement {
+            role: Role::Other,
+            span: lexed.of(&lines[0])[0].start..line_end,
+            defines: lines.iter().map(|line| lexed.of(line)).find(|line| line[0].text != "@").and_then(defined_name),
+            is_import: matches!(first_word(first), "import" | "from"),
+            lines: first..end,
+            names: Names::of(lexed, lines),
+        });
+        first = end;
+    }
+    statements
+}
