@@ -1,0 +1,171 @@
+//! The small key that memory holds for each record read.
+
+use anyhow::Result;
+
+use super::frame::{self, Frame, Framed};
+use crate::digest::Digest;
+use crate::pyjson::{Object, Style, Value};
+use crate::record::{self, Defect, Exposure, FIXED, Links, Reason, Record, Series, SharedCode, Tier};
+use crate::spool::{Slot, Spool};
+
+/// Keys that act only on a record. On an object that wraps records, ignoring them would expose or ungroup those.
+const PER_RECORD_KEYS: [&str; 5] = ["implementations", "visibility", "member_only", "family", "evaluation_group"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Place {
+    /// An index into the archive's files.
+    pub file: usize,
+    pub line: u64,
+}
+
+#[derive(Clone, Debug)]
+pub struct Entry {
+    /// Empty if it has none that we can read.
+    pub id: String,
+    pub place: Place,
+    pub exposure: Exposure,
+    pub category: Box<str>,
+    pub links: Links,
+    /// For a variant that we derived, its number and the index of its original.
+    pub derived: Option<(u32, usize)>,
+    pub state: State,
+    /// `None` if it is malformed.
+    pub content: Option<Content>,
+}
+
+#[derive(Clone, Debug)]
+pub enum State {
+    /// Nothing is known against it so far.
+    Sound,
+    /// Another entry has the same case.
+    Repeated,
+    Rejected(Box<Defect>),
+    /// A derived variant whose labels did not hold.
+    Dropped,
+}
+
+/// What is known of a well-formed record.
+#[derive(Clone, Debug)]
+pub struct Content {
+    pub(super) slot: Slot,
+    pub(super) digest: Digest,
+    /// Of what a public download of it holds, if that is less.
+    pub(super) public_digest: Option<Digest>,
+    /// Orders copies of one case: the smallest has the most useful blocks.
+    pub(super) preference: (u8, u64),
+    pub(super) is_page: bool,
+    pub(super) series: Option<Series>,
+    /// The start of each source's hash.
+    pub(super) sources: Vec<u64>,
+    /// Whether the public tier would leave out its repair, which it may not hold.
+    pub hides_repair: bool,
+    /// The start of the hash of the source of `fixed`.
+    pub repair_source: Option<u64>,
+    /// The same for each stage that the public tier shows.
+    pub public_sources: Vec<u64>,
+}
+
+impl Entry {
+    pub fn is_sound(&self) -> bool {
+        matches!(self.state, State::Sound)
+    }
+
+    pub fn reject(&mut self, defect: Defect) {
+        self.state = State::Rejected(Box::new(defect));
+    }
+
+    fn unreadable(place: Place, defect: Defect) -> Self {
+        Self {
+            id: String::new(),
+            place,
+            exposure: Exposure::Hidden,
+            category: "".into(),
+            links: Links::default(),
+            derived: None,
+            state: State::Rejected(Box::new(defect)),
+            content: None,
+        }
+    }
+}
+
+/// Makes entries from frames, on many threads.
+pub(super) struct EntryMaker<'a> {
+    pub spool: &'a Spool,
+    pub options: super::Options,
+    pub code: SharedCode,
+}
+
+pub(super) enum Made {
+    Entry(Box<Entry>),
+    /// A fault that makes every record of its file unsafe to use.
+    FileDefect(usize, Defect),
+    Nothing,
+}
+
+impl EntryMaker<'_> {
+    pub fn make(&self, file: usize, Frame { line, content }: Frame, is_page: bool) -> Result<Made> {
+        let unreadable = |(line, defect)| Made::Entry(Box::new(Entry::unreadable(Place { file, line }, defect)));
+        Ok(match content {
+            Framed::Defect(defect) => unreadable((line, defect)),
+            Framed::Wrapper(text) => match frame::parse(line, &text) {
+                Ok(wrapper) => misplaced_key(&wrapper).map_or(Made::Nothing, |defect| Made::FileDefect(file, defect)),
+                Err(fault) => unreadable(fault),
+            },
+            Framed::Value(text) => match frame::parse(line, &text) {
+                Ok(Value::Object(json)) => {
+                    Made::Entry(Box::new(self.entry(Place { file, line }, json, text, is_page)?))
+                }
+                Ok(other) => unreadable((line, frame::not_a_record(&other))),
+                Err(fault) => unreadable(fault),
+            },
+        })
+    }
+
+    fn entry(&self, place: Place, mut json: Object, mut text: Vec<u8>, is_page: bool) -> Result<Entry> {
+        if self.options.rehash {
+            record::rehash(&mut json);
+            text = json.dumps(Style::Plain).into_bytes();
+        }
+        let links = if self.options.links { self.code.share(Links::of(&json)) } else { Links::of_labels(&json) };
+        let (id, exposure) = (record::id_of(&json), Exposure::of(&json));
+        let (category, state, content) = match Record::new(json) {
+            Ok(record) => {
+                let content = self.content(&record, self.spool.put(&text)?, is_page);
+                (record.fields.category.unwrap_or_default().into(), State::Sound, Some(content))
+            }
+            Err(defect) => ("".into(), State::Rejected(Box::new(defect)), None),
+        };
+        Ok(Entry { id, place, exposure, category, links, derived: None, state, content })
+    }
+
+    fn content(&self, record: &Record, slot: Slot, is_page: bool) -> Content {
+        let sources: Vec<_> =
+            record.stages().iter().map(|stage| (stage.name, Digest::of(stage.source).prefix())).collect();
+        let blocks = &record.fields.verification;
+        let is_regenerated = blocks.values().any(|block| block.outcome.is_some());
+        let outputs = blocks.values().map(|block| block.stdout.as_deref().unwrap_or_default());
+        let outputs = Digest::of_parts(outputs.chain(record.recorded_python())).prefix();
+        let is_restricted = record.withheld.exposure() == Exposure::Restricted;
+        Content {
+            slot,
+            digest: record.content_digest(),
+            public_digest: record.view(Tier::Public).filter(|_| is_restricted).map(|view| view.content_digest()),
+            preference: (u8::from(!is_regenerated) + u8::from(blocks.is_empty()), outputs),
+            is_page,
+            series: if self.options.expand_variants { record.series() } else { None },
+            hides_repair: record.withheld.hides_stage(FIXED),
+            repair_source: sources.iter().find(|(name, _)| *name == FIXED).map(|(_, hash)| *hash),
+            public_sources: sources.iter().filter(|it| !record.withheld.hides_stage(it.0)).map(|it| it.1).collect(),
+            sources: sources.iter().map(|(_, hash)| *hash).collect(),
+        }
+    }
+}
+
+fn misplaced_key(wrapper: &Value) -> Option<Defect> {
+    let acts =
+        |key: &&str| wrapper.get(key).is_some_and(|value| (*key, value.as_str()) != ("visibility", Some("public")));
+    let key = PER_RECORD_KEYS.into_iter().find(acts)?;
+    let message =
+        format!("`{key}` is set on the object that holds this list of records, where it would have no effect");
+    Some(Defect::new(Reason::Malformed, message).hint(format!("put `{key}` on each record")))
+}

@@ -1,0 +1,159 @@
+//! The fields that caseforge acts on. These types both validate records and generate their schema.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use super::tier::MemberOnly;
+use super::{Defect, Outcome, Reason};
+use crate::digest::Digest;
+use crate::pyjson::{Object, Value};
+
+/// One executable bug case. Unknown fields are kept.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[schemars(rename = "Record")]
+pub struct Fields {
+    /// Unique in the archive.
+    #[schemars(length(min = 1))]
+    pub id: String,
+    /// Whole Python programs by stage: `broken`, `attempt`, `fixed` or any other name.
+    #[schemars(extend("minProperties" = 1))]
+    pub implementations: BTreeMap<String, Implementation>,
+    /// The function under test; `solve` by default.
+    pub entry_point: Option<String>,
+    /// Shared by the numbered variants of one bug.
+    pub family: Option<String>,
+    /// Shared by the families that have one contract.
+    pub evaluation_group: Option<String>,
+    /// The number of this record in its family.
+    pub variant: Option<i64>,
+    /// Splits are balanced within each category.
+    pub category: Option<String>,
+    pub title: Option<String>,
+    /// The symptom, as shown in a task.
+    #[serde(rename = "abstract")]
+    pub symptom: Option<String>,
+    /// What the code must do, as shown in a task.
+    pub contract: Option<String>,
+    pub root_cause: Option<String>,
+    /// Why `attempt` does not work.
+    pub failed_approach: Option<String>,
+    /// Takes precedence over `provenance.license`.
+    pub license: Option<String>,
+    /// Anything but `public` withholds the whole record from a public dataset.
+    pub visibility: Option<String>,
+    pub member_only: Option<MemberOnly>,
+    /// By stage, what an earlier run recorded.
+    #[serde(default)]
+    pub verification: BTreeMap<String, Block>,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(expecting = "an object with `source`")]
+pub struct Implementation {
+    pub source: String,
+    /// Of the source's UTF-8 bytes.
+    #[schemars(regex(pattern = "^[0-9a-fA-F]{64}$"))]
+    pub sha256: Option<String>,
+}
+
+/// What one run of a stage gave.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(expecting = "a verification block")]
+pub struct Block {
+    pub elapsed_ms: Option<f64>,
+    /// Negative for a signal.
+    pub exit_code: Option<i64>,
+    pub observations: Option<Vec<RecordedCheck>>,
+    pub passed: Option<bool>,
+    pub stderr: Option<String>,
+    pub stdout: Option<String>,
+    pub outcome: Option<Outcome>,
+    /// The version that ran it.
+    pub python: Option<String>,
+    /// Whether the output changed under another hash seed.
+    pub unstable: Option<bool>,
+    /// The lines of a saved case page's table, in place of `observations`.
+    pub table_rows: Option<Vec<String>>,
+}
+
+/// One check of a report.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(expecting = "a check with `passed`")]
+pub struct RecordedCheck {
+    #[schemars(with = "Option<serde_json::Value>")]
+    pub check: Option<IgnoredAny>,
+    #[schemars(with = "Option<serde_json::Value>")]
+    pub actual: Option<IgnoredAny>,
+    #[schemars(with = "Option<serde_json::Value>")]
+    pub expected: Option<IgnoredAny>,
+    pub passed: bool,
+}
+
+impl Fields {
+    pub(super) fn of(json: &Object) -> Result<Self, Defect> {
+        let fields: Self = serde_path_to_error::deserialize(json.deserializer()).map_err(|error| {
+            let path = error.path().to_string();
+            let cause = error.into_inner().to_string().replace("expected i64", "expected a whole number");
+            match path.as_str() {
+                "." => malformed(cause).hint("a record needs `id` and `implementations`; `caseforge new` writes one, and `caseforge import` converts other layouts"),
+                _ => malformed(format!("`{path}` is not usable")).detail(shortened(&cause)),
+            }
+        })?;
+        if fields.id.trim().is_empty() {
+            return Err(malformed("`id` is empty"));
+        }
+        if json.get("id").and_then(Value::as_str).is_none() {
+            return Err(malformed("`id` is not valid Unicode: it holds a lone surrogate"));
+        }
+        if fields.implementations.is_empty() {
+            return Err(malformed("`implementations` has no stage").hint("add `broken`, `attempt` or `fixed`"));
+        }
+        for (name, stage) in &fields.implementations {
+            let source = json.get("implementations").and_then(|stages| stages.get(name)?.get("source")?.as_str());
+            if source.is_none() {
+                return Err(malformed(format!("the stage `{name}` is not valid Unicode: it holds a lone surrogate")));
+            }
+            stage.check_hash(name)?;
+        }
+        Ok(fields)
+    }
+}
+
+impl Implementation {
+    fn check_hash(&self, stage: &str) -> Result<(), Defect> {
+        let Some(stated) = &self.sha256 else { return Ok(()) };
+        let matches = |source: &str| Digest::of(source).to_string() == *stated;
+        if matches(&self.source) {
+            return Ok(());
+        }
+        let with_lf = self.source.replace("\r\n", "\n");
+        let (cause, hint) = if !Digest::is_hex(stated) {
+            (", which is not 64 hex digits", "correct the hash, or run `caseforge verify --rehash --write DIR`")
+        } else if matches(&with_lf) {
+            (" because of its CRLF line ends", "it matches with LF line ends; something converted this source to CRLF")
+        } else if matches(&with_lf.replace('\n', "\r\n")) {
+            (" because of its LF line ends", "it matches with CRLF line ends; something converted this source to LF")
+        } else if matches(&format!("{}\n", self.source)) {
+            (" because its final newline is gone", "something trimmed this source; put the newline back")
+        } else {
+            ("", "if you edited it on purpose, run `caseforge verify --rehash --write DIR`")
+        };
+        let message = format!("the source of `{stage}` does not match its sha256{cause}");
+        Err(Defect::new(Reason::SourceHashMismatch, message).hint(hint))
+    }
+}
+
+fn malformed(message: impl Into<String>) -> Defect {
+    Defect::new(Reason::Malformed, message)
+}
+
+/// Serde quotes the offending value, which may be a whole program.
+fn shortened(cause: &str) -> String {
+    match cause.rsplit_once(", expected ") {
+        Some((found, expected)) => format!("{}, expected {expected}", crate::text::excerpt(found, 80)),
+        None => crate::text::excerpt(cause, 200).into_owned(),
+    }
+}

@@ -1,0 +1,148 @@
+//! What a record could share with another: labels, its contract and its code.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use caseless::Caseless;
+use unicode_normalization::UnicodeNormalization;
+
+use super::normalize::{id_of, label_text};
+use super::spelling::near_misses;
+use super::{Withheld, stage_rank};
+use crate::code::{DEFAULT_ENTRY_POINT, Fingerprint, Outline};
+use crate::digest::Digest;
+use crate::pyjson::{Object, Value};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum LabelKind {
+    Family,
+    EvaluationGroup,
+    /// The record's own id, and that of the record it was derived from.
+    Case,
+    Contract,
+}
+
+#[derive(Clone, Debug)]
+pub struct Label {
+    pub kind: LabelKind,
+    /// The same for spellings that are linked. For a contract, a digest.
+    pub key: Box<str>,
+    /// Whether the public tier shows it.
+    pub is_public: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Code {
+    pub stage: Box<str>,
+    pub fingerprint: Arc<Fingerprint>,
+    pub is_public: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Links {
+    pub labels: Vec<Label>,
+    /// For each stage that is more than a stub.
+    pub code: Vec<Code>,
+}
+
+impl Links {
+    /// Takes what it can from a malformed record too, since a rejected record still holds its group together.
+    pub fn of(json: &Object) -> Self {
+        let withheld = Withheld::of(json).ok();
+        let mut links = Self::of_labels(json);
+        let entry_point = json.get("entry_point").and_then(Value::as_str).filter(|name| !name.trim().is_empty());
+        for (name, stage) in json.get("implementations").and_then(Value::as_object).into_iter().flatten() {
+            let Some(source) = stage.get("source").unwrap_or(stage).as_str() else { continue };
+            let outline = Outline::new(source, entry_point.unwrap_or(DEFAULT_ENTRY_POINT));
+            links.code.extend(Fingerprint::of(&outline).map(|fingerprint| Code {
+                stage: name.escaped().into(),
+                fingerprint: Arc::new(fingerprint),
+                is_public: withheld.as_ref().is_some_and(|withheld| !withheld.hides_stage(&name.escaped())),
+            }));
+        }
+        links.code.sort_by(|left, right| stage_rank(&left.stage).cmp(&stage_rank(&right.stage)));
+        links.code.shrink_to_fit();
+        links
+    }
+
+    /// Without the code, which costs far more to read.
+    pub fn of_labels(json: &Object) -> Self {
+        let withheld = Withheld::of(json).ok();
+        let mut links = Self::default();
+        let mut add = |kind, field: &str, key: String| {
+            let is_public = withheld.as_ref().is_some_and(|withheld| !withheld.hides_field(field));
+            links.labels.extend((!key.is_empty()).then(|| Label { kind, key: key.into(), is_public }));
+        };
+        let text = |field: &str| json.get(field).and_then(label_text).unwrap_or_default();
+        let misspelt: Vec<_> = near_misses(json).collect();
+        for (kind, field) in [(LabelKind::Family, "family"), (LabelKind::EvaluationGroup, "evaluation_group")] {
+            let spellings = misspelt.iter().filter(|(_, meant)| *meant == field).map(|(found, _)| found.as_str());
+            spellings.chain([field]).for_each(|field| add(kind, field, folded(&text(field))));
+        }
+        add(LabelKind::Case, "id", id_of(json));
+        add(LabelKind::Case, "derived_from", text("derived_from"));
+        add(LabelKind::Contract, "contract", contract_key(&text("contract")));
+
+        links.labels.shrink_to_fit();
+        links
+    }
+
+    /// The links of a variant derived from this record, which differs only in its id.
+    pub fn of_variant(&self, id: &str) -> Self {
+        let mut links = self.clone();
+        if let Some(own) = links.labels.iter().position(|label| label.kind == LabelKind::Case) {
+            links.labels.insert(own, Label { key: id.into(), ..links.labels[own].clone() });
+        }
+        links
+    }
+
+    pub fn label(&self, kind: LabelKind) -> Option<&str> {
+        self.labels.iter().find(|label| label.kind == kind).map(|label| &*label.key)
+    }
+
+    pub fn code_of(&self, stage: &str) -> Option<&Code> {
+        self.code.iter().find(|code| &*code.stage == stage)
+    }
+
+    /// Whether it has neither a family nor an evaluation group.
+    pub fn is_ungrouped(&self) -> bool {
+        self.label(LabelKind::Family).is_none() && self.label(LabelKind::EvaluationGroup).is_none()
+    }
+
+    /// Changes whenever what this record links changes.
+    pub fn fingerprint(&self) -> u64 {
+        let labels = self.labels.iter().map(|label| Digest::of_parts([&[label.kind as u8], label.key.as_bytes()]));
+        Digest::of_parts(labels.chain(self.code.iter().map(|code| code.fingerprint.exact))).prefix()
+    }
+}
+
+/// Keeps each distinct fingerprint once, since the variants of a family all have the same code.
+#[derive(Default)]
+pub struct SharedCode(Mutex<HashMap<Digest, Arc<Fingerprint>>>);
+
+impl SharedCode {
+    pub fn share(&self, mut links: Links) -> Links {
+        let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        for code in &mut links.code {
+            code.fingerprint = known.entry(code.fingerprint.exact).or_insert_with(|| code.fingerprint.clone()).clone();
+        }
+        links
+    }
+}
+
+/// Drops differences of case, Unicode form and surrounding space, invisible kinds included.
+fn folded(label: &str) -> String {
+    let label = label.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\u{200b}'..='\u{200f}' | '\u{feff}'));
+    if label.is_ascii() {
+        return label.to_ascii_lowercase();
+    }
+    label.nfd().default_case_fold().nfkd().default_case_fold().nfkc().collect()
+}
+
+fn contract_key(contract: &str) -> String {
+    let contract = folded(contract);
+    if contract.is_empty() {
+        return contract;
+    }
+    format!("{:016x}", Digest::of(contract.split_whitespace().collect::<Vec<_>>().join(" ")).prefix())
+}

@@ -1,0 +1,117 @@
+//! Brings the harmless spellings of a record to one form, so that they give the same row.
+
+use crate::digest::Digest;
+use crate::pyjson::{Object, Value};
+
+/// The fields of the record format. In these, null means absent; in unknown fields it is a value, and stays.
+#[rustfmt::skip]
+const KNOWN: &[&str] = &[
+    "id", "implementations", "entry_point", "family", "evaluation_group", "variant", "category", "title", "abstract",
+    "contract", "root_cause", "failed_approach", "license", "visibility", "member_only", "verification", "verified",
+    "sha256", "provenance", "checks", "contract_signature", "limitations", "method", "relevance", "variant_policy",
+    "repair", "harness", "derived_from",
+];
+
+/// Fields that spreadsheets and data frames turn into numbers.
+const LABELS: [&str; 5] = ["id", "family", "evaluation_group", "category", "title"];
+
+pub(super) fn normalize(json: &mut Object) {
+    json.retain(|key, value| !matches!(value, Value::Null) || !key.as_str().is_some_and(|key| KNOWN.contains(&key)));
+    for key in LABELS {
+        if let Some(label) = json.get(key).and_then(number_as_label) {
+            json.set(key, label);
+        }
+    }
+    for key in ["variant", "checks"] {
+        if let Some(number) = json.get(key).and_then(whole_number) {
+            json.set(key, Value::Int(number));
+        }
+    }
+    for key in ["variant", "entry_point"] {
+        if json.get(key).and_then(Value::as_str).is_some_and(|text| text.trim().is_empty()) {
+            json.remove(key);
+        }
+    }
+    lower_hash(json);
+    for key in ["implementations", "verification", "provenance", "member_only"] {
+        if let Some(object) = json.get_mut(key).and_then(Value::as_object_mut) {
+            object.retain(|_, value| !matches!(value, Value::Null));
+        }
+    }
+    for_each_stage(json, |_, stage| lower_hash(stage));
+}
+
+/// The id of a record that may be malformed, or `""`.
+pub fn id_of(json: &Object) -> String {
+    json.get("id").and_then(label_text).unwrap_or_default()
+}
+
+pub(super) fn label_text(value: &Value) -> Option<String> {
+    if let Value::Text(text) = value { Some(text.escaped().into_owned()) } else { number_as_label(value) }
+}
+
+/// Accepts edited sources: gives them their new hash, drops their blocks and retires the record's own digest.
+/// Returns whether any source had been edited.
+pub fn rehash(json: &mut Object) -> bool {
+    let mut edited = Vec::new();
+    for_each_stage(json, |name, stage| {
+        let Some(source) = stage.get("source").and_then(Value::as_str) else { return };
+        let actual = Digest::of(source).to_string();
+        match stage.get("sha256").map(|stated| stated.as_str().unwrap_or_default()) {
+            Some(stated) if stated.trim().eq_ignore_ascii_case(&actual) => return,
+            Some(_) => edited.push(name.to_owned()),
+            None => {}
+        }
+        stage.set("sha256", actual);
+    });
+    if let Some(blocks) = json.get_mut("verification").and_then(Value::as_object_mut) {
+        edited.iter().for_each(|stage| _ = blocks.remove(stage));
+    }
+    if !edited.is_empty() && json.get("sha256").is_some() {
+        let mut provenance = match json.get("provenance") {
+            Some(Value::Object(provenance)) => provenance.clone(),
+            Some(other) => Object::from([("note", other.clone())]),
+            None => Object::default(),
+        };
+        provenance.set("previous_sha256", json.remove("sha256").unwrap_or(Value::Null));
+        json.set("provenance", provenance);
+    }
+    !edited.is_empty()
+}
+
+/// Visits each stage's object. A stage given as bare text becomes `{"source": text}` first.
+pub(super) fn for_each_stage(json: &mut Object, mut visit: impl FnMut(&str, &mut Object)) {
+    let Some(stages) = json.get_mut("implementations").and_then(Value::as_object_mut) else { return };
+    stages.retain(|name, stage| {
+        if matches!(stage, Value::Text(_)) {
+            *stage = Object::from([("source", stage.clone())]).into();
+        }
+        stage.as_object_mut().into_iter().for_each(|stage| visit(&name.escaped(), stage));
+        true
+    });
+}
+
+fn lower_hash(object: &mut Object) {
+    if let Some(hash) = object.get("sha256").and_then(Value::as_str).map(str::trim).filter(|hash| Digest::is_hex(hash))
+    {
+        object.set("sha256", hash.to_ascii_lowercase());
+    }
+}
+
+fn number_as_label(value: &Value) -> Option<String> {
+    match value {
+        Value::BigInt(digits) => Some(digits.to_string()),
+        Value::Int(_) | Value::Float(_) => whole_number(value).map(|number| number.to_string()),
+        _ => None,
+    }
+}
+
+fn whole_number(value: &Value) -> Option<i64> {
+    /// Beyond this a float no longer tells neighbouring integers apart.
+    const EXACT: f64 = (1u64 << 53) as f64;
+    match value {
+        Value::Int(number) => Some(*number),
+        Value::Float(number) if number.fract() == 0.0 && number.abs() < EXACT => Some(*number as i64),
+        _ => value.as_str()?.trim().parse().ok(),
+    }
+}

@@ -1,0 +1,219 @@
+//! What the public tier must not show. Every doubt is resolved by showing less or by rejecting.
+
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::spelling::{TIER_KEYS, near_misses, resembles};
+use super::{Defect, Fields, Reason, Record};
+use crate::pyjson::{Object, Value};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+pub enum Tier {
+    /// Leaves out member-only stages and fields, and records that are not public
+    Public,
+    /// Includes everything
+    Member,
+}
+
+/// What a public dataset leaves out of this record.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(expecting = "an object with `stages` or `fields`")]
+pub struct MemberOnly {
+    /// Each goes with its hash, block, checks and target.
+    #[serde(default)]
+    stages: Vec<String>,
+    /// Dotted paths, such as `provenance.author`.
+    #[serde(default)]
+    fields: Vec<String>,
+}
+
+/// How much a public dataset may say about a record, even a rejected one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Exposure {
+    Open,
+    /// It is public, with member-only parts.
+    Restricted,
+    /// It is not public, or we cannot tell.
+    Hidden,
+}
+
+impl Exposure {
+    /// Works on malformed records too.
+    pub fn of(json: &Object) -> Self {
+        if near_misses(json).any(|(_, meant)| TIER_KEYS.contains(&meant)) {
+            return Self::Hidden;
+        }
+        Withheld::of(json).map_or(Self::Hidden, |withheld| withheld.exposure())
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Withheld {
+    whole: bool,
+    /// Named stages, whether or not the record holds them.
+    stages: BTreeSet<String>,
+    paths: Vec<String>,
+}
+
+impl Withheld {
+    pub(super) fn of(json: &Object) -> Result<Self, Defect> {
+        let whole = json.get("visibility").is_some_and(|visibility| visibility.as_str() != Some("public"));
+        let mut withheld = Self { whole, ..Self::default() };
+        let Some(value) = json.get("member_only") else { return Ok(withheld) };
+        let declared = declaration(value)?;
+        let present = json.get("implementations").and_then(Value::as_object).into_iter().flatten();
+        let present: Vec<_> = present.filter(|(_, it)| !matches!(it, Value::Null)).map(|it| it.0.escaped()).collect();
+        withheld.stages.extend(declared.stages);
+        for path in declared.fields {
+            check_path(json, &path)?;
+            // A row shows a stage whole or not at all, so any part of one takes all of it.
+            match path.split_once('.').unwrap_or((&path, "")) {
+                ("implementations" | "verification" | "id", "") => withheld.whole = true,
+                ("implementations" | "verification", rest) => {
+                    let holds = |name: &&Cow<str>| rest == *name || rest.starts_with(&format!("{name}."));
+                    let stage = present.iter().find(holds).map_or_else(|| first_segment(rest), AsRef::as_ref);
+                    let is_note = path.starts_with("implementations.") && is_stage_note(&rest[stage.len()..]);
+                    if !is_note {
+                        withheld.stages.insert(stage.to_owned());
+                    }
+                }
+                ("entry_point", _) => {
+                    return Err(malformed("`entry_point` cannot be withheld, as the sources show it"));
+                }
+                _ => {}
+            }
+            withheld.paths.push(path);
+        }
+        for named in withheld.stages.iter().filter(|named| !present.iter().any(|name| name == *named)) {
+            let meant =
+                |name: &&Cow<str>| resembles(named, name, usize::from(name.len() > 4)) || named.contains(&***name);
+            if let Some(name) = present.iter().filter(|name| !withheld.stages.contains(&***name)).find(meant) {
+                return Err(malformed(format!("it names the stage `{named}`, but the record has `{name}`")));
+            }
+        }
+        withheld.whole |= !present.is_empty() && present.iter().all(|name| withheld.stages.contains(&**name));
+        Ok(withheld)
+    }
+
+    pub fn exposure(&self) -> Exposure {
+        match (self.whole, self.stages.is_empty() && self.paths.is_empty()) {
+            (true, _) => Exposure::Hidden,
+            (false, false) => Exposure::Restricted,
+            (false, true) => Exposure::Open,
+        }
+    }
+
+    /// Whether `member_only` names the stage.
+    pub fn names_stage(&self, stage: &str) -> bool {
+        self.stages.contains(stage)
+    }
+
+    pub fn hides_stage(&self, stage: &str) -> bool {
+        self.whole || self.names_stage(stage)
+    }
+
+    pub(super) fn hides_field(&self, field: &str) -> bool {
+        self.whole || self.paths.iter().any(|path| path == field)
+    }
+}
+
+impl Record {
+    /// The record as `tier` shows it, or `None` if it shows none of it.
+    pub fn view(&self, tier: Tier) -> Option<Cow<'_, Self>> {
+        match (tier, self.withheld.exposure()) {
+            (Tier::Member, _) | (_, Exposure::Open) => return Some(Cow::Borrowed(self)),
+            (_, Exposure::Hidden) => return None,
+            (_, Exposure::Restricted) => {}
+        }
+        let mut json = self.json.without(&["verification"]);
+        if let Some(stages) = json.get_mut("implementations").and_then(Value::as_object_mut) {
+            stages.retain(|name, _| !self.withheld.names_stage(&name.escaped()));
+        }
+        remove_paths(&mut json, &self.withheld.paths.iter().map(String::as_str).collect::<Vec<_>>());
+        let fields = Fields::of(&json).ok()?;
+        Some(Cow::Owned(Self { fields, withheld: self.withheld.clone(), json }))
+    }
+}
+
+fn declaration(value: &Value) -> Result<MemberOnly, Defect> {
+    let Some(object) = value.as_object() else {
+        return Err(malformed(format!("it is {}, not an object", value.kind())));
+    };
+    let mut object = object.clone();
+    object.retain(|_, value| !matches!(value, Value::Null));
+    for (key, value) in &object {
+        let key = key.escaped();
+        let is_remark =
+            matches!(value, Value::Text(_)) && !resembles(&key, "stages", 2) && !resembles(&key, "fields", 2);
+        if !is_remark && key != "stages" && key != "fields" {
+            return Err(malformed(format!("it has the unknown key `{key}`")));
+        }
+    }
+    let declared = serde_path_to_error::deserialize(object.deserializer());
+    declared
+        .map_err(|error| malformed(format!("`{}` must be a list of text", first_segment(&error.path().to_string()))))
+}
+
+/// A path may name nothing, as in a public download, but it must not narrowly miss something.
+fn check_path(json: &Object, path: &str) -> Result<(), Defect> {
+    if path.split('.').any(|part| part.is_empty() || part != part.trim()) || path.contains(['*', '[', '$', ',']) {
+        return Err(malformed(format!("{path:?} is not a dotted path")));
+    }
+    let mut object = json;
+    for part in path.split('.') {
+        if !object.has_key(part) {
+            let is_meant =
+                |key: &str| resembles(part, key, usize::from(part.len() > 5 && !part.ends_with(char::is_numeric)));
+            let is_meant = |key: &Cow<str>| is_meant(key) || path.starts_with(&format!("{key}/"));
+            return match object.iter().map(|(key, _)| key.escaped()).find(is_meant) {
+                Some(key) => Err(malformed(format!("it names `{path}`, but the record spells that key `{key}`"))),
+                None => Ok(()),
+            };
+        }
+        let Some(inner) = object.get(part).and_then(Value::as_object) else { break };
+        object = inner;
+    }
+    Ok(())
+}
+
+/// Whether what follows a stage's name in a path is a field other than its source and hash.
+fn is_stage_note(rest: &str) -> bool {
+    rest.strip_prefix('.').is_some_and(|field| !matches!(first_segment(field), "source" | "sha256"))
+}
+
+fn first_segment(path: &str) -> &str {
+    path.split(['.', '[']).next().unwrap_or(path)
+}
+
+fn remove_paths(object: &mut Object, paths: &[&str]) {
+    object.retain(|key, value| keep(&key.escaped(), value, paths, &[]));
+}
+
+/// Removes what `paths` name below `key`, and returns false if they name `key` itself. A key may hold dots.
+/// `inherited` are paths that apply to every item of a list.
+fn keep(key: &str, value: &mut Value, paths: &[&str], inherited: &[&str]) -> bool {
+    if paths.contains(&key) {
+        return false;
+    }
+    let below = paths.iter().filter_map(|path| path.strip_prefix(key)?.strip_prefix('.'));
+    let below: Vec<_> = below.chain(inherited.iter().copied()).collect();
+    match value {
+        _ if below.is_empty() => {}
+        Value::Object(object) => remove_paths(object, &below),
+        Value::Array(items) => {
+            let mut indices = 0..;
+            items.retain_mut(|item| keep(&indices.next().unwrap_or(0).to_string(), item, &below, &below));
+        }
+        _ => {}
+    }
+    true
+}
+
+fn malformed(cause: impl AsRef<str>) -> Defect {
+    Defect::new(Reason::MalformedMemberOnly, format!("`member_only` is malformed: {}", cause.as_ref()))
+        .hint(r#"write it as {"stages": ["fixed"], "fields": ["repair", "provenance.author"]}"#)
+}

@@ -1,0 +1,58 @@
+//! Derives a record's other numbered variants from the fixture sets in its sources.
+
+use super::normalize::for_each_stage;
+use super::{Defect, Record};
+use crate::code::FixtureSets;
+use crate::digest::Digest;
+use crate::pyjson::Value;
+
+/// The variants that a record's sources can express.
+#[derive(Clone, Debug)]
+pub struct Series {
+    /// The number that the record itself picks.
+    pub selected: u32,
+    pub numbers: Vec<u32>,
+    /// Of the first stage without its number, and so the same for every variant.
+    pub template: Digest,
+}
+
+impl Record {
+    /// `None` unless every stage has the same numbered fixture sets and picks the same one.
+    pub fn series(&self) -> Option<Series> {
+        let stages = self.stages();
+        let sets = stages.iter().map(|stage| self.fixture_sets(stage.name)).collect::<Option<Vec<_>>>()?;
+        let first = sets.first()?;
+        sets.iter().all(|other| (other.selected, &other.numbers) == (first.selected, &first.numbers)).then(|| Series {
+            selected: first.selected,
+            numbers: first.numbers.clone(),
+            template: Digest::of(first.select(stages[0].source, 0)),
+        })
+    }
+
+    pub fn variant_id(id: &str, number: u32) -> String {
+        format!("{id}.v{number}")
+    }
+
+    /// This record with another fixture set picked, less everything that described the original's run or bytes.
+    pub fn derive(&self, number: u32) -> Result<Self, Defect> {
+        let mut json = self.json.without(&["verification", "verified", "sha256", "checks"]);
+        json.set("id", Self::variant_id(self.id(), number));
+        json.set("variant", Value::Int(number.into()));
+        json.set("derived_from", self.id());
+        if let Some(provenance) = json.get_mut("provenance").and_then(Value::as_object_mut) {
+            provenance.remove("previous_sha256");
+        }
+        for_each_stage(&mut json, |name, stage| {
+            if let Some((sets, original)) = self.fixture_sets(name).zip(self.fields.implementations.get(name)) {
+                let source = sets.select(&original.source, number);
+                stage.set("sha256", Digest::of(&source).to_string());
+                stage.set("source", source);
+            }
+        });
+        Self::new(json)
+    }
+
+    fn fixture_sets(&self, stage: &str) -> Option<FixtureSets> {
+        self.outline(stage)?.fixture_sets
+    }
+}
