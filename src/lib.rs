@@ -11,5 +11,7 @@ pub mod parallel;
 pub mod progress;
 pub mod pyjson;
 pub mod record;
+pub mod split;
 pub mod spool;
 pub mod text;
+pub mod verify;

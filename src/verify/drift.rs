@@ -1,0 +1,132 @@
+//! Compares a new run with the block that the record holds.
+
+use std::fmt;
+
+use super::StageRun;
+use crate::pyjson::{self, Style, Value};
+use crate::record::{Block, Observation, Outcome, Record};
+use crate::text::excerpt;
+
+/// Characters of a value that a message shows.
+const SHOWN: usize = 300;
+
+const ABSENT: &str = "no such check";
+
+/// One difference from the recorded block.
+#[derive(Clone, Debug, serde::Serialize)]
+pub struct Drift {
+    pub stage: String,
+    /// The check's name, or `""` for the stage as a whole.
+    pub check: String,
+    pub field: &'static str,
+    pub recorded: String,
+    pub now: String,
+}
+
+impl fmt::Display for Drift {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "`{}`", self.stage)?;
+        if !self.check.is_empty() {
+            write!(formatter, ", check {:?}", self.check)?;
+        }
+        write!(formatter, ", {}: recorded {}, now {}", self.field, self.recorded, self.now)
+    }
+}
+
+pub(super) fn of(record: &Record, run: &StageRun) -> Vec<Drift> {
+    let Some(block) = record.fields.verification.get(&run.stage) else { return Vec::new() };
+    let mut drift = Vec::new();
+    let mut compare = |check: &str, field, recorded: &str, now: &str| {
+        if recorded != now {
+            let (recorded, now) = differing_parts(recorded, now);
+            drift.push(Drift { stage: run.stage.clone(), check: excerpt(check, SHOWN).into(), field, recorded, now });
+        }
+    };
+    if let Some(outcome) = block.outcome {
+        compare("", "outcome", outcome.name(), run.outcome.name());
+    }
+    if let Some(passed) = block.passed {
+        compare("", "passed", &passed.to_string(), &(run.outcome == Outcome::Passed).to_string());
+    }
+    // How a limit ends a program differs between tools, so that exit code says nothing.
+    if let Some(exit_code) = block.exit_code.filter(|_| !run.outcome.is_limit()) {
+        compare("", "exit code", &exit_code.to_string(), &run.exit_code.to_string());
+    }
+    let observed = run.observations();
+    if let Some(rows) = &block.table_rows {
+        for index in 0..rows.len().max(observed.len()) {
+            let (row, new) = (rows.get(index), observed.get(index));
+            if !row.zip(new).is_some_and(|(row, new)| is_row_of(row, new)) {
+                let now = new.map_or(ABSENT.into(), |new| table_row(new, Style::Plain));
+                compare(&new.map(Observation::name).unwrap_or_default(), "row", row.map_or(ABSENT, |row| row), &now);
+            }
+        }
+    } else if let Some(recorded) = record.recorded_observations(&run.stage) {
+        for index in 0..recorded.len().max(observed.len()) {
+            let (old, new) = (recorded.get(index), observed.get(index));
+            let whole = |it: Option<&Observation>| it.map_or(ABSENT.into(), |it| it.json.dumps(Style::Sorted));
+            let (old_whole, new_whole) = (whole(old), whole(new));
+            if old_whole == new_whole {
+                continue;
+            }
+            let name = old.or(new).map(Observation::name).unwrap_or_default();
+            let fields = ["check", "actual", "expected", "passed"].into_iter().filter_map(|field| {
+                let (old, new) = (old?.dumps(field, Style::Sorted), new?.dumps(field, Style::Sorted));
+                (old != new).then_some((field, old, new))
+            });
+            let mut fields: Vec<_> = fields.collect();
+            if fields.is_empty() {
+                fields.push(("observation", old_whole, new_whole));
+            }
+            fields.iter().for_each(|(field, old, new)| compare(&name, field, old, new));
+        }
+    }
+    drift
+}
+
+/// Whether the block holds this run's very output, and so shows that two runs agreed.
+pub(super) fn has_same_output(record: &Record, run: &StageRun) -> bool {
+    let agrees = |block: &Block| {
+        let recorded_checks = block.observations.is_some() || block.table_rows.is_some();
+        let is_report_alone = recorded_checks && run.report.is_some() && !run.stdout.trim_end().contains('\n');
+        block.unstable != Some(true)
+            && block.stdout.as_ref().map_or(is_report_alone, |stdout| *stdout == run.stdout)
+            && block.stderr.as_deref().unwrap_or_default() == run.stderr
+    };
+    record.fields.verification.get(&run.stage).is_some_and(agrees)
+}
+
+pub(super) fn had_report(record: &Record, stage: &str) -> bool {
+    let rows = record.fields.verification.get(stage).and_then(|block| block.table_rows.as_ref());
+    rows.is_some_and(|rows| !rows.is_empty()) || record.recorded_observations(stage).is_some_and(|it| !it.is_empty())
+}
+
+/// A page's cells have no separators, so its row cannot be split; the new observation is written as a row instead.
+fn table_row(observation: &Observation, style: Style) -> String {
+    let (actual, expected) = (observation.dumps("actual", style), observation.dumps("expected", style));
+    format!("{}{actual}{expected}{}", observation.name(), if observation.passed { "Passed" } else { "Failed" })
+}
+
+/// A page may sort keys, show non-ASCII text as it is, and put tabs between cells.
+fn is_row_of(row: &str, observation: &Observation) -> bool {
+    let comparable = |row: &str| -> String {
+        let escaped = |character: char| match character {
+            '\t' => String::new(),
+            ..='~' => character.to_string(),
+            _ => pyjson::dumps(&Value::from(character.to_string()), Style::Plain).replace('"', ""),
+        };
+        row.trim().chars().map(escaped).collect()
+    };
+    [Style::Plain, Style::Sorted].into_iter().any(|style| comparable(&table_row(observation, style)) == comparable(row))
+}
+
+/// Shortens two long values so that their first difference stays in view.
+fn differing_parts(left: &str, right: &str) -> (String, String) {
+    let common = left.chars().zip(right.chars()).take_while(|(left, right)| left == right).count();
+    let skipped = if common < SHOWN * 2 / 3 { 0 } else { common - SHOWN / 3 };
+    let part = |text: &str| {
+        let start = text.char_indices().nth(skipped).map_or(text.len(), |(start, _)| start);
+        format!("{}{}", if skipped > 0 { "…" } else { "" }, excerpt(&text[start..], SHOWN))
+    };
+    (part(left), part(right))
+}

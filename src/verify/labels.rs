@@ -1,0 +1,90 @@
+//! Decides whether a record's labels hold.
+
+use super::{StageRun, drift};
+use crate::pyjson::Style;
+use crate::record::{ATTEMPT, BROKEN, Defect, FIXED, Outcome, Reason, Record};
+use crate::text::excerpt;
+
+/// What is wrong with a stage of this name having this outcome, if anything.
+pub fn label_fault(stage: &str, outcome: Outcome) -> Option<Reason> {
+    match (stage, outcome) {
+        (_, Outcome::NoReport) => Some(Reason::NoReport),
+        (BROKEN | ATTEMPT, Outcome::Passed) => Some(Reason::UnexpectedPass),
+        (FIXED, outcome) if outcome != Outcome::Passed => Some(Reason::FixedFails),
+        _ => None,
+    }
+}
+
+/// The first stage's fault gives the reason; the others are named too, so that one run shows them all.
+pub(super) fn judge(record: &Record, runs: &[StageRun], python: &str) -> Option<Defect> {
+    runs.iter().filter_map(|run| fault(record, run, python)).reduce(|mut first, next| {
+        let details = first.detail.take().into_iter().chain([format!("also, {}", next.full_message())]);
+        first.detail(details.collect::<Vec<_>>().join("; "))
+    })
+}
+
+pub(super) fn flakiness(first: &StageRun, second: &StageRun) -> Option<Defect> {
+    let passes = |run: &StageRun| run.outcome == Outcome::Passed;
+    let message = || format!("`{}` is flaky: it passes on one run and not on another", first.stage);
+    (passes(first) != passes(second)).then(|| {
+        Defect::new(Reason::Flaky, message())
+            .detail(symptom(if passes(first) { second } else { first }))
+            .hint("its result depends on chance, on the clock or on the order of a set; sort sets and seed `random`")
+    })
+}
+
+fn fault(record: &Record, run: &StageRun, python: &str) -> Option<Defect> {
+    let (stage, outcome) = (&run.stage, run.outcome.name());
+    let has_no_report = run.outcome == Outcome::Crashed || run.outcome.is_limit();
+    let defect = match label_fault(stage, run.outcome) {
+        _ if run.outcome == Outcome::Crashed && run.last_error_line().starts_with("ModuleNotFoundError") => {
+            Defect::new(Reason::MissingModule, format!("`{stage}` dies on a missing module"))
+                .hint(format!("install it for Python {python}, or name an interpreter that has it with --python"))
+        }
+        Some(reason @ Reason::NoReport) => Defect::new(reason, format!("`{stage}` {}", lack_of_report(run))).hint(
+            r#"its last line must be {"observations": [...], "passed": ...}, and it must exit 0 only if every check passed"#,
+        ),
+        Some(reason @ Reason::UnexpectedPass) => Defect::new(reason, format!("`{stage}` passes every check, but must fail"))
+            .hint("add a fixture that shows the bug"),
+        Some(reason) => Defect::new(reason, format!("`{stage}` does not pass (its outcome is {outcome})")),
+        None if has_no_report && drift::had_report(record, stage) => {
+            let message = format!("`{stage}` fails for the wrong reason: its block has a report, but its outcome is now {outcome}");
+            Defect::new(Reason::WrongFailure, message)
+                .hint(format!("it ran on Python {python}; if this failure is intended, delete the stage's block"))
+        }
+        None => return None,
+    };
+    let defect = defect.detail(symptom(run));
+    Some(match run.outcome {
+        Outcome::Timeout => defect.hint("if it is only slow, raise --timeout"),
+        Outcome::MemoryLimit => defect.hint("if it needs more memory, raise --memory"),
+        _ => defect,
+    })
+}
+
+fn lack_of_report(run: &StageRun) -> String {
+    match run.report.as_ref().map(|report| (report.observations.is_empty(), report.verdict())) {
+        None => "exits 0 without a report".into(),
+        Some((true, _)) => "gives a report without usable checks".into(),
+        Some((_, None)) => "gives a report whose `passed` contradicts its checks".into(),
+        Some((_, Some(passed))) => {
+            format!("reports that it {}, but exits {}", if passed { "passed" } else { "failed" }, run.exit_code)
+        }
+    }
+}
+
+/// The first failing check, or what a crash printed last.
+fn symptom(run: &StageRun) -> String {
+    match run.observations().iter().find(|observation| !observation.passed) {
+        Some(check) => format!(
+            "check {:?} gave {}, expected {}",
+            excerpt(&check.name(), 80),
+            excerpt(&check.dumps("actual", Style::Plain), 200),
+            excerpt(&check.dumps("expected", Style::Plain), 200),
+        ),
+        None if run.outcome == Outcome::Crashed && run.stderr.trim().is_empty() => {
+            format!("exit code {}", run.exit_code)
+        }
+        None => excerpt(run.last_error_line(), 200).into_owned(),
+    }
+}
