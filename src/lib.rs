@@ -2,15 +2,23 @@
 //! this library exists for the binary, the tests and the benchmarks, and promises nothing.
 #![doc(hidden)]
 
+pub mod audit;
+pub mod cli;
 pub mod code;
+pub mod dataset;
 pub mod digest;
 pub mod error;
 pub mod exec;
+pub mod files;
+pub mod import;
 pub mod ingest;
 pub mod parallel;
+pub mod pipeline;
 pub mod progress;
 pub mod pyjson;
 pub mod record;
+pub mod report;
+pub mod score;
 pub mod split;
 pub mod spool;
 pub mod text;

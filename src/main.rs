@@ -1,1 +1,7 @@
-fn main() {}
+/// Several threads parse and drop small values all the time, which the system's allocator is slow at.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() -> std::process::ExitCode {
+    caseforge::cli::main()
+}

@@ -1,0 +1,32 @@
+CASEFORGE := target/release/caseforge
+VENV := .venv
+PYTHON := $(VENV)/bin/python
+
+.PHONY: dataset release test lint generated bench bench-scale dist clean
+
+dataset: release
+	$(CASEFORGE) build records --lock records/splits.lock --out out/dataset
+
+release:
+	cargo build --release --locked
+
+test: $(VENV)/tests.installed
+	cargo test --locked
+	$(PYTHON) -m pytest -ra tests/python
+
+lint: $(VENV)/tests.installed
+	cargo fmt --check
+	cargo clippy --locked --all-targets -- -D warnings
+	$(PYTHON) -m ruff check .
+	$(PYTHON) -m ruff format --check .
+	$(PYTHON) -m mypy --strict $(shell find src -name '*.py')
+
+clean:
+	rm -rf target dist $(VENV) out/dataset out/report
+
+$(PYTHON):
+	python3 -m venv $(VENV)
+
+$(VENV)/%.installed: %/requirements.txt | $(PYTHON)
+	$(PYTHON) -m pip install --quiet -r $<
+	touch $@

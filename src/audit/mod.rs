@@ -1,0 +1,1 @@
+//! Proves a dataset, and compares two.

@@ -1,0 +1,125 @@
+//! Flags that several commands share.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::Result;
+use clap::ValueEnum;
+
+use super::Terminal;
+use crate::error::hinted;
+use crate::exec::{Counts, Engine, Executor, Limits, Settings, cache};
+use crate::parallel;
+use crate::progress::Progress;
+use crate::split::Similarity;
+
+#[derive(clap::Args)]
+pub struct Records {
+    /// Files and folders of records; `-` reads standard input
+    #[arg(value_name = "PATH", default_value = "records")]
+    pub paths: Vec<PathBuf>,
+}
+
+#[derive(clap::Args)]
+pub struct Linking {
+    /// How alike code must be to link two cases, above 0 and up to 1; `off` links only identical code
+    #[arg(long, value_name = "X|off", default_value = "0.7")]
+    pub similarity: Similarity,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Execution")]
+pub struct Execution {
+    /// Programs to run at once [default: the number of cores]
+    #[arg(long, short, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    jobs: Option<u16>,
+
+    /// The interpreter [default: the version that recorded each block, else python3]
+    #[arg(long, value_name = "PATH")]
+    python: Option<PathBuf>,
+
+    /// CPU time for one program
+    #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = seconds)]
+    timeout: f64,
+
+    /// Memory for one program
+    #[arg(long, value_name = "MIB", default_value = "1024", value_parser = clap::value_parser!(u64).range(32..=1 << 30))]
+    memory: u64,
+
+    /// How programs are run
+    #[arg(long, default_value = "fork")]
+    engine: EngineName,
+
+    /// The Dask scheduler, such as tcp://127.0.0.1:8786
+    #[arg(long, value_name = "ADDRESS", required_if_eq("engine", "dask"))]
+    scheduler: Option<String>,
+
+    /// Isolate programs from files, the network and other processes
+    #[arg(long, default_value = "on")]
+    sandbox: Switch,
+
+    /// Where results are remembered [default: the user's cache folder]
+    #[arg(long, value_name = "DIR")]
+    cache: Option<PathBuf>,
+
+    /// Run everything, and remember nothing
+    #[arg(long)]
+    pub no_cache: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum EngineName {
+    /// A fresh fork of a warm interpreter for each program
+    Fork,
+    /// A fresh interpreter for each program; slower, and the reference
+    Spawn,
+    /// The workers of a Dask cluster
+    Dask,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Switch {
+    On,
+    Off,
+}
+
+fn seconds(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|seconds| (0.001..=1e6).contains(seconds))
+        .ok_or("give a number of seconds from 0.001 to 1000000")
+}
+
+impl Execution {
+    pub fn limits(&self) -> Limits {
+        Limits { cpu_seconds: self.timeout, memory_mib: self.memory }
+    }
+
+    pub fn is_sandboxed(&self) -> bool {
+        self.sandbox == Switch::On
+    }
+
+    /// Lends `work` an executor, and saves its cache afterwards, also if the work fails.
+    pub fn run<T>(&self, terminal: &Arc<Terminal>, work: impl FnOnce(&Executor) -> Result<T>) -> Result<(T, Counts)> {
+        let engine = match (self.engine, self.scheduler.clone()) {
+            (EngineName::Dask, scheduler) => Engine::Dask { scheduler: scheduler.unwrap_or_default() },
+            (_, Some(_)) => return Err(hinted("--scheduler is for the Dask engine", "add --engine dask")),
+            (EngineName::Fork, None) => Engine::Fork,
+            (EngineName::Spawn, None) => Engine::Spawn,
+        };
+        let settings = Settings {
+            engine,
+            sandbox: self.is_sandboxed(),
+            limits: self.limits(),
+            jobs: self.jobs.map_or_else(parallel::cores, usize::from),
+            python: self.python.clone(),
+            cache: if self.no_cache { None } else { self.cache.clone().or_else(cache::default_folder) },
+        };
+        let terminal = terminal.clone();
+        let executor = Executor::start(settings, Box::new(move |warning| terminal.warn(warning)))?;
+        let result = work(&executor);
+        let counts = executor.counts();
+        let finished = executor.finish();
+        result.and_then(|result| finished.map(|()| (result, counts)))
+    }
+}

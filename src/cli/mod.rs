@@ -1,0 +1,117 @@
+//! Flags to options, progress, messages and exit codes. The only module that prints.
+
+mod audit;
+mod build;
+mod cache;
+mod check;
+mod diff;
+mod flags;
+mod groups;
+mod import;
+mod leaks;
+mod new;
+mod report;
+mod score;
+mod tally;
+mod terminal;
+mod verify;
+
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser, Subcommand};
+use terminal::Terminal;
+
+const EXIT_CODES: &str = "Exit codes: 0 done; 1 a finding about the data; 2 could not run.";
+
+/// Turns archives of executable bug cases into verified, leak-free evaluation datasets
+#[derive(Parser)]
+#[command(name = "caseforge", version, after_help = EXIT_CODES, max_term_width = 120)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+
+    /// Print the result as one JSON object on standard output
+    #[arg(long, global = true, display_order = 900)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Verify records, deal them into splits and publish a dataset
+    Build(build::Args),
+    /// Validate records and their hashes; run nothing
+    Check(check::Args),
+    /// Re-execute records and show drift, check by check
+    Verify(verify::Args),
+    /// Show which records must stay in one split, and why; run nothing
+    Groups(groups::Args),
+    /// Find links that cross splits made elsewhere
+    Leaks(leaks::Args),
+    /// Prove that a dataset is whole, consistent and free of leaks
+    Audit(audit::Args),
+    /// Show what changed between two datasets
+    Diff(diff::Args),
+    /// Turn another benchmark into records
+    Import(import::Args),
+    /// Grade model repairs
+    Score(score::Args),
+    /// Write a static site about a dataset
+    Report(report::Args),
+    /// Write a small working record to start from
+    New(new::Args),
+    /// Show or clear the cache of executions
+    Cache(cache::Args),
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+/// How a command that could run ended.
+#[derive(Clone, Copy)]
+enum Status {
+    Done,
+    Finding,
+}
+
+impl Status {
+    fn finding_if(has_finding: bool) -> Self {
+        if has_finding { Self::Finding } else { Self::Done }
+    }
+}
+
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let terminal = Arc::new(Terminal::new(cli.json));
+    match run(cli.command, &terminal).and_then(|status| terminal.finish().map(|()| status)) {
+        Ok(Status::Done) => ExitCode::SUCCESS,
+        Ok(Status::Finding) => ExitCode::from(1),
+        Err(error) => {
+            terminal.error(&format!("{error:#}"), crate::error::hint_of(&error));
+            ExitCode::from(2)
+        }
+    }
+}
+
+fn run(command: Command, terminal: &Arc<Terminal>) -> Result<Status> {
+    match command {
+        Command::Build(args) => build::run(args, terminal),
+        Command::Check(args) => check::run(args, terminal),
+        Command::Verify(args) => verify::run(args, terminal),
+        Command::Groups(args) => groups::run(args, terminal),
+        Command::Leaks(args) => leaks::run(args, terminal),
+        Command::Audit(args) => audit::run(args, terminal),
+        Command::Diff(args) => diff::run(args, terminal),
+        Command::Import(args) => import::run(args, terminal),
+        Command::Score(args) => score::run(args, terminal),
+        Command::Report(args) => report::run(args, terminal),
+        Command::New(args) => new::run(args, terminal),
+        Command::Cache(args) => cache::run(args, terminal),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "caseforge", &mut script);
+            terminal.write(&script);
+            Ok(Status::Done)
+        }
+    }
+}

@@ -1,0 +1,72 @@
+//! Shows what became of the records read.
+
+use serde_json::{Value, json};
+
+use super::Terminal;
+use crate::exec::Counts;
+use crate::pipeline::{Rejection, Tally};
+use crate::progress::Progress;
+use crate::text::{counted, some_of};
+
+pub fn show_passed_over(tally: &Tally, terminal: &Terminal) {
+    let paths: Vec<_> = tally.passed_over.iter().map(|path| path.to_string_lossy()).collect();
+    if !paths.is_empty() {
+        terminal.note(&format!("passed over {} with no records: {}", counted(paths.len(), "path"), some_of(&paths, 5)));
+    }
+}
+
+pub fn show_rejections(rejections: &[Rejection], terminal: &Terminal) {
+    for Rejection { id, path, line, message, hint, .. } in rejections {
+        let id = if id.is_empty() { String::new() } else { format!(" {id}:") };
+        terminal.error(&format!("{path}:{line}:{id} {message}"), hint.as_deref());
+    }
+}
+
+/// Shows the drift of at most `most_drifted` records.
+pub fn show_runs(tally: &Tally, most_drifted: usize, terminal: &Terminal) {
+    for drifted in tally.drifted.iter().take(most_drifted) {
+        terminal.warn(&format!("{}:{}: {} drifted from its recorded block", drifted.path, drifted.line, drifted.id));
+        drifted.changes.iter().for_each(|change| terminal.detail(&change.to_string()));
+    }
+    if tally.drifted.len() > most_drifted {
+        terminal
+            .warn(&format!("{} more drifted; `caseforge verify` shows them all", tally.drifted.len() - most_drifted));
+    }
+    if !tally.unstable.is_empty() {
+        terminal.warn(&format!("unstable output, which changes from run to run: {}", some_of(&tally.unstable, 10)));
+        terminal.hint("sort sets before printing them, seed `random`, and print no clock or address");
+    }
+}
+
+/// "28 records read: 27 kept, 1 rejected; 2 drifted".
+pub fn counts_line(tally: &Tally) -> String {
+    let counts = tally.counts;
+    let listed = |parts: &[(usize, &str)]| -> String {
+        parts.iter().filter(|(count, _)| *count > 0).map(|(count, name)| format!(", {count} {name}")).collect()
+    };
+    let of_kept =
+        listed(&[(counts.drifted, "drifted"), (counts.unstable, "unstable"), (counts.ungrouped, "ungrouped")]);
+    format!(
+        "{} read{}: {} kept{}{}",
+        counted(counts.read, "record"),
+        listed(&[(counts.derived, "derived")]),
+        counts.kept,
+        of_kept.strip_prefix(", ").map(|parts| format!(" ({parts})")).unwrap_or_default(),
+        listed(&[(counts.rejected, "rejected"), (counts.withheld, "withheld"), (counts.repeated, "repeated")]),
+    )
+}
+
+pub fn executions_line(executions: Counts) -> String {
+    format!("{} run, {} from the cache", counted(executions.run as usize, "program"), executions.cached)
+}
+
+/// The keys that `build` and `verify` share.
+pub fn to_json(tally: &Tally, executions: Counts) -> Value {
+    json!({
+        "records": tally.counts,
+        "executions": {"run": executions.run, "cached": executions.cached},
+        "passed_over": tally.passed_over.len(),
+        "rejections": tally.rejections,
+        "drift": tally.drifted,
+    })
+}

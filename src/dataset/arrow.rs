@@ -1,0 +1,142 @@
+//! The tables' Arrow schemas, and rows to and from Arrow as JSON values.
+
+use std::fs::File;
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, anyhow, bail};
+use arrow_array::builder::{OffsetBufferBuilder, StringBuilder};
+use arrow_array::cast::AsArray;
+use arrow_array::{
+    Array, ArrayRef, BooleanArray, Int64Array, ListArray, RecordBatch, StructArray, downcast_integer_array, types,
+};
+use arrow_schema::{DataType, Field, Fields, Schema, SchemaRef};
+use parquet::arrow::arrow_reader::{ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
+use serde_json::Value;
+
+use super::Table;
+
+/// Small, because one row can hold several programs.
+const ROWS_PER_READ: usize = 128;
+
+pub(super) fn schema(table: Table) -> SchemaRef {
+    use DataType::{Boolean, Int64, Utf8};
+    let typed = |names: &str, data_type: DataType| -> Vec<Field> {
+        names.split(' ').map(|name| Field::new(name, data_type.clone(), false)).collect()
+    };
+    let record = |parts: &[Vec<Field>]| DataType::Struct(parts.concat().into());
+    // `element` is the name that Parquet's own specification gives a list's items.
+    let list = |item| DataType::List(Arc::new(Field::new("element", item, false)));
+    let parts = match table {
+        Table::Cases => {
+            let stage = record(&[
+                typed("stage source source_sha256 outcome", Utf8),
+                typed("exit_code checks_passed checks_total", Int64),
+                typed("stdout stderr", Utf8),
+            ]);
+            vec![
+                typed("id split split_group evaluation_group family", Utf8),
+                typed("variant", Int64),
+                typed("category title abstract contract root_cause failed_approach license fixed_status", Utf8),
+                typed("stages", list(stage)),
+                typed("extra_json content_sha256", Utf8),
+            ]
+        }
+        Table::Checks => vec![
+            typed("id split stage", Utf8),
+            typed("check_index", Int64),
+            typed("name actual_json expected_json", Utf8),
+            typed("passed", Boolean),
+        ],
+        Table::Tasks => vec![
+            typed("id split input target", Utf8),
+            typed(
+                "metadata",
+                record(&[typed("evaluation_group category entry_point", Utf8), typed("case_ids", list(Utf8))]),
+            ),
+            typed("content_sha256", Utf8),
+        ],
+    };
+    Arc::new(Schema::new(parts.concat()))
+}
+
+pub(super) fn batch(schema: &SchemaRef, rows: &[Value]) -> Result<RecordBatch> {
+    Ok(RecordBatch::try_new(schema.clone(), columns(schema.fields(), &rows.iter().collect::<Vec<_>>())?)?)
+}
+
+fn columns(fields: &Fields, rows: &[&Value]) -> Result<Vec<ArrayRef>> {
+    let column =
+        |field: &Field| array(field.data_type(), &rows.iter().map(|row| &row[field.name()]).collect::<Vec<_>>());
+    fields.iter().map(|field| column(field)).collect()
+}
+
+/// A value of the wrong type becomes a null, which the schema then refuses.
+fn array(data_type: &DataType, values: &[&Value]) -> Result<ArrayRef> {
+    Ok(match data_type {
+        DataType::Utf8 => {
+            let bytes = values.iter().filter_map(|value| value.as_str()).map(str::len).sum();
+            let mut builder = StringBuilder::with_capacity(values.len(), bytes);
+            builder.extend(values.iter().map(|value| value.as_str()));
+            Arc::new(builder.finish())
+        }
+        DataType::Int64 => Arc::new(Int64Array::from_iter(values.iter().map(|value| value.as_i64()))),
+        DataType::Boolean => Arc::new(BooleanArray::from_iter(values.iter().map(|value| value.as_bool()))),
+        DataType::Struct(fields) => Arc::new(StructArray::try_new(fields.clone(), columns(fields, values)?, None)?),
+        DataType::List(item) => {
+            let mut offsets = OffsetBufferBuilder::new(values.len());
+            let mut items = Vec::new();
+            for list in values {
+                let list = list.as_array().context("a list column holds something else")?;
+                offsets.push_length(list.len());
+                items.extend(list);
+            }
+            Arc::new(ListArray::try_new(item.clone(), offsets.finish(), array(item.data_type(), &items)?, None)?)
+        }
+        other => bail!("no table has a column of type {other}"),
+    })
+}
+
+/// The rows of any Parquet file, each as a JSON object. Columns of other types than JSON has are an error.
+pub fn read_parquet(path: &Path) -> Result<impl Iterator<Item = Result<Value>> + use<>> {
+    let file = File::open(path).with_context(|| format!("cannot open {}", path.display()))?;
+    let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
+    let builder = move || ParquetRecordBatchReaderBuilder::try_new_with_options(file, options);
+    let mut reader = Some(contained(|| Ok(builder()?.with_batch_size(ROWS_PER_READ).build()?))?);
+    let batches = std::iter::from_fn(move || {
+        let batch = contained(|| Ok(reader.as_mut().and_then(Iterator::next).transpose()?));
+        reader.take_if(|_| batch.is_err());
+        batch.transpose()
+    });
+    Ok(batches.flat_map(|batch| match batch.map(StructArray::from) {
+        Ok(rows) => (0..rows.len()).map(|row| value(&rows, row)).collect(),
+        Err(error) => vec![Err(error)],
+    }))
+}
+
+/// The Parquet reader panics on some damaged files.
+fn contained<T>(read: impl FnOnce() -> Result<T>) -> Result<T> {
+    crate::error::catch_panic(read).unwrap_or_else(|| Err(anyhow!("the Parquet data is damaged")))
+}
+
+fn value(array: &dyn Array, row: usize) -> Result<Value> {
+    if array.is_null(row) {
+        return Ok(Value::Null);
+    }
+    Ok(downcast_integer_array!(
+        array => array.value(row).into(),
+        DataType::Null => Value::Null,
+        DataType::Utf8 => array.as_string::<i32>().value(row).into(),
+        DataType::Boolean => array.as_boolean().value(row).into(),
+        DataType::Float32 => array.as_primitive::<types::Float32Type>().value(row).into(),
+        DataType::Float64 => array.as_primitive::<types::Float64Type>().value(row).into(),
+        DataType::List(_) => {
+            let items = array.as_list::<i32>().value(row);
+            (0..items.len()).map(|item| value(&items, item)).collect::<Result<_>>()?
+        }
+        DataType::Struct(fields) => {
+            let fields = fields.iter().zip(array.as_struct().columns());
+            Value::Object(fields.map(|(field, column)| Ok((field.name().clone(), value(column, row)?))).collect::<Result<_>>()?)
+        }
+        other => bail!("a column has the type {other}, which JSON lacks"),
+    ))
+}

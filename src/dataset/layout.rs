@@ -1,0 +1,85 @@
+//! The names of a dataset's files.
+
+/// The files beside the tables.
+pub mod names {
+    pub const MANIFEST: &str = "manifest.json";
+    pub const SUMS: &str = "SHA256SUMS";
+    pub const LOCK: &str = "splits.lock";
+    pub const SOURCES: &str = "sources.jsonl";
+    pub const REJECTED: &str = "rejected.jsonl";
+    pub const CARD: &str = "README.md";
+    pub const CROISSANT: &str = "croissant.json";
+
+    pub const ALL: [&str; 7] = [MANIFEST, SUMS, LOCK, SOURCES, REJECTED, CARD, CROISSANT];
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Table {
+    Cases,
+    Checks,
+    Tasks,
+}
+
+impl Table {
+    pub const ALL: [Self; 3] = [Self::Cases, Self::Checks, Self::Tasks];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Cases => "cases",
+            Self::Checks => "checks",
+            Self::Tasks => "tasks",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Format {
+    Parquet,
+    Jsonl,
+}
+
+impl Format {
+    pub const ALL: [Self; 2] = [Self::Parquet, Self::Jsonl];
+
+    /// Its folder, and its files' extension.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Parquet => "parquet",
+            Self::Jsonl => "jsonl",
+        }
+    }
+}
+
+/// One shard of one split of one table.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct TableFile {
+    pub format: Format,
+    pub table: Table,
+    pub split: String,
+    pub shard: usize,
+    pub shards: usize,
+}
+
+impl TableFile {
+    /// Relative to the dataset.
+    pub fn path(&self) -> String {
+        let (format, table) = (self.format.name(), self.table.name());
+        format!("{format}/{table}/{}-{:05}-of-{:05}.{format}", self.split, self.shard, self.shards)
+    }
+
+    /// `None` for any path that [`Self::path`] does not give, so a parsed path stays inside the dataset.
+    pub fn parse(path: &str) -> Option<Self> {
+        let [format, table, name] = path.split('/').collect::<Vec<_>>()[..] else { return None };
+        let [split, shard, "of", shards] = name.split('.').next()?.split('-').collect::<Vec<_>>()[..] else {
+            return None;
+        };
+        let file = Self {
+            format: Format::ALL.into_iter().find(|known| known.name() == format)?,
+            table: Table::ALL.into_iter().find(|known| known.name() == table)?,
+            split: split.to_owned(),
+            shard: shard.parse().ok()?,
+            shards: shards.parse().ok()?,
+        };
+        (file.path() == path && !split.is_empty()).then_some(file)
+    }
+}

@@ -1,0 +1,93 @@
+//! `manifest.json`.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Format, Table, TableFile};
+use crate::record::Tier;
+use crate::split::{Similarity, Split};
+
+/// Fixes the hashed columns and how they are hashed.
+pub const FORMAT_VERSION: u32 = 1;
+
+/// What a dataset holds, and how it was made.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Manifest {
+    pub format_version: u32,
+    /// The hash over every row of `cases` and `tasks`, each with its split.
+    pub dataset_sha256: String,
+    pub caseforge_version: String,
+    /// The rules by which cases were linked.
+    pub link_rules_version: u32,
+    /// The rules by which tasks were made.
+    pub prompt_version: u32,
+    pub options: BuildOptions,
+    /// What became of the records.
+    pub counts: RecordCounts,
+    /// In the order of `options.splits`, empty ones included.
+    pub splits: Vec<SplitCounts>,
+    /// Every file but this one and `SHA256SUMS`, sorted by path.
+    pub files: Vec<FileEntry>,
+}
+
+/// The options that can change a dataset's bytes.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct BuildOptions {
+    pub tier: Tier,
+    pub splits: Vec<Split>,
+    pub seed: u64,
+    pub similarity: Similarity,
+    pub expand_variants: bool,
+    /// CPU time for one program.
+    pub timeout_seconds: f64,
+    pub memory_mib: u64,
+    pub sandbox: bool,
+    /// The most JSONL that a shard holds, roughly, unless one case is larger.
+    pub shard_bytes: u64,
+}
+
+/// `read + derived = kept + rejected + withheld + repeated`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct RecordCounts {
+    pub read: usize,
+    /// Variants made by `--expand-variants` whose labels held.
+    pub derived: usize,
+    pub kept: usize,
+    pub rejected: usize,
+    /// Verified, but not shown in this tier.
+    pub withheld: usize,
+    /// Further copies of a case.
+    pub repeated: usize,
+    /// Of those kept: a run differed from the recorded block.
+    pub drifted: usize,
+    /// Of those kept: output changed under another hash seed.
+    pub unstable: usize,
+    /// Of those kept: neither `family` nor `evaluation_group`.
+    pub ungrouped: usize,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct SplitCounts {
+    pub name: String,
+    pub cases: u64,
+    pub groups: u64,
+    pub checks: u64,
+    pub tasks: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct FileEntry {
+    pub path: String,
+    /// For a table or another JSONL file; else 0.
+    pub rows: u64,
+    pub bytes: u64,
+    pub sha256: String,
+}
+
+impl Manifest {
+    /// The shards of one table in one format, by split name and then in order.
+    pub fn table_files(&self, format: Format, table: Table) -> impl Iterator<Item = (TableFile, &FileEntry)> {
+        let parsed = self.files.iter().filter_map(|entry| Some((TableFile::parse(&entry.path)?, entry)));
+        parsed.filter(move |(file, _)| (file.format, file.table) == (format, table))
+    }
+}

@@ -1,0 +1,50 @@
+//! What the card and the Croissant file say about the cases as a whole.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+
+use super::{CaseRow, FixedStatus};
+use crate::pyjson::Value;
+
+/// Each map counts cases.
+#[derive(Default)]
+pub struct Summary {
+    pub licenses: BTreeMap<String, u64>,
+    pub creators: BTreeMap<String, u64>,
+    pub limitations: BTreeMap<String, u64>,
+    /// By category and then split.
+    pub categories: BTreeMap<(String, String), u64>,
+    pub withheld_repairs: u64,
+}
+
+impl Summary {
+    pub fn add(&mut self, case: &CaseRow) -> Result<()> {
+        let extra = case.extra()?;
+        let creators = extra.get("provenance").and_then(|provenance| provenance.get("created_by"));
+        count(&mut self.creators, texts(creators));
+        count(&mut self.limitations, texts(extra.get("limitations")));
+        count(&mut self.licenses, [(case.license.clone(), 1)]);
+        count(&mut self.categories, [((case.category.clone(), case.split.clone()), 1)]);
+        self.withheld_repairs += u64::from(case.fixed_status == FixedStatus::Withheld);
+        Ok(())
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        count(&mut self.licenses, other.licenses);
+        count(&mut self.creators, other.creators);
+        count(&mut self.limitations, other.limitations);
+        count(&mut self.categories, other.categories);
+        self.withheld_repairs += other.withheld_repairs;
+    }
+}
+
+fn count<K: Ord>(counts: &mut BTreeMap<K, u64>, more: impl IntoIterator<Item = (K, u64)>) {
+    more.into_iter().for_each(|(key, cases)| *counts.entry(key).or_default() += cases);
+}
+
+/// A field that is text, or a list of texts.
+fn texts(field: Option<&Value>) -> impl Iterator<Item = (String, u64)> {
+    let values = field.map_or(&[][..], |field| field.as_array().unwrap_or(std::slice::from_ref(field)));
+    values.iter().filter_map(Value::as_str).filter(|text| !text.trim().is_empty()).map(|text| (text.to_owned(), 1))
+}

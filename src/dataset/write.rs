@@ -1,0 +1,239 @@
+//! Writes a whole dataset from spooled rows.
+
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::shard::{Output, Shard};
+use super::summary::Summary;
+use super::{
+    BuildOptions, CaseRow, DatasetHasher, Draft, FORMAT_VERSION, FileEntry, Format, Manifest, PROMPT_VERSION,
+    RecordCounts, RejectedRow, SourceRow, SplitCounts, Table, TableFile, card, croissant, names,
+};
+use crate::digest::Digest;
+use crate::parallel;
+use crate::progress::Progress;
+use crate::record::Tier;
+use crate::split::{LINK_RULES_VERSION, Lock};
+use crate::spool::{Slot, Spool};
+use crate::text::{counted, some_of};
+use crate::verify::VerifiedCase;
+
+/// From about here, pyarrow and datasets fail on a JSONL line with their default block size.
+const LONG_LINE_BYTES: usize = 1_000_000;
+
+/// The keys and fixed values of one row of `checks`, roughly.
+const CHECK_ROW_BYTES: usize = 120;
+
+/// Turns verified cases into rows, and parks those until their splits are known.
+pub struct Preparer {
+    spool: Spool,
+    tier: Tier,
+}
+
+/// A parked row, with what planning the files needs to know of it.
+pub struct Prepared {
+    row: Slot,
+    /// By table: how much JSONL it makes, roughly; 0 for no rows.
+    bytes: [usize; 3],
+    task_key: Option<Digest>,
+}
+
+pub struct Placed<'a> {
+    pub prepared: &'a Prepared,
+    pub source: SourceRow,
+    /// An index into the splits of the options.
+    pub split: usize,
+    pub split_group: &'a str,
+}
+
+pub struct Contents<'a> {
+    /// Sorted by id.
+    pub cases: Vec<Placed<'a>>,
+    pub rejected: Vec<RejectedRow>,
+    pub lock: &'a Lock,
+    pub options: BuildOptions,
+    pub counts: RecordCounts,
+}
+
+impl Preparer {
+    pub fn new(scratch: &Path, tier: Tier) -> Result<Self> {
+        Ok(Self { spool: Spool::new(scratch)?, tier })
+    }
+
+    /// `None` if the tier withholds the whole case.
+    pub fn prepare(&self, case: &VerifiedCase) -> Result<Option<Prepared>> {
+        let Some(row) = CaseRow::of(case, self.tier) else { return Ok(None) };
+        let text = serde_json::to_vec(&row)?;
+        let reports = row.stages.iter().filter(|stage| stage.checks_total > 0);
+        let checks = reports.map(|stage| stage.stdout.len() + stage.checks_total as usize * CHECK_ROW_BYTES).sum();
+        let draft = Draft::of(&row)?;
+        let task = draft.as_ref().map_or(0, |draft| draft.row.input.len() + draft.row.target.len());
+        let task_key = draft.map(|draft| draft.key);
+        Ok(Some(Prepared { row: self.spool.put(&text)?, bytes: [text.len(), checks, task], task_key }))
+    }
+
+    fn row(&self, case: &Placed, split: &str) -> Result<CaseRow> {
+        let row = serde_json::from_slice(&self.spool.get(case.prepared.row)?)?;
+        Ok(CaseRow { split: split.to_owned(), split_group: case.split_group.to_owned(), ..row })
+    }
+}
+
+/// The rows of one shard. Each item is a case or, for `tasks`, all the cases of one task.
+struct Job<'a> {
+    file: TableFile,
+    items: Vec<Vec<&'a Placed<'a>>>,
+}
+
+#[derive(Default)]
+struct Written {
+    files: Vec<FileEntry>,
+    hasher: DatasetHasher,
+    summary: Summary,
+    long_lines: Vec<String>,
+}
+
+/// Fills the empty `folder`.
+pub fn write(folder: &Path, preparer: &Preparer, mut contents: Contents, progress: &dyn Progress) -> Result<Manifest> {
+    let mut splits = Vec::new();
+    let mut jobs = Vec::new();
+    for (index, split) in contents.options.splits.iter().enumerate() {
+        let cases: Vec<_> = contents.cases.iter().filter(|case| case.split == index).collect();
+        let groups = cases.iter().map(|case| case.split_group).collect::<HashSet<_>>().len() as u64;
+        splits.push(SplitCounts { name: split.name.clone(), groups, ..SplitCounts::default() });
+        jobs.extend(
+            Table::ALL.into_iter().flat_map(|table| plan(table, &split.name, &cases, contents.options.shard_bytes)),
+        );
+    }
+    progress.begin("writing", Some(jobs.iter().map(|job| job.items.len()).sum()));
+    let mut all = Written::default();
+    for written in parallel::map(parallel::cores(), &jobs, |job| write_shard(folder, preparer, job, progress))? {
+        all.files.extend(written.files);
+        all.hasher.merge(written.hasher);
+        all.summary.merge(written.summary);
+        all.long_lines.extend(written.long_lines);
+    }
+    warn_of_long_lines(all.long_lines, progress);
+    for (file, entry) in all.files.iter().filter_map(|entry| Some((TableFile::parse(&entry.path)?, entry))) {
+        for split in splits.iter_mut().filter(|split| split.name == file.split && file.format == Format::Parquet) {
+            *match file.table {
+                Table::Cases => &mut split.cases,
+                Table::Checks => &mut split.checks,
+                Table::Tasks => &mut split.tasks,
+            } += entry.rows;
+        }
+    }
+
+    contents.rejected.sort();
+    all.files.push(write_lines(folder, names::SOURCES, contents.cases.iter().map(|case| &case.source))?);
+    all.files.push(write_lines(folder, names::REJECTED, &contents.rejected)?);
+    all.files.push(Output::whole(folder, names::LOCK, &contents.lock.render(contents.options.tier))?);
+    all.files.sort_by(|left, right| left.path.cmp(&right.path));
+    let manifest = Manifest {
+        format_version: FORMAT_VERSION,
+        dataset_sha256: all.hasher.finish(),
+        caseforge_version: env!("CARGO_PKG_VERSION").to_owned(),
+        link_rules_version: LINK_RULES_VERSION,
+        prompt_version: PROMPT_VERSION,
+        options: contents.options,
+        counts: contents.counts,
+        splits,
+        files: all.files,
+    };
+    seal(folder, manifest, &all.summary)
+}
+
+/// Writes the files that describe the others.
+fn seal(folder: &Path, mut manifest: Manifest, summary: &Summary) -> Result<Manifest> {
+    let card = Output::whole(folder, names::CARD, &card::render(&manifest, summary))?;
+    let croissant = Output::whole(folder, names::CROISSANT, &croissant::render(&manifest, summary))?;
+    manifest.files.extend([card, croissant]);
+    manifest.files.sort_by(|left, right| left.path.cmp(&right.path));
+    let own = Output::whole(folder, names::MANIFEST, &(serde_json::to_string_pretty(&manifest)? + "\n"))?;
+    let mut listed: Vec<_> = manifest.files.iter().chain([&own]).collect();
+    listed.sort_by_key(|entry| &entry.path);
+    let sums: String = listed.iter().map(|entry| format!("{}  {}\n", entry.sha256, entry.path)).collect();
+    Output::whole(folder, names::SUMS, &sums)?;
+    Ok(manifest)
+}
+
+/// A shard's name holds the number of shards, so all are planned before any is written. None is empty.
+fn plan<'a>(table: Table, split: &str, cases: &[&'a Placed<'a>], shard_bytes: u64) -> Vec<Job<'a>> {
+    let bytes = |case: &Placed| case.prepared.bytes[table as usize] as u64;
+    let mut items: Vec<Vec<&Placed>> = Vec::new();
+    let mut tasks = HashMap::new();
+    for &case in cases.iter().filter(|case| bytes(case) > 0) {
+        let task_key = case.prepared.task_key.filter(|_| table == Table::Tasks);
+        match task_key.map(|key| *tasks.entry(key).or_insert(items.len())).and_then(|index| items.get_mut(index)) {
+            Some(task) => task.push(case),
+            None => items.push(vec![case]),
+        }
+    }
+    let mut shards: Vec<(u64, Vec<_>)> = Vec::new();
+    for item in items {
+        let size = bytes(item[0]);
+        match shards.last_mut().filter(|(filled, _)| filled + size <= shard_bytes) {
+            Some((filled, shard)) => {
+                *filled += size;
+                shard.push(item);
+            }
+            None => shards.push((size, vec![item])),
+        }
+    }
+    let count = shards.len();
+    let file = |shard| TableFile { format: Format::Parquet, table, split: split.to_owned(), shard, shards: count };
+    shards.into_iter().enumerate().map(|(shard, (_, items))| Job { file: file(shard), items }).collect()
+}
+
+fn write_shard(folder: &Path, preparer: &Preparer, job: &Job, progress: &dyn Progress) -> Result<Written> {
+    let mut shard = Shard::create(folder, &job.file)?;
+    let mut written = Written::default();
+    for item in &job.items {
+        let case = preparer.row(item[0], &job.file.split)?;
+        let mut longest = 0;
+        match job.file.table {
+            Table::Cases => {
+                written.hasher.add(Table::Cases, &case.content_sha256, &case.split);
+                written.summary.add(&case)?;
+                longest = shard.push(&case)?;
+            }
+            Table::Checks => {
+                for check in case.checks() {
+                    longest = longest.max(shard.push(&check)?);
+                }
+            }
+            Table::Tasks => {
+                if let Some(draft) = Draft::of(&case)? {
+                    let task = draft.row.with_cases(item.iter().map(|case| case.source.id.clone()).collect());
+                    written.hasher.add(Table::Tasks, &task.content_sha256, &task.split);
+                    longest = shard.push(&task)?;
+                }
+            }
+        }
+        written.long_lines.extend((longest >= LONG_LINE_BYTES).then_some(case.id));
+        progress.advance(1);
+    }
+    written.files.extend(shard.finish()?);
+    Ok(written)
+}
+
+fn write_lines(folder: &Path, name: &str, rows: impl IntoIterator<Item = impl serde::Serialize>) -> Result<FileEntry> {
+    let mut output = Output::create(folder, name)?;
+    for row in rows {
+        output.line(&row)?;
+    }
+    output.finish()
+}
+
+fn warn_of_long_lines(mut ids: Vec<String>, progress: &dyn Progress) {
+    ids.sort();
+    ids.dedup();
+    if !ids.is_empty() {
+        progress.warn(&format!(
+            "the JSONL lines of {} exceed 1 MB ({}), which pyarrow and datasets may fail on; load the Parquet files",
+            counted(ids.len(), "case"),
+            some_of(&ids, 3),
+        ));
+    }
+}

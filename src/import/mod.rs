@@ -1,0 +1,1 @@
+//! Turns other benchmarks into records.

@@ -1,0 +1,73 @@
+//! Runs every sound record of an archive.
+
+use anyhow::Result;
+
+use crate::exec::Executor;
+use crate::ingest::{Archive, Entry, State};
+use crate::parallel;
+use crate::progress::Progress;
+use crate::text::counted;
+use crate::verify::{self, Drift, VerifiedCase};
+
+/// Beyond this many dropped variants, a count says as much.
+const MOST_NOTES: usize = 20;
+
+/// What stays in memory of a verified case.
+pub struct Verified<T> {
+    pub python: String,
+    pub stages: Vec<String>,
+    pub drift: Vec<Drift>,
+    pub is_unstable: bool,
+    pub kept: T,
+}
+
+/// Rejects the records whose labels do not hold, and hands the others to `keep`. The results are by entry.
+pub fn execute<T: Send>(
+    archive: &mut Archive,
+    executor: &Executor,
+    progress: &dyn Progress,
+    keep: impl Fn(&Archive, &Entry, &VerifiedCase) -> Result<T> + Sync,
+) -> Result<Vec<Option<Verified<T>>>> {
+    let mut pending: Vec<_> = (0..archive.entries.len()).filter(|&index| archive.entries[index].is_sound()).collect();
+    // Variants follow their original, whose fixtures an engine still has compiled.
+    pending.sort_by_key(|&index| archive.entries[index].derived.map_or((index, 0), |(number, of)| (of, number + 1)));
+    progress.begin("verifying", Some(pending.len()));
+    let verdicts = parallel::map(executor.concurrency(), &pending, |&index| {
+        let entry = &archive.entries[index];
+        let verdict = match verify::verify(archive.record(entry)?, executor)? {
+            Err(defect) => Err(defect),
+            Ok(case) => Ok(Verified {
+                python: case.python().to_owned(),
+                stages: case.runs().iter().map(|run| run.stage.clone()).collect(),
+                drift: case.drift().to_vec(),
+                is_unstable: case.runs().iter().any(|run| run.is_unstable),
+                kept: keep(archive, entry, &case)?,
+            }),
+        };
+        progress.advance(1);
+        Ok(verdict)
+    })?;
+
+    let mut results: Vec<_> = archive.entries.iter().map(|_| None).collect();
+    let mut dropped = 0;
+    for (index, verdict) in pending.into_iter().zip(verdicts) {
+        let has_sound_original = archive.entries[index].derived.is_none_or(|(_, of)| archive.entries[of].is_sound());
+        let entry = &mut archive.entries[index];
+        match verdict {
+            _ if !has_sound_original => entry.state = State::Dropped,
+            Ok(verified) => results[index] = Some(verified),
+            Err(defect) if entry.derived.is_none() => entry.reject(defect),
+            Err(defect) => {
+                entry.state = State::Dropped;
+                dropped += 1;
+                if dropped <= MOST_NOTES {
+                    progress.note(&format!("dropped the derived variant {}: {}", entry.id, defect.full_message()));
+                }
+            }
+        }
+    }
+    if dropped > MOST_NOTES {
+        progress.note(&format!("dropped {} in all", counted(dropped, "derived variant")));
+    }
+    Ok(results)
+}

@@ -1,0 +1,1 @@
+//! Writes a static site about a dataset.

@@ -1,0 +1,1 @@
+//! Grades model repairs.
