@@ -4,7 +4,7 @@
 mod exec_support;
 
 use caseforge::exec::{EXIT_CODE_AT_LIMIT, Engine, HashSeed, Limit, Limits, Settings};
-use exec_support::{ENGINES, Runner, is_alive, settings, wait_for};
+use exec_support::{ENGINES, Runner, is_alive, pythons, settings, settings_for, text, wait_for};
 
 fn limited(engine: Engine, cpu_seconds: f64) -> Runner {
     Runner::new(Settings { limits: Limits { cpu_seconds, memory_mib: 128 }, ..settings(engine) })
@@ -77,6 +77,29 @@ fn endless_allocation_hits_the_memory_limit() {
         "import mmap\nx = mmap.mmap(-1, 200 << 20)\nfor _ in range(200): x.write(b'x' * (1 << 20))\ntime.sleep(600)",
     ];
     assert_limit(Limit::Memory, 20.0, &sources);
+}
+
+#[test]
+fn running_out_in_small_steps_is_recognised_on_every_version() {
+    for python in pythons() {
+        let limits = Limits { cpu_seconds: 20.0, memory_mib: 32 };
+        for engine in ENGINES {
+            let runner = Runner::new(Settings { limits, ..settings_for(engine, Some(python.clone())) });
+            for step in ["x = [x]", "x = {'next': x}", "x.append(str(len(x)))", "x = (lambda y: lambda: y)(x)"] {
+                let got = runner.run(&format!("def grow():\n global x\n while True: {step}\nx = []\ngrow()"));
+                assert_eq!(got.limit, Some(Limit::Memory), "{python:?} {step} {}", text(&got.stderr));
+            }
+        }
+    }
+}
+
+#[test]
+fn an_interpreter_that_cannot_start_is_our_error() {
+    for engine in ENGINES {
+        let runner = Runner::new(Settings { limits: Limits { cpu_seconds: 10.0, memory_mib: 1 }, ..settings(engine) });
+        let error = runner.try_run("", HashSeed::First).unwrap_err();
+        assert!(caseforge::error::hint_of(&error).unwrap().contains("--memory"), "{error}");
+    }
 }
 
 #[test]

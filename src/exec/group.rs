@@ -33,6 +33,8 @@ pub struct Launch<'a> {
     /// Standard output and standard error.
     pub output: [PipeWriter; 2],
     pub channel: Option<BorrowedFd<'a>>,
+    /// The interpreter is to run a script of ours, and to adopt any orphan below it.
+    pub is_helper: bool,
     pub variables: &'a [(&'a str, &'a std::ffi::OsStr)],
 }
 
@@ -63,7 +65,8 @@ impl Exit {
 impl Launcher {
     /// Runs `python program.py` in the scratch folder.
     pub fn launch(&self, launch: Launch) -> anyhow::Result<Group> {
-        let Launch { interpreter, hash_seed, scratch, output: [stdout, stderr], channel, variables } = launch;
+        let Launch { interpreter, hash_seed, scratch, output: [stdout, stderr], channel, is_helper, variables } =
+            launch;
         let mut command = Command::new(interpreter.executable());
         command.arg(scratch::PROGRAM_NAME).current_dir(scratch).stdin(Stdio::null()).stdout(stdout).stderr(stderr);
         command.env_clear().envs(FIXED_ENVIRONMENT).envs(interpreter.environment.iter().cloned());
@@ -75,7 +78,7 @@ impl Launcher {
         let (limits, channel) = (self.limits, channel.map(|fd| fd.as_raw_fd()));
         // SAFETY: these only make system calls, so they are safe between fork and exec, and the descriptors that
         // they name stay open until `spawn` returns.
-        unsafe { command.pre_exec(move || detach(ends).and_then(|()| set_limits(limits))) };
+        unsafe { command.pre_exec(move || detach(ends, is_helper).and_then(|()| set_limits(limits))) };
         #[cfg(target_os = "linux")]
         let gate = self.sandbox.as_ref().map(|box_| box_.confine(&mut command, interpreter, scratch)).transpose()?;
         if let Some(channel) = channel {
@@ -169,13 +172,15 @@ pub fn check<T: PartialOrd + Default>(result: T) -> io::Result<T> {
 }
 
 /// Leaves the terminal and all else that the user's shell passed down, and ties the new group to `lifeline`.
-fn detach(lifeline: [RawFd; 2]) -> io::Result<()> {
+fn detach(lifeline: [RawFd; 2], adopts_orphans: bool) -> io::Result<()> {
     rustix::process::setsid()?;
     rustix::process::umask(rustix::fs::Mode::from_raw_mode(0o022));
     for signal in 1..32 {
         // SAFETY: the default action needs no handler. The call fails harmlessly for SIGKILL and SIGSTOP.
         unsafe { libc::signal(signal, libc::SIG_DFL) };
     }
+    // SAFETY: a zeroed set is a valid empty one.
+    unsafe { libc::sigprocmask(libc::SIG_SETMASK, &std::mem::zeroed(), std::ptr::null_mut()) };
     #[cfg(target_os = "linux")]
     // SAFETY: these calls take only numbers, and close nothing before exec.
     unsafe {
@@ -187,11 +192,10 @@ fn detach(lifeline: [RawFd; 2]) -> io::Result<()> {
         }
         // Every kernel that has Landlock has this call.
         libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC);
-        // Orphans stay below the leader, where a fork server notices them.
-        check(libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0))?;
+        check(libc::prctl(libc::PR_SET_CHILD_SUBREAPER, libc::c_ulong::from(adopts_orphans), 0, 0, 0))?;
     }
     #[cfg(not(target_os = "linux"))]
-    let _ = lifeline;
+    let _ = (lifeline, adopts_orphans);
     Ok(())
 }
 

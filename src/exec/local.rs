@@ -1,7 +1,9 @@
 //! The engines that run programs on this machine.
 
+use std::collections::HashSet;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
 use std::sync::{Condvar, Mutex, PoisonError};
 
 use anyhow::{Context, Result};
@@ -13,7 +15,7 @@ use super::fork::{self, Fork, Plan};
 use super::group::{Launch, Launcher};
 use super::scratch::Root;
 use super::watch::{Running, Streams, Worker, WorkerDied, watch};
-use super::{Engine, Execution, Interpreter, Kernel, Program, Settings, Warn, lock, output};
+use super::{Engine, Execution, HashSeed, Interpreter, Kernel, Limit, Program, Settings, Warn, lock, output};
 use crate::error::hinted;
 
 pub const SANDBOX_OFF_HINT: &str = "if you trust these programs, or have isolated this machine, pass --sandbox off";
@@ -41,6 +43,8 @@ pub struct Local {
     host: Host,
     jobs: usize,
     free_jobs: (Mutex<usize>, Condvar),
+    /// Interpreters that have been seen to start under these limits and guards.
+    working: Mutex<HashSet<PathBuf>>,
     /// All that can change a result, bar the program and the interpreter.
     conditions: String,
 }
@@ -71,6 +75,7 @@ impl Local {
             host: Host { launcher, root: Root::create()? },
             jobs,
             free_jobs: (Mutex::new(jobs), Condvar::new()),
+            working: Mutex::default(),
             conditions: format!("{} {} {} {guards:?}", runner_version(), limits.cpu_seconds, limits.memory_mib),
         })
     }
@@ -91,8 +96,41 @@ impl Local {
 
     /// Runs one program or a pair, again if what went wrong may not have been the program's doing.
     pub fn run_together<const N: usize>(&self, python: &Interpreter, programs: [Program; N]) -> Result<[Execution; N]> {
+        self.check_start(python)?;
         let plans = programs.map(|program| self.fork.as_ref()?.plan(&self.host, python, &program));
         let _job = self.take_job();
+        self.run_planned(python, programs, plans)
+    }
+
+    /// An interpreter that cannot start would look like a crash of every program.
+    fn check_start(&self, python: &Interpreter) -> Result<()> {
+        let mut working = lock(&self.working);
+        if working.contains(python.executable()) {
+            return Ok(());
+        }
+        let program = Program { source: "import json, math", hash_seed: HashSeed::First };
+        let [trial] = self.run_planned(python, [program], [None])?;
+        if trial.exit_code == 0 || trial.limit == Some(Limit::Time) {
+            working.insert(python.executable().to_owned());
+            return Ok(());
+        }
+        let stderr = String::from_utf8_lossy(&trial.stderr);
+        let reason = match trial.limit {
+            Some(_) => "it is over a limit already",
+            None => stderr.lines().rfind(|line| !line.trim().is_empty()).unwrap_or("it ended at once"),
+        };
+        Err(hinted(
+            format!("{} cannot start as programs would run it: {reason}", python.executable().display()),
+            "it may need a higher --memory, or files that the sandbox keeps closed (see --sandbox off)",
+        ))
+    }
+
+    fn run_planned<const N: usize>(
+        &self,
+        python: &Interpreter,
+        programs: [Program; N],
+        plans: [Option<Plan>; N],
+    ) -> Result<[Execution; N]> {
         let mut was_killed_before = false;
         let mut deaths = 0;
         loop {
@@ -149,7 +187,15 @@ impl Local {
         scratch.install(program.source.as_bytes()).context("cannot write to the scratch folder")?;
         let (streams, output) = Streams::new()?;
         let hash_seed = program.hash_seed;
-        let launch = Launch { interpreter, hash_seed, scratch: &scratch.path, output, channel, variables: &[] };
+        let launch = Launch {
+            interpreter,
+            hash_seed,
+            scratch: &scratch.path,
+            output,
+            channel,
+            is_helper: false,
+            variables: &[],
+        };
         let group = self.host.launcher.launch(launch)?;
         Ok(Running::new(Worker { group, control: None, scratch, preamble: Default::default() }, streams))
     }

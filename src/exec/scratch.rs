@@ -3,8 +3,9 @@
 use std::fs::{File, Permissions};
 use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::process::{Child, Command, Stdio};
 
 use anyhow::Result;
 use walkdir::WalkDir;
@@ -22,21 +23,20 @@ const ROOT_PREFIX: &str = "caseforge-scratch-";
 /// The private folder that holds one process's scratch folders.
 pub struct Root {
     path: PathBuf,
-    /// Held for as long as we live, so that others can tell when this folder has been abandoned.
-    _lock: File,
+    /// Removes the folder if we die first, as on Ctrl-C. It waits for the end of its standard input.
+    janitor: Option<Child>,
 }
 
 impl Root {
     pub fn create() -> Result<Root> {
         let temporary = std::env::temp_dir();
         let create = || {
-            let temporary = temporary.canonicalize()?;
-            remove_abandoned(&temporary);
-            let path = fresh_folder(&temporary, ROOT_PREFIX)?;
-            let lock = File::open(&path)?;
-            // Some network file systems cannot lock a folder, and then nobody else can either.
-            let _ = lock.lock();
-            io::Result::Ok(Root { path, _lock: lock })
+            let path = fresh_folder(&temporary.canonicalize()?, ROOT_PREFIX)?;
+            let mut janitor = Command::new("/bin/sh");
+            janitor.args(["-c", r#"read -r _; chmod -R u+rwx "$FOLDER"; rm -rf "$FOLDER""#]);
+            janitor.env_clear().env("PATH", "/usr/bin:/bin").env("FOLDER", &path).current_dir("/").process_group(0);
+            let janitor = janitor.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().ok();
+            io::Result::Ok(Root { path, janitor })
         };
         create().map_err(|error| {
             let message = format!("cannot make a scratch folder in {}: {error}", temporary.display());
@@ -52,6 +52,9 @@ impl Root {
 impl Drop for Root {
     fn drop(&mut self) {
         remove(&self.path);
+        if let Some(janitor) = &mut self.janitor {
+            let _ = janitor.kill().and_then(|()| janitor.wait());
+        }
     }
 }
 
@@ -60,25 +63,6 @@ fn fresh_folder(parent: &Path, prefix: &str) -> io::Result<PathBuf> {
     let make = |path: &Path| std::fs::DirBuilder::new().mode(0o700).create(path);
     let made = tempfile::Builder::new().prefix(prefix).rand_bytes(12).disable_cleanup(true).make_in(parent, make)?;
     Ok(made.path().to_owned())
-}
-
-/// Removes what a killed caseforge left behind.
-fn remove_abandoned(temporary: &Path) {
-    /// A younger folder may be one whose owner is about to lock it.
-    const YOUNGEST: Duration = Duration::from_secs(10);
-    for entry in temporary.read_dir().into_iter().flatten().flatten() {
-        let is_old = |metadata: &std::fs::Metadata| {
-            metadata.modified().is_ok_and(|time| time.elapsed().is_ok_and(|age| age > YOUNGEST))
-        };
-        if entry.file_name().as_encoded_bytes().starts_with(ROOT_PREFIX.as_bytes())
-            && entry
-                .metadata()
-                .is_ok_and(|m| m.is_dir() && m.uid() == rustix::process::geteuid().as_raw() && is_old(&m))
-            && File::open(entry.path()).is_ok_and(|folder| folder.try_lock().is_ok())
-        {
-            remove(&entry.path());
-        }
-    }
 }
 
 pub struct Scratch {
@@ -140,7 +124,6 @@ fn could_hide_files(error: &walkdir::Error) -> bool {
 }
 
 fn remove(folder: &Path) {
-    // Whatever stays is removed by a later run.
     let _ = empty(folder).and_then(|()| std::fs::remove_dir(folder));
 }
 

@@ -184,7 +184,7 @@ fn start_helper(
     let (mut control, theirs) = UnixStream::pair()?;
     let (mut streams, output) = Streams::new()?;
     let channel = Some(theirs.as_fd());
-    let launch = Launch { interpreter, hash_seed, scratch: &scratch.path, output, channel, variables };
+    let launch = Launch { interpreter, hash_seed, scratch: &scratch.path, output, channel, is_helper: true, variables };
     let mut group = host.launcher.launch(launch)?;
     drop(theirs);
     let started = Instant::now();
