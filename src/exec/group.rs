@@ -53,12 +53,14 @@ pub struct Group {
 pub struct Exit {
     pub code: i64,
     pub cpu: Duration,
+    /// Resident memory, or 0 if it is not known.
+    pub peak_bytes: u64,
 }
 
 impl Exit {
-    pub fn new(wait_status: i32, cpu: Duration) -> Exit {
+    pub fn new(wait_status: i32, cpu: Duration, peak_bytes: u64) -> Exit {
         let status = ExitStatus::from_raw(wait_status);
-        Exit { code: status.code().unwrap_or_else(|| -status.signal().unwrap_or(0)).into(), cpu }
+        Exit { code: status.code().unwrap_or_else(|| -status.signal().unwrap_or(0)).into(), cpu, peak_bytes }
     }
 }
 
@@ -134,7 +136,12 @@ impl Group {
         }
         self.is_leader_reaped = true;
         let time = |time: libc::timeval| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000);
-        Ok(Some(Exit::new(status, time(usage.ru_utime) + time(usage.ru_stime))))
+        let (cpu, peak) = (time(usage.ru_utime) + time(usage.ru_stime), usage.ru_maxrss);
+        // SAFETY: as above.
+        check(unsafe { libc::getrusage(libc::RUSAGE_SELF, &mut usage) })?;
+        // The peak includes the moment before exec, when the process was a copy of us.
+        let peak = if peak > usage.ru_maxrss { peak as u64 } else { 0 };
+        Ok(Some(Exit::new(status, cpu, if cfg!(target_os = "macos") { peak } else { peak << 10 })))
     }
 
     #[cfg(target_os = "linux")]
@@ -208,7 +215,8 @@ fn set_limits(limits: Limits) -> io::Result<()> {
     set(Resource::Nofile, OPEN_FILES)?;
     // One byte more, so that a file which stopped growing here is over the limit.
     set(Resource::Fsize, scratch::MAX_BYTES + 1)?;
-    let memory = set(Resource::Data, limits.memory_mib.saturating_mul(1 << 20));
+    // With no memory left CPython cannot even say so. This margin lets us see a program pass the limit first.
+    let memory = set(Resource::Data, limits.memory_bytes().saturating_add(limits.memory_bytes() / 8));
     if cfg!(target_os = "linux") {
         memory?;
         // Only the soft limit, as programs that recurse deeply raise it.

@@ -21,7 +21,7 @@ use crate::error::hinted;
 pub const SANDBOX_OFF_HINT: &str = "if you trust these programs, or have isolated this machine, pass --sandbox off";
 
 /// Raise it with any change that can alter what a program does, so that older results are not reused.
-const RUNNER_REVISION: u32 = 1;
+const RUNNER_REVISION: u32 = 2;
 const ATTEMPTS: usize = 3;
 
 /// Names the code that runs programs.

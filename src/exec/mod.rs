@@ -48,6 +48,12 @@ pub struct Limits {
     pub memory_mib: u64,
 }
 
+impl Limits {
+    fn memory_bytes(self) -> u64 {
+        self.memory_mib.saturating_mul(1 << 20)
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Settings {
     pub engine: Engine,

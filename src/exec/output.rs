@@ -8,7 +8,7 @@ use super::{EXIT_CODE_AT_LIMIT, Execution, Interpreter, Limit};
 pub fn execution(ended: Ended, source: &str, interpreter: &Interpreter, scratch: &std::path::Path) -> Execution {
     let Ended { limit, exit_code, output, elapsed } = ended;
     let elapsed_ms = elapsed.as_micros() as f64 / 1000.0;
-    let limit = limit.or((exit_code != 0 && ends_in_memory_error(&output[1], source)).then_some(Limit::Memory));
+    let limit = limit.or((exit_code != 0 && ends_in_memory_error(&output[1])).then_some(Limit::Memory));
     if limit.is_some() {
         return Execution { limit, exit_code: EXIT_CODE_AT_LIMIT, stdout: Vec::new(), stderr: Vec::new(), elapsed_ms };
     }
@@ -51,19 +51,14 @@ pub fn replace(text: Vec<u8>, old: &[u8], new: &[u8], applies: impl Fn(&[u8], &[
 }
 
 /// Recognises an uncaught `MemoryError`, also when Python had no memory left to print it properly.
-fn ends_in_memory_error(stderr: &[u8], source: &str) -> bool {
+fn ends_in_memory_error(stderr: &[u8]) -> bool {
     /// What CPython prints when it fails at reporting an error or at shutting down.
     const DISTRESS: [&str; 5] =
         ["Exception ignored", "Error in atexit", "Error in sys.excepthook", "Fatal Python error", "lost sys.stderr"];
     let tail = String::from_utf8_lossy(&stderr[stderr.len().saturating_sub(4096)..]);
     let last_line = tail.lines().rfind(|line| !line.trim().is_empty()).unwrap_or("");
     let exception = last_line.split(':').next().unwrap_or("");
-    let is_cut_short = last_line == "Error in atexit._run_exitfuncs:"
-        || (last_line.starts_with("  File \"") && tail.contains("Traceback (most recent call last):"));
-    is_cut_short
-        || exception == "MemoryError"
+    exception == "MemoryError"
         || exception.ends_with("._ArrayMemoryError")
         || (tail.contains("MemoryError") && DISTRESS.iter().any(|sign| tail.contains(sign)))
-        // Before 3.11, even looking the hook up takes memory.
-        || (tail.contains("sys.excepthook is missing") && !source.contains("excepthook"))
 }

@@ -152,6 +152,8 @@ impl Running {
             self.end = Some((exit.code, self.started.elapsed()));
             if self.streams.is_over_limit() || self.worker.scratch.is_over_limit(0) {
                 self.limit = Some(Limit::Output);
+            } else if exit.peak_bytes > limits.memory_bytes() {
+                self.limit = Some(Limit::Memory);
             } else if exit.cpu.as_secs_f64() > limits.cpu_seconds {
                 self.limit = Some(Limit::Time);
             }
@@ -173,14 +175,15 @@ impl Running {
         let Some(control) = &mut self.worker.control else {
             return Ok(self.worker.group.try_reap()?.inspect(|_| self.worker.group.kill()));
         };
-        // As `server.py` writes it: the wait status, whether processes are left, and microseconds of CPU.
+        // As `server.py` writes it: the wait status, whether processes are left, CPU time and peak memory.
         let mut report = [0; 16];
         control.read_exact(&mut report).map_err(|_| WorkerDied)?;
-        let report = u128::from_le_bytes(report);
-        if (report >> 32) as u32 != 0 {
+        let [status, has_strays, milliseconds, peak_kib] =
+            [0, 32, 64, 96].map(|bit| (u128::from_le_bytes(report) >> bit) as u32);
+        if has_strays != 0 {
             self.worker.group.kill();
         }
-        Ok(Some(Exit::new(report as i32, Duration::from_micros((report >> 64) as u64))))
+        Ok(Some(Exit::new(status as i32, Duration::from_millis(milliseconds.into()), u64::from(peak_kib) << 10)))
     }
 
     /// Ends the program if it is over a limit, and says whether it is doing anything.
@@ -193,7 +196,7 @@ impl Running {
         let members: Vec<_> = all.into_iter().filter(|m| m.pid != leader || self.worker.control.is_none()).collect();
         if self.worker.scratch.is_over_limit(census::unnamed_file_bytes(&members)) {
             self.kill(Some(Limit::Output))?;
-        } else if census::exceed_memory(&members, limits.memory_mib.saturating_mul(1 << 20)) {
+        } else if census::exceed_memory(&members, limits.memory_bytes()) {
             self.kill(Some(Limit::Memory))?;
         } else if members.iter().map(|member| member.cpu.as_secs_f64()).sum::<f64>() > limits.cpu_seconds {
             self.kill(Some(Limit::Time))?;

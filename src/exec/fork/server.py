@@ -58,15 +58,16 @@ def intercept_main_loader() -> None:
 
 def serve(path: str) -> None:
     """Returns in each child, and never in the server."""
-    close, dup2, fork, waitpid, write = os.close, os.dup2, os.fork, os.waitpid, os.write
+    close, dup2, fork, wait4, write = os.close, os.dup2, os.fork, os.wait4, os.write
     script = next(fd for fd in range(CHANNEL + 1, 1024) if os.path.samestat(os.fstat(fd), os.stat(path)))
     if unseen("_thread")._count():
         raise RuntimeError("this interpreter starts a thread of its own, which a fork would lose")
     channel = unseen("_socket").socket(fileno=CHANNEL)
+    modules, resource = sys.modules, unseen("resource")
+    hides_resource = "resource" not in modules
     receive, release = channel.recvmsg, channel.detach
     skip_needless_shutdown()
     write(CHANNEL, b"\0")
-    spent = sum(os.times()[2:4])
     while True:
         _, control, _, _ = receive(1, 64)
         if not control:
@@ -83,16 +84,18 @@ def serve(path: str) -> None:
             return
         for descriptor in descriptors:
             close(descriptor)
-        _, status = waitpid(pid, 0)
+        # `wait4` imports this each time.
+        modules["resource"] = resource
+        _, status, usage = wait4(pid, 0)
         # We inherit the program's orphans, so if we have no child then nothing of it is left.
         try:
-            has_strays = bool(waitpid(-1, os.WNOHANG))
+            has_strays = bool(wait4(-1, os.WNOHANG))
         except ChildProcessError:
             has_strays = False
-        # `wait4` would be exact, but imports `resource`. Each of these two counts may be one tick ahead.
-        before, spent = spent, sum(os.times()[2:4])
-        microseconds = max(0, int((spent - before - 0.02) * 1e6))
-        write(CHANNEL, (status | has_strays << 32 | microseconds << 64).to_bytes(16, "little"))
+        if hides_resource:
+            del modules["resource"]
+        milliseconds, peak_kib = int((usage[0] + usage[1]) * 1000), min(usage[2], 0xFFFFFFFF)
+        write(CHANNEL, (status | has_strays << 32 | milliseconds << 64 | peak_kib << 96).to_bytes(16, "little"))
 
 
 def skip_needless_shutdown() -> None:
