@@ -64,7 +64,13 @@ enum Command {
     /// Show or clear the cache of executions
     Cache(cache::Args),
     /// Print a completion script for a shell
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        /// The shell to complete in
+        shell: clap_complete::Shell,
+    },
+    /// Run programs for a Dask worker, which starts this itself
+    #[command(hide = true)]
+    Worker,
 }
 
 /// How a command that could run ended.
@@ -107,6 +113,7 @@ fn run(command: Command, terminal: &Arc<Terminal>) -> Result<Status> {
         Command::Report(args) => report::run(args, terminal),
         Command::New(args) => new::run(args, terminal),
         Command::Cache(args) => cache::run(args, terminal),
+        Command::Worker => crate::exec::serve_worker().map(|()| Status::Done),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "caseforge", &mut script);
