@@ -1,14 +1,44 @@
 //! `caseforge import`.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
 use super::{Status, Terminal};
+use crate::import::{Mapping, UNMAPPED, import};
+use crate::progress::Progress;
+use crate::text::{counted, some_of};
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// HumanEvalPack, HumanEval, MBPP, or any JSONL, JSON or Parquet file; `-` reads standard input
+    file: PathBuf,
 
-pub fn run(_args: Args, _terminal: &Arc<Terminal>) -> Result<Status> {
-    bail!("`import` is not available yet")
+    /// Where to write the records
+    #[arg(long, value_name = "FILE.jsonl")]
+    out: PathBuf,
+
+    /// The column for each field: id, broken, attempt, fixed, prompt, tests, setup, entry_point, contract and others
+    #[arg(long, value_name = "FIELD=COLUMN,…", value_delimiter = ',')]
+    map: Vec<String>,
+
+    /// The same text for a field of every record, such as license=MIT
+    #[arg(long, value_name = "FIELD=TEXT")]
+    set: Vec<String>,
+}
+
+pub fn run(args: Args, terminal: &Arc<Terminal>) -> Result<Status> {
+    let imported = import(&args.file, &args.out, Mapping::parse(&args.map, &args.set)?, &**terminal)?;
+    if !imported.unmapped_columns.is_empty() {
+        let columns = some_of(&imported.unmapped_columns.iter().collect::<Vec<_>>(), 20);
+        terminal.note(&format!("kept under `{UNMAPPED}`, which a public dataset leaves out: {columns}"));
+    }
+    if imported.repeated > 0 {
+        terminal.note(&format!("left out {} of earlier rows", counted(imported.repeated, "exact repeat")));
+    }
+    let benchmark = imported.benchmark.map(|name| format!(" of {name}")).unwrap_or_default();
+    terminal.say(&format!("wrote {}{benchmark} to {}", counted(imported.records, "record"), args.out.display()));
+    terminal.json(&imported)?;
+    Ok(Status::Done)
 }
