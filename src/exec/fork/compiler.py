@@ -7,6 +7,7 @@ Whenever a program could tell the difference, the answer is to compile it where 
 
 from __future__ import annotations
 
+import ast
 import gc
 import marshal
 import re
@@ -33,8 +34,8 @@ PRELOADABLE = frozenset(
 )
 # With these a program could see what a fork server has done to its interpreter.
 SEES_SERVER = frozenset(
-    """_ncallbacks addaudithook get_freeze_count get_objects get_referrers getrefcount monitoring
-    setprofile settrace""".split()
+    """_ncallbacks addaudithook co_code co_consts co_names get_freeze_count get_objects get_referrers getrefcount
+    monitoring setprofile settrace""".split()
 )
 # With these it could see that a value is a constant: by its spare capacity, its lifetime or the code that holds it.
 SEES_CONSTANTS = frozenset("__del__ __sizeof__ _getframe dis f_code gc getsizeof inspect weakref".split())
@@ -128,9 +129,24 @@ def leading_imports(code: CodeType) -> Iterator[str]:
                 return
 
 
+def compile_telling_the_end(source: bytes) -> CodeType:
+    """Compiles a program so that the server learns its exit code, and can spare it the interpreter's shutdown."""
+    if source.rstrip().endswith(b"\\"):
+        raise SyntaxError("more text would complete this line")
+    source += b"\n(...).caseforge_end\n"
+    if sys.version_info >= (3, 12) or b"exit" not in source:
+        return compile(source, FILENAME, "exec", dont_inherit=True)
+    # Here `sys.exit` makes the exception that the server watches for only if it passes through a handler.
+    tree = ast.parse(source, FILENAME)
+    last = tree.body[-2:][0]
+    if isinstance(last, ast.If) or (isinstance(last, ast.Expr) and isinstance(last.value, ast.Call)):
+        tree.body[-2] = ast.copy_location(ast.Try([last], [], [], [ast.copy_location(ast.Pass(), last)]), last)
+    return compile(tree, FILENAME, "exec", dont_inherit=True)
+
+
 @lru_cache(maxsize=64)
 def module(source: bytes) -> Module:
-    code = compile(source, FILENAME, "exec", dont_inherit=True)
+    code = compile_telling_the_end(source)
     constants = flatten((code,))
     bodies = [constant for constant in constants if type(constant) is CodeType]
     names = frozenset(name for body in bodies for name in body.co_names)

@@ -104,6 +104,7 @@ def skip_needless_shutdown() -> None:
     atexit, gc, weakref = unseen("atexit"), unseen("gc"), unseen("_weakref")
     modules, stdout, stderr = sys.modules, sys.stdout, sys.stderr
     get_frame, leave, module_count = sys._getframe, os._exit, len(sys.modules)
+    stdlib = os.path.dirname(os.__file__) + os.sep
     other_callbacks = atexit._ncallbacks()
     exit_codes: list[Any] = []
     code_slot = vars(SystemExit)["code"]
@@ -114,6 +115,11 @@ def skip_needless_shutdown() -> None:
         if get_frame().f_back is None:
             exit_codes.append(0 if code is None else code)
         return code
+
+    def is_plain(module: object) -> bool:
+        """Other modules may have C code whose output waits in buffers that only a normal exit flushes."""
+        path = vars(module).get("__file__")
+        return "_ctypes" not in modules and (not path or (path.startswith(stdlib) and "-packages" not in path))
 
     def has_finalizer(kind: type) -> bool:
         return any("__del__" in vars(base) for base in kind.__mro__)
@@ -132,13 +138,14 @@ def skip_needless_shutdown() -> None:
 
     def at_exit() -> None:
         try:
-            # A script that returns, or fails, tells us no code.
+            # A script that fails tells us no code.
             [code] = exit_codes
             if (
                 type(code) in (int, bool)
                 and code in range(256)
+                and "last_value" not in vars(sys)
                 and get_frame().f_back is None
-                and len(modules) == module_count
+                and (len(modules) == module_count or all(map(is_plain, list(modules.values())[module_count:])))
                 and atexit._ncallbacks() == other_callbacks + 1
                 and sys.stdout is stdout
                 and sys.stderr is stderr
@@ -156,6 +163,8 @@ def skip_needless_shutdown() -> None:
         gc.unfreeze()
 
     gc.get_referents(vars(SystemExit))[0]["code"] = property(read_code, code_slot.__set__, code_slot.__delete__)
+    # `compiler.py` ends a script with a statement that reads this.
+    gc.get_referents(vars(type(...)))[0]["caseforge_end"] = property(lambda _: exit_codes.append(0))
     atexit.register(at_exit)
     gc.collect()
     gc.freeze()
