@@ -23,7 +23,11 @@ pub fn shared_data(path: &str) -> Option<String> {
     if !path.exists() {
         assert!(std::env::var_os("CI").is_none(), "{} is missing", path.display());
         // Written directly, because the test harness swallows `eprintln!` of a passing test.
-        std::io::Write::write_all(&mut std::io::stderr(), format!("skipped: {} is missing\n", path.display()).as_bytes()).unwrap();
+        std::io::Write::write_all(
+            &mut std::io::stderr(),
+            format!("skipped: {} is missing\n", path.display()).as_bytes(),
+        )
+        .unwrap();
         return None;
     }
     Some(path.to_str().unwrap().to_owned())
@@ -77,7 +81,8 @@ impl Project {
     /// Every file below a folder, by relative path.
     pub fn files(&self, folder: &str) -> BTreeMap<String, Vec<u8>> {
         let root = self.path(folder);
-        let files = walkdir::WalkDir::new(&root).into_iter().map(Result::unwrap).filter(|entry| entry.file_type().is_file());
+        let files =
+            walkdir::WalkDir::new(&root).into_iter().map(Result::unwrap).filter(|entry| entry.file_type().is_file());
         let name = |path: &Path| path.strip_prefix(&root).unwrap().to_str().unwrap().to_owned();
         files.map(|entry| (name(entry.path()), fs::read(entry.path()).unwrap())).collect()
     }
@@ -85,7 +90,8 @@ impl Project {
     /// A table of `out/dataset`, from its JSONL, sorted by id.
     pub fn table(&self, name: &str) -> Vec<Value> {
         let folder = format!("out/dataset/jsonl/{name}");
-        let mut rows: Vec<_> = self.files(&folder).keys().flat_map(|file| self.lines(&format!("{folder}/{file}"))).collect();
+        let mut rows: Vec<_> =
+            self.files(&folder).keys().flat_map(|file| self.lines(&format!("{folder}/{file}"))).collect();
         rows.sort_by_key(|row| row["id"].as_str().unwrap().to_owned());
         rows
     }
@@ -112,7 +118,8 @@ impl Project {
 impl Run {
     pub fn of(output: std::process::Output) -> Self {
         let text = |bytes| String::from_utf8(bytes).unwrap();
-        let run = Self { code: output.status.code().unwrap_or(-1), stdout: text(output.stdout), stderr: text(output.stderr) };
+        let run =
+            Self { code: output.status.code().unwrap_or(-1), stdout: text(output.stdout), stderr: text(output.stderr) };
         assert!(!run.stderr.contains("panicked"), "{}", run.stderr);
         run
     }
@@ -126,7 +133,12 @@ impl Run {
     /// Asserts that standard error or standard output holds the text.
     #[track_caller]
     pub fn says(self, text: &str) -> Self {
-        assert!(self.stderr.contains(text) || self.stdout.contains(text), "no {text:?} in:\n{}\n{}", self.stderr, self.stdout);
+        assert!(
+            self.stderr.contains(text) || self.stdout.contains(text),
+            "no {text:?} in:\n{}\n{}",
+            self.stderr,
+            self.stdout
+        );
         self
     }
 
@@ -180,7 +192,9 @@ pub fn record(id: &str) -> Value {
 pub fn record_with(id: &str, changes: Value) -> Value {
     fn merge(target: &mut Value, changes: Value) {
         match changes {
-            Value::Object(fields) if target.is_object() => fields.into_iter().for_each(|(key, value)| merge(&mut target[&key], value)),
+            Value::Object(fields) if target.is_object() => {
+                fields.into_iter().for_each(|(key, value)| merge(&mut target[&key], value))
+            }
             other => *target = other,
         }
     }
