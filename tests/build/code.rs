@@ -1,0 +1,167 @@
+//! Tokens, the code under test, and fixture sets.
+
+use caseforge::code::lexer::{Kind, lex};
+use caseforge::code::{Fingerprint, Outline};
+use proptest::prelude::*;
+use serde_json::json;
+
+use crate::{python, seeded};
+
+/// Python 3.12 splits f-strings, so they are put together again.
+const TOKENIZE_STANDARD_LIBRARY: &str = r#"
+import glob, io, json, os, tokenize
+result = []
+for path in sorted(glob.glob(os.path.dirname(os.__file__) + "/*.py"))[::6]:
+    source = open(path, encoding="utf-8").read()
+    texts, lines, depth = [], 0, 0
+    for token in tokenize.generate_tokens(io.StringIO(source).readline):
+        name = tokenize.tok_name[token.type]
+        if name in ("FSTRING_START", "STRING") and not depth:
+            texts.append("<text>")
+        elif name in ("NAME", "NUMBER", "OP") and not depth:
+            texts.append(token.string)
+        depth += (name == "FSTRING_START") - (name == "FSTRING_END")
+        lines += name == "NEWLINE"
+    result.append([source, texts, lines])
+print(json.dumps(result))
+"#;
+
+#[test]
+fn the_lexer_agrees_with_tokenize_on_the_standard_library() {
+    let files = python(TOKENIZE_STANDARD_LIBRARY, &json!(null));
+    assert!(files.as_array().unwrap().len() > 10);
+    for file in files.as_array().unwrap() {
+        let lexed = lex(file[0].as_str().unwrap());
+        let texts: Vec<_> =
+            lexed.tokens.iter().map(|token| if token.kind == Kind::String { "<text>" } else { token.text }).collect();
+        assert_eq!((json!(texts), json!(lexed.lines.len())), (file[1].clone(), file[2].clone()));
+    }
+}
+
+const HARNESS: &str = "
+def check(label, actual, expected):
+    observations.append((label, actual, expected))
+cases = [[(1, 2)], [(3, 4)]]
+for i, (args, expected) in enumerate(cases[N - 1]):
+    check(i, solve(args), expected)
+print(json.dumps(observations))
+";
+
+#[track_caller]
+fn assert_under_test(code: &str, expected: &str) {
+    let source = format!("import json\nN = 1\nobservations = []\n{code}{HARNESS}");
+    assert_eq!(Outline::new(&source, "solve").code_under_test().unwrap(), expected);
+}
+
+#[track_caller]
+fn assert_all_under_test(code: &str) {
+    assert_under_test(code, code);
+}
+
+#[test]
+fn needed_helpers_constants_and_imports_come_along() {
+    assert_under_test(
+        "import os\nfrom math import gcd as g\nUNUSED = 1\nA = 2\nB = A + 1\ndef other():\n    pass\n\
+         def helper(n):\n    return g(n, B)\ndef solve(x):\n    return helper(x)\n",
+        "from math import gcd as g\nA = 2\nB = A + 1\n\ndef helper(n):\n    return g(n, B)\n\ndef solve(x):\n    return helper(x)\n",
+    );
+}
+
+#[test]
+fn statements_that_fill_a_needed_table_come_along() {
+    assert_all_under_test(
+        "TABLE = {}\nfor key in 'ab':\n    TABLE[key] = 1\nTABLE.update(c=2)\n\ndef solve(x):\n    return TABLE[x]\n",
+    );
+}
+
+#[test]
+fn names_in_decorators_defaults_and_f_strings_count() {
+    assert_all_under_test(
+        "import functools\nLIMIT = 3\nUNIT = 'm'\n\n@functools.cache\ndef solve(x, limit=LIMIT):\n    return f'{x}{UNIT}'\n",
+    );
+    assert_all_under_test("count = 0\n\ndef solve(x):\n    global count\n    count += x\n    return count\n");
+    assert_all_under_test(
+        "try:\n    import fast as impl\nexcept ImportError:\n    impl = None\n\ndef solve(x):\n    return impl\n",
+    );
+}
+
+#[test]
+fn a_helper_defined_after_the_entry_point_comes_along() {
+    assert_all_under_test(
+        "def solve(x):\n    return Box(x).value\n\nclass Box:\n    def __init__(self, value):\n        self.value = value\n",
+    );
+}
+
+#[test]
+fn locals_named_like_the_harness_bring_none_of_it() {
+    assert_all_under_test(
+        "def solve(args, N):\n    observations, check = [], len\n    for i, expected in args:\n        pass\n    \
+         return [cases for cases in observations], check(args), dict(json=N)\n",
+    );
+}
+
+#[test]
+fn fixtures_stay_out_even_if_the_function_reads_them() {
+    assert_all_under_test("def solve(x):\n    return cases, expected\n");
+}
+
+#[test]
+fn a_helper_may_be_called_check() {
+    let source = "def check(n):\n    return n > 0\n\ndef solve(x):\n    return check(x)\n";
+    assert_eq!(Outline::new(&format!("{source}assert solve(1)\n"), "solve").code_under_test().unwrap(), source);
+}
+
+#[test]
+fn an_unclosed_bracket_does_not_swallow_the_harness() {
+    assert_all_under_test("def solve(x):\n    y = max(x, 1\n    return y\n");
+}
+
+#[test]
+fn fixture_sets_are_found_in_their_usual_forms() {
+    let numbers = |harness: &str| {
+        let source = format!("N = 2  # the variant\ndef solve(x):\n    return x\n{harness}\n");
+        Outline::new(&source, "solve").fixture_sets.map(|sets| sets.numbers)
+    };
+    assert_eq!(numbers("sets = [[1, 2], ['],['], [(3, 4)],]\nsolve(sets[N-1])"), Some(vec![1, 2, 3]));
+    assert_eq!(numbers("sets: tuple = ([1], [2])\ndef main():\n    solve(sets[N - 1])"), Some(vec![1, 2]));
+    assert_eq!(numbers("sets = {2: [1], 5: [2]}\nsolve(sets[N])"), Some(vec![2, 5]));
+    assert_eq!(numbers("for x in [[1], [2]][N - 1]:\n    solve(x)"), Some(vec![1, 2]));
+    assert_eq!(numbers("sets = [[i] for i in range(5)]\nsolve(sets[N - 1])"), None);
+    assert_eq!(numbers("solve(N + 1)"), None);
+}
+
+#[test]
+fn stubs_have_no_fingerprint() {
+    let is_stub =
+        |body: &str| Fingerprint::of(&Outline::new(&format!("def solve(x):\n    {body}\n"), "solve")).is_none();
+    let stubs = [
+        "pass",
+        "...",
+        "'''Doc.'''",
+        "raise NotImplementedError(x)",
+        "return -1",
+        "return [0, 'a']",
+        "return set()",
+        "return",
+    ];
+    assert_eq!(stubs.map(is_stub), [true; 8]);
+    assert_eq!(["return x", "return f'{x}'", "if x: return 1"].map(is_stub), [false; 3]);
+}
+
+proptest! {
+    #![proptest_config(seeded(3000))]
+
+    /// The statements of any text are in order and do not overlap.
+    #[test]
+    fn any_text_has_an_outline(pieces in prop::collection::vec(prop::sample::select(&[
+        "def ", "solve", "class ", "(", ")", "[", "]", "{", "}", ":", ",", "=", "N = 1\n", "[N-1]", "\n", "\n    ", "\r", "'", "\"\"\"",
+        "f'", "\\", "#", "é", "@", "import ", "from ", " as ", "for ", " in ", "lambda ", "return ", "if ", ";", ".", "1e", "x", "->",
+    ][..]), 0..30)) {
+        let source = pieces.concat();
+        let outline = Outline::new(&source, "solve");
+        prop_assert!(outline.statements.is_sorted_by(|left, right| left.span.end <= right.span.start));
+        prop_assert_eq!(outline.code_under_test().is_some(), outline.has_entry_point());
+        prop_assert!(outline.signature().is_none_or(|signature| signature.ends_with(':')));
+        prop_assert!(Fingerprint::of(&outline).is_none_or(|fingerprint| fingerprint.shingles.is_sorted()));
+    }
+}

@@ -1,0 +1,178 @@
+//! Links, groups and leaks.
+
+use serde_json::{Value, json};
+
+use crate::common::{FIXTURES, Project, jsonl, pairs, program, record, record_with};
+
+const TOTALS: &str = "
+def solve(orders):
+    totals = {}
+    for name, price, count in orders:
+        if count <= 0:
+            continue
+        totals[name] = totals.get(name, 0) + price * count
+    ranked = sorted(totals.items(), key=lambda item: (-item[1], item[0]))
+    return [name for name, total in ranked if total > 100]
+";
+
+const TOTALS_REWRITTEN: &str = r#"
+def solve(rows: list[tuple]) -> list:
+    """The best customers."""
+    sum = {}  # by customer
+    for who, cost, n in rows:
+        if (n <= 0): continue
+        sum[who] = sum.get(who, 0) + cost * n
+    order = sorted(
+        sum.items(),
+        key=lambda pair: (-pair[1], pair[0]),
+    )
+    return [who for who, amount in order if amount > 100]
+"#;
+
+const MEDIAN: &str = "
+def solve(values):
+    ordered = sorted(values)
+    middle = len(ordered) // 2
+    return ordered[middle] if len(ordered) % 2 else (ordered[middle - 1] + ordered[middle]) / 2
+";
+
+fn with_code(id: impl ToString, code: &str) -> Value {
+    json!({"id": id.to_string(), "implementations": {"broken": {"source": program(code, FIXTURES)}}})
+}
+
+fn groups(records: &[Value], flags: &[&str]) -> Vec<String> {
+    let result = Project::with(records).run(&[&["groups", "--json"], flags].concat()).json();
+    let ids = |group: &Value| {
+        group["ids"].as_array().unwrap().iter().map(|id| id.as_str().unwrap()).collect::<Vec<_>>().join(" ")
+    };
+    result["groups"].as_array().unwrap().iter().map(ids).collect()
+}
+
+fn groups_of_code(codes: &[&str], flags: &[&str]) -> Vec<String> {
+    groups(&codes.iter().enumerate().map(|(id, code)| with_code(id, code)).collect::<Vec<_>>(), flags)
+}
+
+#[test]
+fn renamed_reformatted_and_recommented_code_shares_a_group() {
+    assert_eq!(groups_of_code(&[TOTALS, MEDIAN, TOTALS_REWRITTEN], &["--similarity", "1"]), ["0 2", "1"]);
+}
+
+#[test]
+fn lightly_edited_code_shares_a_group_even_if_it_does_not_parse() {
+    let edits = [
+        TOTALS.replace("<= 0", "< 0"),
+        TOTALS.replace("in orders:", "in orders"),
+        TOTALS.replace("(name, 0)", "(name, 0"),
+    ];
+    assert_eq!(groups_of_code(&[TOTALS, &edits[0], &edits[1], &edits[2], MEDIAN], &[]), ["0 1 2 3", "4"]);
+}
+
+#[test]
+fn without_similarity_only_identical_code_links() {
+    let commented = TOTALS.replace("totals = {}", "totals = { }  # by name");
+    assert_eq!(groups_of_code(&[TOTALS, TOTALS_REWRITTEN, &commented], &["--similarity", "off"]), ["0 2", "1"]);
+}
+
+#[test]
+fn a_shared_harness_and_stubs_link_nothing() {
+    let stub = "def solve(x):\n    return None\n";
+    assert_eq!(groups_of_code(&[stub, stub, "", ""], &[]), ["0", "1", "2", "3"]);
+}
+
+#[test]
+fn without_an_entry_point_the_other_functions_are_compared() {
+    let check = "def check(a, b):\n    return [a == b, a, b, repr(a), repr(b)]\n";
+    let named = |code: &str, name| code.replace("solve", name) + check;
+    assert_eq!(
+        groups_of_code(&[&named(TOTALS, "best"), &named(TOTALS, "top"), &named(MEDIAN, "best"), check, check], &[]),
+        ["0 1", "2", "3", "4"]
+    );
+}
+
+#[test]
+fn labels_link_across_case_space_and_unicode_form() {
+    let labelled = |id, label| record_with(id, json!({"evaluation_group": label}));
+    let records = [
+        labelled("A", "Caf\u{e9} Straße"),
+        labelled("B", " CAFE\u{301} STRASSE\u{a0}"),
+        labelled("C", "cafe strasse"),
+        labelled("D", " "),
+        labelled("E", " "),
+    ];
+    assert_eq!(groups(&records, &[]), ["A B", "C", "D", "E"]);
+}
+
+#[test]
+fn a_rejected_record_still_holds_its_group_together() {
+    let labelled = |id, family, group| record_with(id, json!({"family": family, "evaluation_group": group}));
+    let mut link = labelled("C", "f2", "g2");
+    link["implementations"]["fixed"]["sha256"] = "0".repeat(64).into();
+    let project =
+        Project::with(&[labelled("A", "f1", "g1"), labelled("B", "f1", "g2"), link, labelled("D", "f2", "g3")]);
+    project.run(&["build", "--keep-going"]).exits(0).says("empty and get no files: validation, test");
+    assert_eq!(project.column("split_group").into_values().collect::<Vec<_>>(), ["A"; 3]);
+    assert_eq!(project.files("out/dataset/parquet/cases").len(), 1);
+}
+
+#[test]
+fn why_prints_the_chain_of_links() {
+    let mut last = with_code("D", &TOTALS.replace("<= 0", "< 0"));
+    last["family"] = "other".into();
+    let mut third = with_code("C", TOTALS);
+    third["contract"] = "Sum  it.".into();
+    let project = Project::with(&[
+        record("A"),
+        record_with("B", json!({"family": "family of A", "contract": "sum it."})),
+        third,
+        last,
+        record("E"),
+    ]);
+    insta::assert_snapshot!(project.run(&["groups", "--why", "A", "D"]).exits(0).stdout, @r#"
+    A and B share the family "family of a"
+    B and C have the same contract
+    C and D have nearly the same code (`broken` and `broken`, similarity 0.89)
+    "#);
+    project.run(&["groups", "--why", "A", "E"]).exits(0).says("A and E are not linked");
+    project.run(&["groups", "--why", "A", "Z"]).exits(2).says("no record has the id \"Z\"");
+    project.run(&["build"]).exits(0).says("1 group joined beyond their labels").says("(1 ungrouped)");
+}
+
+#[test]
+fn a_group_too_large_for_the_weights_is_a_warning_with_its_cause() {
+    let mut records = ["A", "B", "C", "D"].map(|id| record_with(id, json!({"contract": "TODO"}))).to_vec();
+    records.push(record("E"));
+    Project::with(&records)
+        .run(&["build", "--folds", "2"])
+        .exits(0)
+        .says("the group of A holds 4 of 5 records")
+        .says("4 of its records have the same contract");
+}
+
+#[test]
+fn leaks_names_each_crossing_with_its_reason() {
+    let project = Project::new();
+    project.write("train.jsonl", jsonl(&[record("A"), with_code("B", TOTALS), record("C")]));
+    project.write(
+        "test.jsonl",
+        jsonl(&[record_with("X", json!({"family": "Family of A"})), with_code("Y", TOTALS_REWRITTEN), record("Z")]),
+    );
+    project.write("clean.jsonl", jsonl(&[record("Z")]));
+    let run = project
+        .run(&["leaks", "train=train.jsonl", "test=test.jsonl", "--json"])
+        .exits(1)
+        .says("A (train) and X (test) share the family");
+    assert_eq!(run.reasons("findings"), pairs(&[("X", "family"), ("Y", "similar_code")]));
+    project.run(&["leaks", "train=train.jsonl", "test=clean.jsonl"]).exits(0).says("no link crosses");
+    project.run(&["leaks", "train=train.jsonl"]).exits(2);
+
+    project.run(&["build", "train.jsonl"]).exits(0);
+    project.run(&["leaks", "out/dataset"]).exits(0).says("3 cases");
+    project
+        .run(&["leaks", "train=out/dataset", "test=out/dataset/parquet/cases/test-00000-of-00001.parquet"])
+        .exits(0)
+        .says("2 cases");
+    assert_eq!(
+        project.run(&["leaks", "ours=out/dataset", "theirs=test.jsonl", "--json"]).exits(1).json()["crossing_groups"],
+        2
+    );
+}
