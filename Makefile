@@ -21,6 +21,25 @@ lint: $(VENV)/tests.installed
 	$(PYTHON) -m ruff format --check .
 	$(PYTHON) -m mypy --strict $(shell find src -name '*.py')
 
+# Rewrites schema/ and docs/commands.md from the code.
+generated:
+	UPDATE_GENERATED=1 cargo test --locked --test build generated::
+
+bench: release $(VENV)/benches.installed
+	$(PYTHON) benches/verify.py $(CASEFORGE)
+	$(PYTHON) benches/splits.py $(CASEFORGE)
+	$(PYTHON) benches/score.py $(CASEFORGE)
+
+bench-scale: release $(PYTHON)
+	$(PYTHON) benches/scale.py $(CASEFORGE)
+
+# The crate and a wheel for this platform, in dist/.
+dist: $(VENV)/tests.installed
+	rm -rf dist
+	$(PYTHON) -m maturin build --release --locked --out dist
+	cargo package --locked --allow-dirty --no-verify
+	cp target/package/caseforge-*.crate dist/
+
 clean:
 	rm -rf target dist $(VENV) out/dataset out/report
 

@@ -38,12 +38,10 @@ impl Fingerprint {
         if statements.iter().all(|(_, tokens)| is_stub(tokens)) {
             return None;
         }
-        // What code calls but does not define is a built-in or an import, and renaming cannot touch it.
-        let imported: HashSet<_> = imports.iter().flat_map(|statement| statement.binds()).collect();
-        let mut outside: HashSet<_> = code.iter().flat_map(|statement| statement.reads()).collect();
-        for name in code.iter().flat_map(|statement| statement.binds()).filter(|name| !imported.contains(name)) {
-            outside.remove(name);
-        }
+        // Renaming cannot touch imports, nor built-ins that the code does not hide.
+        let mut outside: HashSet<_> = code.iter().flat_map(|it| it.reads()).filter(|name| is_built_in(name)).collect();
+        code.iter().flat_map(|statement| statement.binds()).for_each(|name| _ = outside.remove(name));
+        outside.extend(imports.iter().flat_map(|statement| statement.binds()));
         let defined: HashSet<_> = statements.iter().filter_map(|(_, tokens)| defined_name(tokens)).collect();
         let mut words = Vec::new();
         for (depth, tokens) in &statements {
@@ -121,6 +119,19 @@ fn is_stub(tokens: &[Token]) -> bool {
         [first, ..] => defined_name(tokens).is_some() || matches!(first.text, "pass" | "..." | "raise" | "@"),
         [] => true,
     }
+}
+
+#[rustfmt::skip]
+fn is_built_in(name: &str) -> bool {
+    name.ends_with("Error") || matches!(
+        name,
+        "Exception" | "StopIteration" | "abs" | "all" | "any" | "ascii" | "bin" | "bool" | "bytearray" | "bytes"
+        | "callable" | "chr" | "complex" | "dict" | "divmod" | "enumerate" | "eval" | "filter" | "float" | "format"
+        | "frozenset" | "getattr" | "hasattr" | "hash" | "hex" | "id" | "int" | "isinstance" | "issubclass" | "iter"
+        | "len" | "list" | "map" | "max" | "min" | "next" | "object" | "oct" | "open" | "ord" | "pow" | "print"
+        | "range" | "repr" | "reversed" | "round" | "set" | "setattr" | "slice" | "sorted" | "str" | "sum" | "super"
+        | "tuple" | "type" | "zip"
+    )
 }
 
 /// Classifies the last of `tokens`.

@@ -130,7 +130,7 @@ fn why_prints_the_chain_of_links() {
     insta::assert_snapshot!(project.run(&["groups", "--why", "A", "D"]).exits(0).stdout, @r#"
     A and B share the family "family of a"
     B and C have the same contract
-    C and D have nearly the same code (`broken` and `broken`, similarity 0.89)
+    C and D have nearly the same code (`broken` and `broken`, similarity 0.88)
     "#);
     project.run(&["groups", "--why", "A", "E"]).exits(0).says("A and E are not linked");
     project.run(&["groups", "--why", "A", "Z"]).exits(2).says("no record has the id \"Z\"");

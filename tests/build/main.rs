@@ -7,6 +7,7 @@ mod code;
 mod dataset;
 mod failure_map;
 mod files;
+mod generated;
 mod groups;
 mod labels;
 mod pins;
