@@ -11,7 +11,7 @@ use arrow_array::{
     Array, ArrayRef, BooleanArray, Int64Array, ListArray, RecordBatch, StructArray, downcast_integer_array, types,
 };
 use arrow_schema::{DataType, Field, Fields, Schema, SchemaRef};
-use parquet::arrow::arrow_reader::{ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
+use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
 use serde_json::Value;
 
 use super::Table;
@@ -98,7 +98,7 @@ fn array(data_type: &DataType, values: &[&Value]) -> Result<ArrayRef> {
 
 /// The rows of any Parquet file, each as a JSON object. Columns of other types than JSON has are an error.
 pub fn read_parquet(path: &Path) -> Result<impl Iterator<Item = Result<Value>> + use<>> {
-    let file = File::open(path).with_context(|| format!("cannot open {}", path.display()))?;
+    let file = open(path)?;
     let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
     let builder = move || ParquetRecordBatchReaderBuilder::try_new_with_options(file, options);
     let mut reader = Some(contained(|| Ok(builder()?.with_batch_size(ROWS_PER_READ).build()?))?);
@@ -111,6 +111,39 @@ pub fn read_parquet(path: &Path) -> Result<impl Iterator<Item = Result<Value>> +
         Ok(rows) => (0..rows.len()).map(|row| value(&rows, row)).collect(),
         Err(error) => vec![Err(error)],
     }))
+}
+
+/// How a Parquet file's schema differs from the table's, if it does. Readers take types from the Parquet schema, from
+/// the Arrow schema stored beside it, and from metadata such as that of pandas, so all three count.
+pub fn schema_difference(path: &Path, table: Table) -> Result<Option<String>> {
+    let wanted = schema(table);
+    for skips_arrow_schema in [true, false] {
+        let options = ArrowReaderOptions::new().with_skip_arrow_metadata(skips_arrow_schema);
+        let file = open(path)?;
+        let found = contained(|| Ok(ArrowReaderMetadata::load(&file, options)?.schema().clone()))?;
+        let names = |schema: &Schema| schema.fields().iter().map(|field| field.name().clone()).collect::<Vec<_>>();
+        if names(&found) != names(&wanted) {
+            return Ok(Some(format!("its columns are {}, not {}", names(&found).join(" "), names(&wanted).join(" "))));
+        }
+        if let Some((found, wanted)) = found.fields().iter().zip(wanted.fields()).find(|(found, it)| found != it) {
+            let nullable = if found.is_nullable() { "nullable " } else { "" };
+            let (name, found, wanted) = (found.name(), found.data_type(), wanted.data_type());
+            return Ok(Some(format!("the column `{name}` is {nullable}{found}, not {wanted}")));
+        }
+        if let Some(key) = found.metadata().keys().min() {
+            return Ok(Some(format!("it has the metadata {key:?}, which can change how it loads")));
+        }
+    }
+    Ok(None)
+}
+
+/// Opening a pipe would wait for ever.
+fn open(path: &Path) -> Result<File> {
+    let cannot_open = || format!("cannot open {}", path.display());
+    if !path.metadata().with_context(cannot_open)?.is_file() {
+        bail!("{} is not a regular file", path.display());
+    }
+    File::open(path).with_context(cannot_open)
 }
 
 /// The Parquet reader panics on some damaged files.

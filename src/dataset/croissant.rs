@@ -1,9 +1,126 @@
-//! The Croissant description of a dataset.
+//! The Croissant 1.0 description of a dataset. It loads offline, and names no date or address.
 
-use super::Manifest;
-use super::summary::Summary;
+use serde_json::{Map, Value, json};
 
-/// `manifest` lists the tables' files, and not yet this one.
-pub fn render(manifest: &Manifest, _summary: &Summary) -> String {
-    format!("{:#}\n", serde_json::json!({"identifier": manifest.dataset_sha256}))
+use super::card::{TITLE, filled_tables};
+use super::summary::{Summary, most_common};
+use super::{Format, Manifest, Table, TableFile, columns, licenses};
+use crate::pyjson::{self, Rules};
+use crate::text::{counted, excerpt};
+
+const MOST_NAMES: usize = 20;
+const LONGEST_NAME: usize = 1000;
+
+/// The terms of the standard context that are simply `cr:` and their own name.
+const TERMS: &str = "citeAs column extract field fileProperty fileObject fileSet format includes isLiveDataset jsonPath \
+    key md5 parentField path recordSet references regex repeated replace samplingRate separator source subField transform";
+
+pub fn render(manifest: &Manifest, summary: &Summary) -> String {
+    let names = |counts| {
+        let names = most_common(counts, MOST_NAMES).0.into_iter().map(|(name, _)| name);
+        names.filter(|name| !name.trim().is_empty())
+    };
+    let license = |name| match licenses::spdx_id(name) {
+        Some(id) => format!("https://spdx.org/licenses/{id}.html"),
+        None => excerpt(name, LONGEST_NAME).into_owned(),
+    };
+    let creator = |name| json!({"@type": "sc:Organization", "name": excerpt(name, LONGEST_NAME)});
+    let mut json = json!({
+        "@context": context(),
+        "@type": "sc:Dataset",
+        "conformsTo": "http://mlcommons.org/croissant/1.0",
+        "name": TITLE.to_lowercase().replace(' ', "-"),
+        "description": format!(
+            "{} of bugs in Python, each verified by running it, in splits that keep related cases together.",
+            counted(manifest.counts.kept, "case"),
+        ),
+        "identifier": format!("sha256:{}", manifest.dataset_sha256),
+        "license": names(&summary.licenses).map(license).collect::<Vec<_>>(),
+        "creator": names(&summary.creators).map(creator).collect::<Vec<_>>(),
+        "distribution": distribution(manifest),
+        "recordSet": filled_tables(manifest).map(record_set).collect::<Vec<_>>(),
+    });
+    json.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| *value != json!([])));
+    format!("{json:#}\n")
+}
+
+/// Whether a description of any wording gives this digest and these files.
+pub fn describes(text: &str, manifest: &Manifest) -> bool {
+    let json: Value = serde_json::from_str(text).unwrap_or_default();
+    pyjson::parse(text, Rules::Unambiguous).is_ok()
+        && json["identifier"] == format!("sha256:{}", manifest.dataset_sha256)
+        && json["distribution"].as_array() == Some(&distribution(manifest))
+}
+
+fn context() -> Map<String, Value> {
+    let fixed = [
+        ("@language", json!("en")),
+        ("@vocab", json!("https://schema.org/")),
+        ("sc", json!("https://schema.org/")),
+        ("cr", json!("http://mlcommons.org/croissant/")),
+        ("rai", json!("http://mlcommons.org/croissant/RAI/")),
+        ("dct", json!("http://purl.org/dc/terms/")),
+        ("conformsTo", json!("dct:conformsTo")),
+        ("data", json!({"@id": "cr:data", "@type": "@json"})),
+        ("dataType", json!({"@id": "cr:dataType", "@type": "@vocab"})),
+        ("examples", json!({"@id": "cr:examples", "@type": "@json"})),
+    ];
+    let terms = TERMS.split(' ').map(|term| (term, json!(format!("cr:{term}"))));
+    fixed.into_iter().chain(terms).map(|(term, meaning)| (term.to_owned(), meaning)).collect()
+}
+
+/// Each file with its hash, and each table as the set of its files. Audits hold the descriptions of earlier releases
+/// against this, so it is fixed for a `format_version`.
+fn distribution(manifest: &Manifest) -> Vec<Value> {
+    const PARQUET: &str = "application/x-parquet";
+    let mut items = Vec::new();
+    for table in filled_tables(manifest) {
+        let files: Vec<(TableFile, _)> = manifest.table_files(Format::Parquet, table).collect();
+        items.extend(files.iter().map(|(_, entry)| {
+            json!({
+                "@type": "cr:FileObject",
+                "@id": entry.path,
+                "name": entry.path,
+                "contentUrl": entry.path,
+                "contentSize": format!("{} B", entry.bytes),
+                "encodingFormat": PARQUET,
+                "sha256": entry.sha256,
+            })
+        }));
+        items.push(json!({
+            "@type": "cr:FileSet",
+            "@id": file_set(table),
+            "name": file_set(table),
+            "encodingFormat": PARQUET,
+            "includes": format!("parquet/{}/*.parquet", table.name()),
+        }));
+    }
+    items
+}
+
+fn file_set(table: Table) -> String {
+    format!("{}-files", table.name())
+}
+
+/// Croissant readers load only the scalar columns.
+fn record_set(table: Table) -> Value {
+    let name = table.name();
+    let fields = columns::of(table).into_iter().filter(|column| !column.name.contains('.')).filter_map(|column| {
+        let data_type = match column.kind {
+            "string" => "sc:Text",
+            "int64" => "cr:Int64",
+            "bool" => "sc:Boolean",
+            _ => return None,
+        };
+        Some(json!({
+            "@type": "cr:Field",
+            "@id": format!("{name}/{}", column.name),
+            "name": column.name,
+            "description": column.meaning,
+            "dataType": data_type,
+            "source": {"fileSet": {"@id": file_set(table)}, "extract": {"column": column.name}},
+        }))
+    });
+    let (description, fields) = (columns::purpose(table), fields.collect::<Vec<_>>());
+    json!({"@type": "cr:RecordSet", "@id": name, "name": name, "description": description, "field": fields})
 }

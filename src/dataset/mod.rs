@@ -1,11 +1,13 @@
 //! Rows, hashes and files of a dataset, and its atomic publication. The only module that names Arrow.
 
 mod arrow;
-mod card;
+pub mod card;
 mod case;
-mod croissant;
+mod columns;
+pub mod croissant;
 mod hashes;
 mod layout;
+mod licenses;
 mod manifest;
 mod publish;
 mod read;
@@ -15,12 +17,13 @@ mod summary;
 mod task;
 mod write;
 
-pub use arrow::read_parquet;
+pub use arrow::{read_parquet, schema_difference};
 pub use hashes::{DatasetHasher, content_sha256};
 pub use layout::{Format, Table, TableFile, names};
 pub use manifest::{BuildOptions, FORMAT_VERSION, FileEntry, Manifest, RecordCounts, SplitCounts};
 pub use publish::Staging;
 pub use read::{CaseLinks, Dataset};
 pub use rows::{CaseRow, CheckRow, FixedStatus, RejectedRow, SourceRow, StageRow, TaskMetadata, TaskRow};
+pub use summary::Summary;
 pub use task::{Draft, PROMPT_VERSION};
 pub use write::{Contents, Placed, Prepared, Preparer, write};

@@ -48,3 +48,11 @@ fn texts(field: Option<&Value>) -> impl Iterator<Item = (String, u64)> {
     let values = field.map_or(&[][..], |field| field.as_array().unwrap_or(std::slice::from_ref(field)));
     values.iter().filter_map(Value::as_str).filter(|text| !text.trim().is_empty()).map(|text| (text.to_owned(), 1))
 }
+
+/// The `limit` most common texts with their counts, and how many others there are.
+pub fn most_common(counts: &BTreeMap<String, u64>, limit: usize) -> (Vec<(&str, u64)>, usize) {
+    let mut ranked: Vec<_> = counts.iter().map(|(text, &cases)| (text.as_str(), cases)).collect();
+    ranked.sort_by_key(|&(_, cases)| std::cmp::Reverse(cases));
+    ranked.truncate(limit);
+    (ranked, counts.len().saturating_sub(limit))
+}

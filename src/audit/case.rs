@@ -1,0 +1,146 @@
+//! All that one row of `cases` can prove about itself.
+
+use std::sync::{Mutex, PoisonError};
+
+use anyhow::Result;
+
+use super::derived::ExpectedTask;
+use super::table::{self, Item, digest_of_rows};
+use super::tier::Declaration;
+use super::{Context, Reason};
+use crate::dataset::{CaseRow, FixedStatus, StageRow, Summary, content_sha256};
+use crate::digest::Digest;
+use crate::exec::EXIT_CODE_AT_LIMIT;
+use crate::pyjson::{Object, Style, Value};
+use crate::record::{ATTEMPT, BROKEN, FIXED, Links, Outcome, Report, SharedCode, Tier};
+use crate::verify::label_fault;
+
+pub(super) type Case = Item<Facts>;
+
+/// What the checks across rows need of a case.
+pub(super) struct Facts {
+    /// As recomputed.
+    pub content_sha256: String,
+    pub split_group: String,
+    pub stages: Vec<Box<str>>,
+    pub fixed_status: FixedStatus,
+    pub derived_from: Option<Box<str>>,
+    /// Whether its record may have had more than the row shows.
+    pub is_reduced: bool,
+    pub links: Links,
+    /// The number and the digest of the rows that `checks` should hold.
+    pub checks: (usize, Digest),
+    pub task: Option<ExpectedTask>,
+}
+
+/// The cases are `None` unless all could be read.
+pub(super) fn read(context: &Context) -> Result<(Option<Vec<Case>>, Summary)> {
+    let (summary, code) = (Mutex::new(Summary::default()), SharedCode::default());
+    let cases = table::read(context, |row: CaseRow, path| {
+        let mut own = Summary::default();
+        // An unreadable `extra_json` is reported below.
+        _ = own.add(&row);
+        summary.lock().unwrap_or_else(PoisonError::into_inner).merge(own);
+        let facts = inspect(context, &row, &|reason, message| context.log.about_case(reason, path, &row.id, message));
+        Facts { links: code.share(facts.links), ..facts }
+    })?;
+    Ok((cases, summary.into_inner().unwrap_or_else(PoisonError::into_inner)))
+}
+
+fn inspect(context: &Context, row: &CaseRow, report: &dyn Fn(Reason, String)) -> Facts {
+    let content_sha256 = content_sha256(row);
+    if content_sha256 != row.content_sha256 {
+        report(Reason::RowHashMismatch, "it does not match its `content_sha256`".into());
+    }
+    row.stages.iter().for_each(|stage| check_stage(stage, report));
+    let malformed = |message| report(Reason::MalformedCase, message);
+    let extra = row.extra().inspect_err(|error| malformed(format!("`extra_json` cannot be read: {error}")));
+    extra.iter().flat_map(|extra| extra_faults(row, extra)).chain(shape_faults(row)).for_each(malformed);
+
+    let record = row.to_record().unwrap_or_default();
+    let declaration = Declaration::of(&record);
+    let is_public = context.manifest.options.tier == Tier::Public;
+    if is_public {
+        declaration.breaches(row, &record).into_iter().for_each(|message| report(Reason::MemberOnlyContent, message));
+    }
+    let status = match (row.stage(FIXED), declaration.names_stage(FIXED)) {
+        (Some(_), _) => (FixedStatus::Included, "it has a `fixed` stage"),
+        (None, true) => (FixedStatus::Withheld, "it has no `fixed` stage, and `member_only` names one"),
+        (None, false) => (FixedStatus::Absent, "it has no `fixed` stage, and `member_only` names none"),
+    };
+    if row.fixed_status != status.0 {
+        malformed(format!("its `fixed_status` is {}, but {}", serde_json::json!(row.fixed_status), status.1));
+    }
+
+    let checks = row.checks();
+    Facts {
+        content_sha256,
+        split_group: row.split_group.clone(),
+        stages: row.stages.iter().map(|stage| stage.stage.as_str().into()).collect(),
+        fixed_status: row.fixed_status,
+        derived_from: record.get("derived_from").and_then(Value::as_str).map(Box::from),
+        is_reduced: is_public && !declaration.is_empty(),
+        links: (context.rules.links)(&record),
+        checks: (checks.len(), digest_of_rows(&checks)),
+        task: (context.rules.draft)(row).ok().flatten().map(ExpectedTask::of),
+    }
+}
+
+fn check_stage(stage: &StageRow, report: &dyn Fn(Reason, String)) {
+    let (name, outcome) = (&stage.stage, stage.outcome.name());
+    if Digest::of(&stage.source).to_string() != stage.source_sha256 {
+        report(Reason::SourceHashMismatch, format!("the source of `{name}` does not match its `source_sha256`"));
+    }
+    let stated = Report::in_stdout(&stage.stdout);
+    let implied = Outcome::of(stage.exit_code, stated.as_ref());
+    if stage.outcome.is_limit() {
+        if (stage.exit_code, &*stage.stdout, &*stage.stderr) != (EXIT_CODE_AT_LIMIT, "", "") {
+            let message = format!("`{name}` has the outcome {outcome}, which leaves no output and exit code -9");
+            report(Reason::OutcomeMismatch, message);
+        }
+    } else if implied != stage.outcome {
+        let message =
+            format!("`{name}` has the outcome {outcome}, but its output and exit code give {}", implied.name());
+        report(Reason::OutcomeMismatch, message);
+    }
+    let observations = stated.map(|report| report.observations).unwrap_or_default();
+    let (passed, total) = (observations.iter().filter(|it| it.passed).count() as i64, observations.len() as i64);
+    if (passed, total) != (stage.checks_passed, stage.checks_total) {
+        let claim = format!("`{name}` claims {} of {} checks passed", stage.checks_passed, stage.checks_total);
+        report(Reason::OutcomeMismatch, format!("{claim}, but its report has {passed} of {total}"));
+    }
+    let last_error = stage.stderr.trim_end().rsplit('\n').next().unwrap_or_default();
+    if label_fault(name, stage.outcome).is_some() {
+        report(Reason::WrongLabel, format!("`{name}` must not have the outcome {outcome}"));
+    } else if stage.outcome == Outcome::Crashed && last_error.starts_with("ModuleNotFoundError") {
+        report(Reason::WrongLabel, format!("`{name}` died on a missing module, not on its bug"));
+    }
+}
+
+fn shape_faults(row: &CaseRow) -> impl Iterator<Item = String> {
+    let rank = |stage: &StageRow| [BROKEN, ATTEMPT, FIXED].iter().position(|it| *it == stage.stage).unwrap_or(3);
+    let is_ordered = row.stages.is_sorted_by(|left, right| (rank(left), &left.stage) < (rank(right), &right.stage));
+    let faults = [
+        (row.id.trim().is_empty(), "its id is empty"),
+        (row.stages.is_empty(), "it has no stage"),
+        (!is_ordered, "its stages are repeated or out of order"),
+    ];
+    faults.into_iter().filter(|(is_fault, _)| *is_fault).map(|(_, message)| message.to_owned())
+}
+
+/// A second value for a column would let two readers see two different cases.
+fn extra_faults(row: &CaseRow, extra: &Object) -> Vec<String> {
+    const COLUMNS: &str = "id evaluation_group family variant category title abstract contract root_cause \
+                           failed_approach license verification verified";
+    let shadowed = COLUMNS.split(' ').filter(|column| extra.has_key(column));
+    let mut faults: Vec<_> = shadowed.map(|column| format!("`extra_json` must not hold `{column}`")).collect();
+    for (name, notes) in extra.get("implementations").and_then(Value::as_object).into_iter().flatten() {
+        if row.stage(&name.escaped()).is_none() || notes.get("source").is_some() {
+            faults.push(format!("`extra_json` holds a stage `{}` that `stages` does not", name.escaped()));
+        }
+    }
+    if extra.dumps(Style::Sorted) != row.extra_json {
+        faults.push("`extra_json` is not as `json.dumps` writes it with sorted keys".into());
+    }
+    faults
+}

@@ -1,0 +1,92 @@
+//! Holds the manifest's numbers against the rows.
+
+use std::collections::{HashMap, HashSet};
+
+use super::case::Case;
+use super::derived::TaskFacts;
+use super::sources::Sources;
+use super::table::Item;
+use super::{Context, Reason};
+use crate::dataset::{SourceRow, TableFile, names};
+use crate::record::Tier;
+use crate::text::counted;
+
+pub(super) fn check_rows(context: &Context, path: &str, rows: usize) {
+    let files = &context.manifest.files;
+    let entry = files.binary_search_by(|entry| entry.path.as_str().cmp(path)).map(|index| &files[index]);
+    if let Some(entry) = entry.ok().filter(|entry| entry.rows != rows as u64) {
+        let message = format!("it has {}, but manifest.json says {}", counted(rows, "row"), entry.rows);
+        context.log.about_file(Reason::CountMismatch, path, message);
+    }
+}
+
+pub(super) fn check(context: &Context, cases: &[Case], checks: &[Item<()>], tasks: &[Item<TaskFacts>], of: &Sources) {
+    check_splits(context, cases, checks, tasks);
+    check_records(context, cases, of);
+    let paths = context.manifest.files.iter().map(|entry| entry.path.as_str());
+    let rowless = paths.filter(|path| !path.ends_with(".jsonl") && TableFile::parse(path).is_none());
+    rowless.for_each(|path| check_rows(context, path, 0));
+    context.log.checked("the manifest's counts, sources.jsonl and rejected.jsonl against the rows");
+}
+
+fn check_splits(context: &Context, cases: &[Case], checks: &[Item<()>], tasks: &[Item<TaskFacts>]) {
+    let manifest = context.manifest;
+    if manifest.splits.iter().map(|split| &split.name).ne(manifest.options.splits.iter().map(|split| &split.name)) {
+        context.log.about_file(Reason::CountMismatch, names::MANIFEST, "`splits` does not name the options' splits");
+    }
+    let groups: HashSet<_> = cases.iter().map(|case| (&case.split, &case.facts.split_group)).collect();
+    let mut found: HashMap<&String, [usize; 4]> = HashMap::new();
+    cases.iter().for_each(|case| found.entry(&case.split).or_default()[0] += 1);
+    groups.iter().for_each(|(split, _)| found.entry(split).or_default()[1] += 1);
+    checks.iter().for_each(|item| found.entry(&item.split).or_default()[2] += item.rows);
+    tasks.iter().for_each(|task| found.entry(&task.split).or_default()[3] += 1);
+    for split in &manifest.splits {
+        let stated =
+            [("cases", split.cases), ("groups", split.groups), ("checks", split.checks), ("tasks", split.tasks)];
+        for ((name, stated), found) in stated.into_iter().zip(found.get(&split.name).copied().unwrap_or_default()) {
+            compare(context, &format!("`{name}` of the split {}", split.name), stated as usize, found);
+        }
+    }
+}
+
+fn check_records(context: &Context, cases: &[Case], sources: &Sources) {
+    let (counts, options) = (context.manifest.counts, &context.manifest.options);
+    let wrong = |message: &str| context.log.about_file(Reason::CountMismatch, names::MANIFEST, message);
+    let sum = |counts: &[usize]| counts.iter().map(|&count| count as u128).sum::<u128>();
+    if sum(&[counts.read, counts.derived]) != sum(&[counts.kept, counts.rejected, counts.withheld, counts.repeated]) {
+        wrong("read + derived is not kept + rejected + withheld + repeated");
+    }
+    if cases.is_empty() {
+        wrong("the dataset has no case");
+    }
+    if options.tier == Tier::Member && counts.withheld > 0 {
+        wrong("a member dataset withholds nothing, but `counts.withheld` is not 0");
+    }
+    if !options.expand_variants && counts.derived > 0 {
+        wrong("`counts.derived` is not 0, but `expand_variants` is off");
+    }
+    compare(context, "`counts.kept`", counts.kept, cases.len());
+    sources.rejected.iter().for_each(|rows| compare(context, "`counts.rejected`", counts.rejected, rows.len()));
+
+    // A reduced row may only seem ungrouped, and a derived variant may be withheld or rejected.
+    let within = |name, stated: usize, least: usize, doubtful: usize| {
+        compare(context, name, stated, stated.clamp(least, least.saturating_add(doubtful)));
+    };
+    let ungrouped = cases.iter().filter(|case| case.facts.links.is_ungrouped());
+    let (doubtful, certain): (Vec<_>, Vec<_>) = ungrouped.partition(|case| case.facts.is_reduced);
+    within("`counts.ungrouped`", counts.ungrouped, certain.len(), doubtful.len());
+    if let Some(rows) = &sources.rows {
+        let count = |holds: fn(&SourceRow) -> bool| rows.values().filter(|row| holds(row)).count();
+        compare(context, "`counts.drifted`", counts.drifted, count(|row| row.drifted));
+        compare(context, "`counts.unstable`", counts.unstable, count(|row| row.unstable));
+        let unpublished = counts.withheld.saturating_add(counts.rejected);
+        within("`counts.derived`", counts.derived, count(|row| !row.derived_from.is_empty()), unpublished);
+    }
+}
+
+fn compare(context: &Context, name: &str, stated: usize, found: usize) {
+    if stated != found {
+        let message = format!("{name} is {stated}, but the rows give {found}");
+        context.log.about_file(Reason::CountMismatch, names::MANIFEST, message);
+    }
+}

@@ -1,0 +1,207 @@
+//! A dataset's files and their hashes. Opens only regular files that have a dataset's own names, so no path that
+//! the dataset lists can lead elsewhere.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::{Read, Take};
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use fs_err::File;
+
+use super::{Log, Reason};
+use crate::dataset::{Format, Manifest, Table, TableFile, names};
+use crate::digest::Digest;
+use crate::error::hinted;
+use crate::parallel;
+use crate::progress::Progress;
+use crate::text::{counted, some_of};
+
+/// Bounds a file that is read whole. The lock of a million cases is smaller.
+const LARGEST_WHOLE_FILE: u64 = 256 << 20;
+
+pub(super) struct Folder {
+    root: PathBuf,
+    /// The size of each regular file that has one of a dataset's names.
+    sizes: BTreeMap<String, u64>,
+    /// The entries that have such a name, but are pipes, devices, folders or broken links.
+    irregular: BTreeSet<String>,
+}
+
+impl Folder {
+    /// Follows symbolic links to files, of which a Hugging Face snapshot consists.
+    pub fn list(root: &Path, log: &Log) -> Result<Self> {
+        let signs = [names::MANIFEST, names::SUMS, names::LOCK, Format::Parquet.name(), Format::Jsonl.name()];
+        if !signs.iter().any(|name| root.join(name).symlink_metadata().is_ok()) {
+            let cause = match root.metadata() {
+                Err(error) if error.kind() == std::io::ErrorKind::NotFound => "does not exist".into(),
+                Err(error) => format!("cannot be read: {error}"),
+                Ok(_) => "is not a dataset: it has no manifest.json, SHA256SUMS or tables".into(),
+            };
+            return Err(hinted(format!("{} {cause}", root.display()), "give the folder that `caseforge build` wrote"));
+        }
+        let mut folder = Self { root: root.to_owned(), sizes: BTreeMap::new(), irregular: BTreeSet::new() };
+        let (mut pending, mut hidden) = (vec![PathBuf::new()], Vec::new());
+        while let Some(parent) = pending.pop() {
+            for entry in fs_err::read_dir(root.join(&parent))? {
+                let entry = entry?;
+                let path = parent.join(entry.file_name());
+                let name = path.to_string_lossy().into_owned();
+                let target = entry.path().metadata().ok();
+                if entry.file_name().as_encoded_bytes().starts_with(b".") {
+                    hidden.push(name);
+                } else if is_own_name(&name) && path.to_str().is_some() {
+                    match target.filter(|target| target.is_file()) {
+                        Some(target) => _ = folder.sizes.insert(name, target.len()),
+                        None => _ = folder.irregular.insert(name),
+                    }
+                } else if entry.file_type()?.is_dir() || is_own_folder(&name) && target.is_some_and(|it| it.is_dir()) {
+                    pending.push(path);
+                } else {
+                    log.about_file(Reason::ExtraFile, &name, "it is no part of the dataset");
+                }
+            }
+        }
+        hidden.sort();
+        if !hidden.is_empty() {
+            log.unchecked(format!("dot files: {}", some_of(&hidden, 5)));
+        }
+        Ok(folder)
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// `None` if it is missing. It ends at the size that it was listed with, as files of /proc would not.
+    pub fn open(&self, name: &str) -> Result<Option<Take<File>>> {
+        self.sizes.get(name).map(|&size| Ok(File::open(self.root.join(name))?.take(size))).transpose()
+    }
+
+    /// `None` if it is missing or, which is logged, not a text of reasonable size.
+    pub fn text(&self, name: &str, log: &Log) -> Result<Option<String>> {
+        let Some(mut file) = self.open(name)? else { return Ok(None) };
+        if file.limit() > LARGEST_WHOLE_FILE {
+            log.about_file(Reason::DamagedFile, name, format!("at {} bytes it is too large to read", file.limit()));
+            return Ok(None);
+        }
+        let mut bytes = Vec::new();
+        file.read_to_end(&mut bytes)?;
+        Ok(String::from_utf8(bytes).inspect_err(|_| log.about_file(Reason::DamagedFile, name, "it is not UTF-8")).ok())
+    }
+
+    /// Holds the files against `SHA256SUMS` and the manifest, and returns the digest of the former.
+    pub fn check_hashes(
+        &self,
+        manifest: Option<&Manifest>,
+        log: &Log,
+        progress: &dyn Progress,
+    ) -> Result<Option<String>> {
+        let sums = self.text(names::SUMS, log)?;
+        let mut listings = Vec::new();
+        listings.extend(sums.as_deref().map(|text| Listing::new(names::SUMS, sum_lines(text, log), log)));
+        if let Some(manifest) = manifest {
+            let entries = manifest.files.iter().map(|entry| (entry.path.as_str(), entry.sha256.as_str()));
+            listings.push(Listing::new(names::MANIFEST, entries, log));
+            for entry in &manifest.files {
+                if let Some(size) = self.sizes.get(&entry.path).filter(|size| **size != entry.bytes) {
+                    let message = format!("it has {size} bytes, but manifest.json says {}", entry.bytes);
+                    log.about_file(Reason::FileHashMismatch, &entry.path, message);
+                }
+            }
+        }
+        let listed = listings.iter().flat_map(|listing| listing.hashes.keys().copied());
+        let expected: BTreeSet<_> = names::ALL.into_iter().chain(listed).collect();
+        let present = self.sizes.keys().chain(&self.irregular);
+        for name in present.filter(|name| !listings.is_empty() && !expected.contains(name.as_str())) {
+            log.about_file(Reason::ExtraFile, name, "neither manifest.json nor SHA256SUMS lists it");
+        }
+
+        progress.begin("hashing", Some(expected.len()));
+        let digests = parallel::map(parallel::cores(), &expected, |name| {
+            let digest = self.open(name)?.map(Digest::of_reader).transpose()?;
+            progress.advance(1);
+            Ok((*name, digest.map(|digest| digest.to_string())))
+        })?;
+        digests.iter().for_each(|(name, digest)| self.check_file(name, digest.as_deref(), &listings, log));
+        log.checked(format!("the hashes of {}, and that none is missing or extra", counted(expected.len(), "file")));
+        Ok(digests.into_iter().find(|(name, _)| *name == names::SUMS).and_then(|(_, digest)| digest))
+    }
+
+    fn check_file(&self, name: &str, digest: Option<&str>, listings: &[Listing], log: &Log) {
+        let Some(digest) = digest else {
+            let is_irregular = self.irregular.contains(name);
+            let cause = if is_irregular { "it is not a regular file, nor a link to one" } else { "it is missing" };
+            return log.about_file(Reason::MissingFile, name, cause);
+        };
+        let mut disagreeing = Vec::new();
+        for listing in listings.iter().filter(|listing| listing.may_list(name)) {
+            match listing.hashes.get(name) {
+                None => log.about_file(Reason::BadListing, listing.name, format!("it does not list {name}")),
+                Some(&listed) => disagreeing.extend((listed != digest).then_some(listing.name)),
+            }
+        }
+        if !disagreeing.is_empty() {
+            let message = format!("it does not match its hash in {}{}", disagreeing.join(" and "), self.hint(name));
+            log.about_file(Reason::FileHashMismatch, name, message);
+        }
+    }
+
+    /// Names the accidents of a Git checkout, which look like tampering.
+    fn hint(&self, name: &str) -> &'static str {
+        let mut head = Vec::new();
+        _ = self.open(name).ok().flatten().map(|file| file.take(1 << 20).read_to_end(&mut head));
+        if head.starts_with(b"version https://git-lfs") {
+            "; it is a Git LFS pointer, so run `git lfs pull`"
+        } else if !name.ends_with(".parquet") && memchr::memmem::find(&head, b"\r\n").is_some() {
+            "; its line ends were converted to CRLF"
+        } else {
+            ""
+        }
+    }
+}
+
+/// The hashes that `SHA256SUMS` or the manifest gives.
+struct Listing<'a> {
+    name: &'static str,
+    hashes: BTreeMap<&'a str, &'a str>,
+}
+
+impl<'a> Listing<'a> {
+    fn new(name: &'static str, entries: impl Iterator<Item = (&'a str, &'a str)>, log: &Log) -> Self {
+        let mut listing = Self { name, hashes: BTreeMap::new() };
+        for (path, hash) in entries {
+            if !is_own_name(path) || !listing.may_list(path) {
+                log.about_file(Reason::BadListing, name, format!("it lists {path:?}, which it cannot"));
+            } else if listing.hashes.insert(path, hash).is_some() {
+                log.about_file(Reason::BadListing, name, format!("it lists {path} twice"));
+            }
+        }
+        listing
+    }
+
+    fn may_list(&self, path: &str) -> bool {
+        path != self.name && path != names::SUMS
+    }
+}
+
+/// Each line's path and hash. `sha256sum --binary` writes the star.
+fn sum_lines<'a>(text: &'a str, log: &Log) -> impl Iterator<Item = (&'a str, &'a str)> {
+    text.split_terminator('\n').zip(1..).filter_map(move |(line, number): (&str, u64)| {
+        let entry = line.split_once(' ').filter(|(hash, _)| Digest::is_hex(hash));
+        let entry = entry.and_then(|(hash, rest)| Some((rest.strip_prefix([' ', '*'])?, hash)));
+        if entry.is_none() {
+            log.about_file(Reason::DamagedFile, names::SUMS, format!("line {number} is not a hash and a path"));
+        }
+        entry
+    })
+}
+
+fn is_own_name(path: &str) -> bool {
+    names::ALL.contains(&path) || TableFile::parse(path).is_some()
+}
+
+fn is_own_folder(path: &str) -> bool {
+    let (format, table) = path.split_once('/').map_or((path, None), |(format, table)| (format, Some(table)));
+    Format::ALL.iter().any(|known| known.name() == format)
+        && table.is_none_or(|table| Table::ALL.iter().any(|known| known.name() == table))
+}

@@ -1,0 +1,190 @@
+//! Ties each case to the record that it came from. Records are found by id, wherever they now lie.
+
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::case::Case;
+use super::fields::Fields;
+use super::sources::Sources;
+use super::{Context, Reason, groups};
+use crate::dataset::{CaseRow, Dataset, SourceRow, StageRow, names};
+use crate::digest::Digest;
+use crate::ingest::{self, Archive, Entry, State};
+use crate::parallel;
+use crate::pyjson::Style;
+use crate::record::{Exposure, Observation, Record, Report, Tier};
+use crate::text::{counted, some_of};
+
+struct Inputs<'a> {
+    context: &'a Context<'a>,
+    archive: &'a Archive,
+    /// Every copy, with the one that a build would take first.
+    by_id: HashMap<&'a str, Vec<&'a Entry>>,
+    file_hashes: HashSet<String>,
+}
+
+/// A case and its record.
+struct Tie<'a> {
+    id: String,
+    entry: &'a Entry,
+    /// Whether its file still has the bytes that the build read.
+    is_in_place: bool,
+}
+
+pub(super) fn check(
+    context: &Context,
+    dataset: &Dataset,
+    paths: &[PathBuf],
+    cases: &[Case],
+    sources: &Sources,
+) -> Result<()> {
+    let Context { manifest, log, progress, .. } = *context;
+    // Links matter only where the rows show fewer than the records, and ours only if the dataset's are the same.
+    let links = cases.iter().any(|case| case.facts.is_reduced)
+        && manifest.link_rules_version == crate::split::LINK_RULES_VERSION;
+    let options = ingest::Options { links, ..ingest::Options::default() };
+    let archive = Archive::read(paths, options, &std::env::temp_dir(), progress)?;
+    let inputs = Inputs::new(context, &archive);
+    let paths: HashMap<_, _> = cases.iter().map(|case| (&case.id, &*case.path)).collect();
+    progress.begin("comparing", Some(cases.len()));
+    let ties = parallel::map(parallel::cores(), dataset.cases(), |row| {
+        let row = row?;
+        progress.advance(1);
+        inputs.tie(&row, paths.get(&row.id).unwrap_or(&""), sources.of(&row.id))
+    })?;
+    let ties: HashMap<_, _> = ties.iter().flatten().map(|tie| (&tie.id, tie)).collect();
+    log.checked(format!("{} against the records", counted(cases.len(), "case")));
+
+    let mut moved: Vec<_> = ties.values().filter(|tie| !tie.is_in_place).map(|tie| &tie.id).collect();
+    moved.sort();
+    if !moved.is_empty() {
+        let (count, ids) = (counted(moved.len(), "case"), some_of(&moved, 3));
+        log.unchecked(format!("the file hash and blocks of {count} whose files have changed since the build: {ids}"));
+    }
+    inputs.check_omissions(&paths.into_keys().map(String::as_str).collect(), sources);
+    if links {
+        let full_links = cases.iter().map(|case| {
+            ties.get(&case.id).filter(|_| case.facts.is_reduced).map_or(&case.facts.links, |tie| &tie.entry.links)
+        });
+        groups::find_leaks(cases, full_links.collect(), manifest.options.similarity, log);
+        log.checked("links through the member-only parts that the records hold");
+    }
+    Ok(())
+}
+
+impl<'a> Inputs<'a> {
+    fn new(context: &'a Context<'a>, archive: &'a Archive) -> Self {
+        let mut by_id: HashMap<_, Vec<_>> = HashMap::new();
+        archive.entries.iter().for_each(|entry| by_id.entry(entry.id.as_str()).or_default().push(entry));
+        by_id.values_mut().for_each(|copies| copies.sort_by_key(|entry| (!entry.is_sound(), entry.content.is_none())));
+        let file_hashes = archive.files.iter().map(|file| file.sha256.to_string()).collect();
+        Self { context, archive, by_id, file_hashes }
+    }
+
+    fn file_hash(&self, entry: &Entry) -> String {
+        self.archive.files[entry.place.file].sha256.to_string()
+    }
+
+    fn tie(&self, row: &CaseRow, path: &str, source: Option<&SourceRow>) -> Result<Option<Tie<'a>>> {
+        let log = self.context.log;
+        let original = source.map(|source| source.derived_from.as_str()).filter(|id| !id.is_empty());
+        let id = original.unwrap_or(&row.id);
+        let Some(copies) = self.by_id.get(id) else {
+            log.about_case(Reason::RecordMissing, path, &row.id, format!("no record has the id {id:?}"));
+            return Ok(None);
+        };
+        let is_at_place = |entry: &&&Entry| {
+            source.is_some_and(|it| it.line == entry.place.line && it.file_sha256 == self.file_hash(entry))
+        };
+        let at_place: Vec<_> = copies.iter().filter(is_at_place).copied().collect();
+        let is_in_place = !at_place.is_empty();
+        if source.is_some_and(|source| !is_in_place && self.file_hashes.contains(&source.file_sha256)) {
+            let message = "the file with that hash has no such record at that line";
+            log.about_case(Reason::SourcesMismatch, names::SOURCES, &row.id, message);
+        }
+        let has_blocks = is_in_place && source.is_some_and(|source| !source.drifted);
+        let mut first_fault = None;
+        for &entry in if is_in_place { &at_place } else { copies } {
+            match self.fault(row, entry, original.is_some(), has_blocks)? {
+                None => return Ok(Some(Tie { id: row.id.clone(), entry, is_in_place })),
+                Some(fault) => {
+                    first_fault.get_or_insert(format!("the record at {} {fault}", self.archive.locate(entry)))
+                }
+            };
+        }
+        log.about_case(Reason::RecordMismatch, path, &row.id, first_fault.unwrap_or_default());
+        Ok(None)
+    }
+
+    /// Completes "the record …".
+    fn fault(&self, row: &CaseRow, entry: &Entry, is_derived: bool, has_blocks: bool) -> Result<Option<String>> {
+        if let (State::Rejected(defect), None) = (&entry.state, &entry.content) {
+            return Ok(Some(format!("is not usable: {}", defect.message)));
+        }
+        let mut record = self.archive.record(entry)?;
+        if is_derived {
+            let numbers = record.series().map(|series| series.numbers).unwrap_or_default();
+            let number = numbers.into_iter().find(|&number| Record::variant_id(&entry.id, number) == row.id);
+            match number.and_then(|number| record.derive(number).ok()) {
+                Some(variant) => record = variant,
+                None => return Ok(Some("has no such variant".into())),
+            }
+        }
+        let Some(shown) = record.view(self.context.manifest.options.tier) else {
+            return Ok(Some("is not public".into()));
+        };
+        let fields = Fields::of(&expected_row(&shown, row)).differences(&Fields::of(row));
+        if !fields.is_empty() {
+            return Ok(Some(format!("differs in {}", some_of(&fields, 8))));
+        }
+        let drifted = row.stages.iter().find(|stage| has_blocks && contradicts_block(&record, stage));
+        Ok(drifted.map(|stage| format!("recorded another result for `{}`, and no drift is declared", stage.stage)))
+    }
+
+    /// A record in a file that gave no case may simply be newer than the dataset.
+    fn check_omissions(&self, published: &HashSet<&str>, sources: &Sources) {
+        let (Some(rows), Some(rejected)) = (&sources.rows, &sources.rejected) else { return };
+        let rejected: HashSet<_> = rejected.iter().map(|row| row.id.as_str()).collect();
+        let used_files: HashSet<_> = rows.values().map(|row| &row.file_sha256).collect();
+        let is_public = self.context.manifest.options.tier == Tier::Public;
+        let mut strangers = Vec::new();
+        for entry in self.archive.entries.iter().filter(|entry| entry.is_sound()) {
+            let is_withheld = is_public && entry.exposure == Exposure::Hidden;
+            if is_withheld || published.contains(&*entry.id) || rejected.contains(&*entry.id) {
+                continue;
+            }
+            if used_files.contains(&self.file_hash(entry)) {
+                let message = format!("the build read it at {}, but it is in no table", self.archive.locate(entry));
+                self.context.log.about_case(Reason::RecordOmitted, names::SOURCES, &entry.id, message);
+            } else {
+                strangers.push(&entry.id);
+            }
+        }
+        if !strangers.is_empty() {
+            let (count, ids) = (counted(strangers.len(), "record"), some_of(&strangers, 5));
+            self.context.log.unchecked(format!("why the dataset lacks {count}, which may be newer than it: {ids}"));
+        }
+    }
+}
+
+/// The row that `record` gives if its programs run as `row` says.
+fn expected_row(record: &Record, row: &CaseRow) -> CaseRow {
+    let stages = record.stages().into_iter().filter_map(|stage| {
+        let run = row.stage(stage.name).or(row.stages.first())?.clone();
+        let source_sha256 = Digest::of(stage.source).to_string();
+        Some(StageRow { stage: stage.name.into(), source: stage.source.into(), source_sha256, ..run })
+    });
+    CaseRow { stages: stages.collect(), ..CaseRow::without_runs(record) }
+}
+
+fn contradicts_block(record: &Record, stage: &StageRow) -> bool {
+    let Some(block) = record.fields.verification.get(&stage.stage) else { return false };
+    let texts = |checks: Vec<Observation>| checks.iter().map(|it| it.json.dumps(Style::Sorted)).collect::<Vec<_>>();
+    let stored = texts(Report::in_stdout(&stage.stdout).map(|report| report.observations).unwrap_or_default());
+    let recorded = record.recorded_observations(&stage.stage).filter(|_| block.table_rows.is_none());
+    block.outcome.is_some_and(|outcome| outcome != stage.outcome)
+        || block.exit_code.is_some_and(|code| code != stage.exit_code && !stage.outcome.is_limit())
+        || recorded.is_some_and(|recorded| texts(recorded) != stored)
+}

@@ -1,0 +1,84 @@
+//! Runs every published stage again.
+
+use std::collections::{BTreeSet, HashMap};
+
+use anyhow::Result;
+
+use super::case::Case;
+use super::sources::Sources;
+use super::{Context, Reason};
+use crate::dataset::{Dataset, StageRow};
+use crate::exec::{Executor, HashSeed, Program};
+use crate::parallel;
+use crate::record::Outcome;
+use crate::text::{counted, some_of};
+use crate::verify::{StageRun, label_fault};
+
+pub(super) fn check(
+    context: &Context,
+    dataset: &Dataset,
+    executor: &Executor,
+    cases: &[Case],
+    sources: &Sources,
+) -> Result<()> {
+    let log = context.log;
+    let paths: HashMap<_, _> = cases.iter().map(|case| (&case.id, &*case.path)).collect();
+    context.progress.begin("replaying", Some(cases.len()));
+    let replayed = parallel::map(executor.concurrency(), dataset.cases(), |case| {
+        let case = case?;
+        let source = sources.of(&case.id);
+        let (recorded, is_unstable) = (source.map(|it| it.python.as_str()), source.is_some_and(|it| it.unstable));
+        let interpreter = executor.interpreter(recorded)?;
+        let other_python = (recorded != Some(&interpreter.version))
+            .then(|| format!("Python {} in place of {}", interpreter.version, recorded.unwrap_or("an unknown one")));
+        let programs = case.stages.iter().map(|stage| Program { source: &stage.source, hash_seed: HashSeed::First });
+        for (stage, execution) in case.stages.iter().zip(executor.run(&interpreter, &programs.collect::<Vec<_>>())?) {
+            let run = StageRun::of(&stage.stage, execution);
+            if let Some(difference) = difference(stage, &run, is_unstable, other_python.is_none()) {
+                let remark = other_python.as_ref().map(|other| format!(" (on {other})")).unwrap_or_default();
+                let (path, message) = (paths.get(&case.id), format!("`{}` {difference}{remark}", stage.stage));
+                log.about_case(Reason::ReplayMismatch, path.unwrap_or(&""), &case.id, message);
+            }
+        }
+        context.progress.advance(1);
+        Ok((case.stages.len(), is_unstable.then_some(case.id), other_python))
+    })?;
+
+    let programs = replayed.iter().map(|(programs, ..)| programs).sum();
+    log.checked(format!("the stored results of {} against new runs", counted(programs, "program")));
+    let unstable: Vec<_> = replayed.iter().filter_map(|(_, id, _)| id.as_ref()).collect();
+    if !unstable.is_empty() {
+        let (count, ids) = (counted(unstable.len(), "case"), some_of(&unstable, 5));
+        log.unchecked(format!("the output, as opposed to the labels, of {count} flagged unstable: {ids}"));
+    }
+    let others: BTreeSet<_> = replayed.iter().filter_map(|(.., other)| other.as_ref()).collect();
+    if !others.is_empty() {
+        log.unchecked(format!("standard error, where the replay used {}", some_of(&Vec::from_iter(others), 3)));
+    }
+    Ok(())
+}
+
+/// Tracebacks quote the standard library, so they are compared only on the very same version.
+fn difference(stage: &StageRow, run: &StageRun, is_unstable: bool, is_same_python: bool) -> Option<String> {
+    let passes = |outcome| outcome == Outcome::Passed;
+    let keeps_label = passes(run.outcome) == passes(stage.outcome) && label_fault(&stage.stage, run.outcome).is_none();
+    if is_unstable && keeps_label {
+        None
+    } else if run.outcome != stage.outcome {
+        Some(format!("has the outcome {}, not {}", run.outcome.name(), stage.outcome.name()))
+    } else if run.exit_code != stage.exit_code {
+        Some(format!("exits {}, not {}", run.exit_code, stage.exit_code))
+    } else if run.stdout != stage.stdout {
+        Some(format!("prints {}", contrast(&run.stdout, &stage.stdout)))
+    } else {
+        (is_same_python && run.stderr != stage.stderr)
+            .then(|| format!("prints on standard error {}", contrast(&run.stderr, &stage.stderr)))
+    }
+}
+
+/// Both texts around their first difference.
+fn contrast(now: &str, stored: &str) -> String {
+    let common = now.chars().zip(stored.chars()).take_while(|(now, stored)| now == stored).count();
+    let around = |text: &str| text.chars().skip(common.saturating_sub(30)).take(70).collect::<String>();
+    format!("`{}` where the row has `{}`", around(now), around(stored))
+}
