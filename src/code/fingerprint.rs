@@ -38,10 +38,15 @@ impl Fingerprint {
         if statements.iter().all(|(_, tokens)| is_stub(tokens)) {
             return None;
         }
-        // Renaming cannot touch imports, nor built-ins that the code does not hide.
-        let mut outside: HashSet<_> = code.iter().flat_map(|it| it.reads()).filter(|name| is_built_in(name)).collect();
+        // Renaming cannot touch a built-in that the code does not hide, nor what an import's alias stands for.
+        let built_ins = code.iter().flat_map(|statement| statement.reads()).filter(|name| is_built_in(name));
+        let mut outside: HashMap<_, _> = built_ins.map(|name| (name, name)).collect();
         code.iter().flat_map(|statement| statement.binds()).for_each(|name| _ = outside.remove(name));
-        outside.extend(imports.iter().flat_map(|statement| statement.binds()));
+        for statement in imports {
+            outside.extend(statement.binds().map(|name| (name, name)));
+            let aliases = outline.tokens(statement).windows(3).filter(|tokens| tokens[1].text == "as");
+            outside.extend(aliases.map(|tokens| (tokens[2].text, tokens[0].text)));
+        }
         let defined: HashSet<_> = statements.iter().filter_map(|(_, tokens)| defined_name(tokens)).collect();
         let mut words = Vec::new();
         for (depth, tokens) in &statements {
@@ -135,13 +140,13 @@ fn is_built_in(name: &str) -> bool {
 }
 
 /// Classifies the last of `tokens`.
-fn word<'a>(tokens: &[Token<'a>], outside: &HashSet<&str>, defined: &HashSet<&str>) -> Word<'a> {
+fn word<'a>(tokens: &[Token<'a>], outside: &HashMap<&str, &'a str>, defined: &HashSet<&str>) -> Word<'a> {
     let token = tokens[tokens.len() - 1];
     let is_chosen = match tokens {
         _ if token.kind == Kind::String => return Word::Text(token.string_parts().1),
         _ if !token.is_identifier() => false,
         [.., owner, dot, _] if dot.text == "." => owner.text == "self" || defined.contains(token.text),
-        _ => !outside.contains(token.text),
+        _ => return outside.get(token.text).map_or(Word::Chosen(token.text), |name| Word::Fixed(name)),
     };
     if is_chosen { Word::Chosen(token.text) } else { Word::Fixed(token.text) }
 }

@@ -23,7 +23,7 @@ const WITHHELD_NOTICE: &str = "member_only";
 const TABLE_HEADER: &str = "BoundaryfixtureActualExpectedOutcome";
 
 pub fn starts_like_page(head: &[u8]) -> bool {
-    let head = String::from_utf8_lossy(head);
+    let head = with_lf(&String::from_utf8_lossy(head));
     let mut lines = head.lines().map(str::trim).filter(|line| !line.is_empty());
     lines.by_ref().take(12).any(|line| breadcrumb(line).is_some())
         && lines.any(|line| stage_heading(line).is_some() || line.eq_ignore_ascii_case("root cause"))
@@ -31,6 +31,7 @@ pub fn starts_like_page(head: &[u8]) -> bool {
 
 /// A fault comes with its line.
 pub fn read(text: &str) -> Result<Object, (u64, Defect)> {
+    let text = with_lf(text);
     let lines: Vec<&str> = text.trim_start_matches('\u{feff}').lines().collect();
     let crumbs = lines.iter().enumerate().find_map(|(at, line)| Some((at, breadcrumb(line.trim())?)));
     let (start, (id, category, access)) =
@@ -119,10 +120,11 @@ impl Page {
         let hash = find(table, "the hash", &|line| line.starts_with("SHA-256 / "))?;
         let sha256 = lines[hash].trim().trim_start_matches("SHA-256 / ");
 
-        // The page does not show how the source ended, so the hash decides.
+        // The page does not show how the source ended, and copying may have changed its spaces, so the hash decides.
         let shown = lines[exit + 1..table].join("\n");
-        let trimmed = shown.trim_matches('\n');
-        let forms = [format!("{trimmed}\n"), trimmed.to_owned(), format!("{shown}\n"), shown.clone()];
+        let tidied = shown.replace('\u{a0}', " ").lines().map(str::trim_end).collect::<Vec<_>>().join("\n");
+        let forms = [shown.trim_matches('\n'), &shown, tidied.trim_matches('\n')];
+        let forms: Vec<_> = forms.into_iter().flat_map(|form| [format!("{form}\n"), form.to_owned()]).collect();
         let source = forms.iter().find(|form| Digest::of(form).to_string().eq_ignore_ascii_case(sha256));
         let source = source.unwrap_or(&forms[0]).as_str();
         self.stages.set(stage, Object::from([("sha256", sha256.into()), ("source", source.into())]));
@@ -153,6 +155,10 @@ impl Page {
         }
         self.record
     }
+}
+
+fn with_lf(text: &str) -> String {
+    text.replace("\r\n", "\n").replace('\r', "\n")
 }
 
 /// `ID / category / access`.

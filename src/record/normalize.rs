@@ -1,5 +1,6 @@
 //! Brings the harmless spellings of a record to one form, so that they give the same row.
 
+use super::spelling::TIER_KEYS;
 use crate::digest::Digest;
 use crate::pyjson::{Object, Value};
 
@@ -16,7 +17,7 @@ const KNOWN: &[&str] = &[
 const LABELS: [&str; 5] = ["id", "family", "evaluation_group", "category", "title"];
 
 pub(super) fn normalize(json: &mut Object) {
-    json.retain(|key, value| !matches!(value, Value::Null) || !key.as_str().is_some_and(|key| KNOWN.contains(&key)));
+    json.retain(|key, value| !key.as_str().is_some_and(|key| KNOWN.contains(&key) && is_absent(key, value)));
     for key in LABELS {
         if let Some(label) = json.get(key).and_then(number_as_label) {
             json.set(key, label);
@@ -39,6 +40,12 @@ pub(super) fn normalize(json: &mut Object) {
         }
     }
     for_each_stage(json, |_, stage| lower_hash(stage));
+}
+
+/// Data frames write NaN for a missing value. In a tier's field we do not guess.
+fn is_absent(key: &str, value: &Value) -> bool {
+    matches!(value, Value::Null)
+        || matches!(value, Value::Float(number) if number.is_nan() && !TIER_KEYS.contains(&key))
 }
 
 /// The id of a record that may be malformed, or `""`.

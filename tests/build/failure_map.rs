@@ -55,7 +55,7 @@ fn a_page_survives_windows_drifts_by_its_rows_and_repeats_its_json() {
     let Some(path) = shared_data("failure-map/FA-87231.txt") else { return };
     let page = std::fs::read_to_string(path).unwrap();
     let project = Project::new();
-    project.write("records/page.TXT", format!("\u{feff}{}", page.replace('\n', "\r\n")));
+    project.write("records/page.TXT", format!("\u{feff}{}", page.replace('\n', " \r\n")));
     project.run(&["verify", "--write", "records"]).exits(0);
     assert_eq!(project.run(&["verify", "--json"]).exits(0).json()["records"]["repeated"], 1);
 

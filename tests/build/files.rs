@@ -48,6 +48,7 @@ fn ordinary_files_give_the_digest_of_clean_ones() {
         ("UPPER.JSONL.GZ", [gzip(format!("{first}\n").as_bytes()), gzip(format!("{second}\n").as_bytes())].concat()),
         ("packed.jsonl.zst", zstd::encode_all(clean.as_bytes(), 1).unwrap()),
         ("loose.jsonl", jsonl(&[hashed(record_with("7", loose), str::to_uppercase), second.clone()]).into()),
+        ("frame.jsonl", clean.replace("\"family\"", "\"category\": NaN, \"family\"").into()),
         ("twice.jsonl", clean.repeat(2).into()),
     ];
     let project = Project::with(&both);

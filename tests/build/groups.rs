@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::common::{FIXTURES, Project, jsonl, pairs, program, record, record_with};
+use crate::common::{FIXTURES, Project, jsonl, pairs, program, record, record_with, shared_data};
 
 const TOTALS: &str = "
 def solve(orders):
@@ -55,6 +55,15 @@ fn groups_of_code(codes: &[&str], flags: &[&str]) -> Vec<String> {
 #[test]
 fn renamed_reformatted_and_recommented_code_shares_a_group() {
     assert_eq!(groups_of_code(&[TOTALS, MEDIAN, TOTALS_REWRITTEN], &["--similarity", "1"]), ["0 2", "1"]);
+}
+
+#[test]
+fn an_import_s_alias_is_only_another_name() {
+    let codes = [
+        "import bisect as b\ndef solve(x):\n    return b.insort(x, 1)",
+        "import bisect\ndef solve(y):\n    return bisect.insort(y, 1)",
+    ];
+    assert_eq!(groups_of_code(&codes, &["--similarity", "1"]), ["0 1"]);
 }
 
 #[test]
@@ -175,4 +184,28 @@ fn leaks_names_each_crossing_with_its_reason() {
         project.run(&["leaks", "ours=out/dataset", "theirs=test.jsonl", "--json"]).exits(1).json()["crossing_groups"],
         2
     );
+}
+
+#[test]
+fn the_duplicates_of_mbpp_are_joined_and_found_across_its_own_split() {
+    let Some(folder) = shared_data("mbpp") else { return };
+    let project = Project::new();
+    project.run(&["import", &format!("{folder}/mbpp.jsonl"), "--out", "mbpp.jsonl"]).exits(0);
+    let records = project.lines("mbpp.jsonl");
+    let number = |id: &str| id.parse::<u32>().unwrap();
+    let found: Vec<Vec<u32>> = groups(&records, &[]).iter().map(|ids| ids.split(' ').map(number).collect()).collect();
+    let known = std::fs::read(format!("{folder}/duplicate_groups.json")).unwrap();
+    let known: Vec<Vec<u32>> = serde_json::from_slice(&known).unwrap();
+    let is_joined = |ids: &&Vec<u32>| found.iter().any(|group| ids.iter().all(|id| group.contains(id)));
+    assert_eq!(known.iter().filter(is_joined).count(), 37);
+    assert!(found.iter().all(|group| group.len() <= 10));
+
+    let is_test = |id: &u32| (11..=510).contains(id);
+    let (test, train): (Vec<_>, Vec<_>) =
+        records.into_iter().partition(|it| is_test(&number(it["id"].as_str().unwrap())));
+    project.write("train.jsonl", jsonl(&train));
+    project.write("test.jsonl", jsonl(&test));
+    let leaks = project.run(&["leaks", "train=train.jsonl", "test=test.jsonl", "--json"]).exits(1).reasons("findings");
+    let crossing = known.iter().filter(|ids| !ids.iter().all(is_test));
+    assert_eq!(crossing.filter(|ids| leaks.iter().any(|(id, _)| ids.contains(&number(id)))).count(), 16);
 }
