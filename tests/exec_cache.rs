@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use caseforge::exec::cache::{self, Usage};
 use caseforge::exec::{Counts, Engine, HashSeed, Limits, Settings};
-use exec_support::{Runner, pythons, settings, virtual_environment, wait_for};
+use exec_support::{Runner, python, pythons, settings, virtual_environment, wait_for};
 
 const RUN: Counts = Counts { run: 1, cached: 0 };
 const CACHED: Counts = Counts { run: 0, cached: 1 };
@@ -58,6 +58,17 @@ fn whatever_can_change_a_result_changes_the_key() {
     for settings in changed {
         assert_eq!(once(settings.clone(), "1", HashSeed::First), RUN, "{settings:?}");
     }
+}
+
+#[test]
+fn every_name_of_one_interpreter_has_one_key() {
+    let folder = tempfile::tempdir().unwrap();
+    let link = folder.path().join("link");
+    std::os::unix::fs::symlink(python(), &link).unwrap();
+    let (in_venv, _) = virtual_environment(&folder.path().join("venv"));
+    let names = [python(), link, in_venv.clone(), in_venv.with_file_name("python3"), folder.path().join("venv")];
+    let run = |name| once(Settings { python: Some(name), ..cached_in(folder.path()) }, "1", HashSeed::First);
+    assert_eq!(names.map(run), [RUN, CACHED, RUN, CACHED, CACHED]);
 }
 
 #[test]

@@ -49,7 +49,7 @@ pub(super) struct Facts {
 impl Interpreter {
     /// Asks `command`, which may be a shim, what it is.
     pub(super) fn probe(command: &Path) -> Result<Interpreter> {
-        let executable = if is_native(command) { command.to_owned() } else { behind_wrapper(command)? };
+        let executable = one_name(if is_native(command) { command.to_owned() } else { behind_wrapper(command)? });
         let mut environment = Vec::new();
         let facts = match (ask(&executable, &environment), std::env::var_os("LD_LIBRARY_PATH")) {
             // Interpreters from cluster module systems often need it to find libpython.
@@ -89,6 +89,17 @@ fn is_native(command: &Path) -> bool {
     let mut start = [0; 2];
     let read = std::fs::File::open(command).and_then(|mut file| std::io::Read::read_exact(&mut file, &mut start));
     read.is_ok() && &start != b"#!" && !is_shim(command)
+}
+
+/// An interpreter has several names, and programs and the cache must see the same one whichever was used.
+fn one_name(executable: PathBuf) -> PathBuf {
+    let Ok(real) = executable.canonicalize() else { return executable };
+    let folder = executable.parent().and_then(|folder| folder.canonicalize().ok()).unwrap_or_default();
+    // A virtual environment is known by where its link is, not by what it points to.
+    if folder.ancestors().take(2).any(|root| root.join("pyvenv.cfg").is_file()) {
+        return Some(folder.join("python")).filter(|path| path.is_file()).unwrap_or(executable);
+    }
+    if real.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"python")) { real } else { executable }
 }
 
 fn is_shim(command: &Path) -> bool {
