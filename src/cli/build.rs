@@ -146,7 +146,7 @@ fn warn_of_splits(manifest: &Manifest, terminal: &Terminal) {
         let groups = counted(manifest.splits.iter().map(|split| split.groups as usize).sum(), "group");
         terminal.warn(&format!("with {groups}, these splits are empty and get no files: {}", some_of(&empty, 10)));
     }
-    if manifest.splits.iter().any(|split| split.name == "all") {
+    if manifest.splits.iter().any(|split| split.name.eq_ignore_ascii_case("all")) {
         terminal.warn("Hugging Face reserves the split name `all`, so `datasets` cannot load this dataset by its card");
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::lexer::{Kind, Token};
+use super::lexer::{Kind, Token, lex};
 use super::names::{defined_name, simple_statements};
 use super::{Outline, Statement};
 use crate::digest::{Digest, mix};
@@ -65,7 +65,11 @@ fn essentials<'a>(outline: &Outline<'a>, statement: &Statement) -> Vec<(usize, V
         indents.retain(|&indent| indent < line.indent);
         let mut depth = indents.len();
         indents.push(line.indent);
-        for simple in simple_statements(outline.lexed.of(line)) {
+        let folded = outline.lexed.of(line);
+        let is_folded =
+            folded.iter().any(|token| token.kind == Kind::Number && token.text.starts_with(['(', '[', '{']));
+        let unfolded = is_folded.then(|| lex(&outline.source[folded[0].start..folded[folded.len() - 1].end()]).tokens);
+        for simple in simple_statements(unfolded.as_deref().unwrap_or(folded)) {
             let is_docstring = simple.iter().all(|token| token.kind == Kind::String);
             if !is_docstring && !matches!(simple[0].text, "import" | "from") {
                 kept.push((depth, without_decoration(simple)));

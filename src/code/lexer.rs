@@ -75,8 +75,18 @@ pub fn is_keyword(word: &str) -> bool {
 }
 
 pub fn lex(source: &str) -> Lexed<'_> {
+    lex_with(source, false)
+}
+
+/// As [`lex`], but an item of a top-level literal that is plain data in brackets is one token, of the kind `Number`.
+/// Fixtures are most of a source, and an outline needs only to count them.
+pub(super) fn lex_folding_data(source: &str) -> Lexed<'_> {
+    lex_with(source, true)
+}
+
+fn lex_with(source: &str, folds_data: bool) -> Lexed<'_> {
     let bytes = source.as_bytes();
-    let mut lexed = Lexed { tokens: Vec::with_capacity(source.len() / 2), lines: Vec::new() };
+    let mut lexed = Lexed { tokens: Vec::with_capacity(source.len() / 8), lines: Vec::new() };
     let mut at = if source.starts_with('\u{feff}') { 3 } else { 0 };
     let (mut depth, mut line_start, mut indent, mut open_line) = (0u16, at, 0, 0);
     let end_line = |lexed: &mut Lexed, open_line: &mut usize, indent| {
@@ -108,7 +118,11 @@ pub fn lex(source: &str) -> Lexed<'_> {
                 }
                 continue;
             }
-            b'(' | b'[' | b'{' => (Kind::Open, at + 1),
+            b'(' | b'[' | b'{' => {
+                let is_item = folds_data && depth == 1 && indent == 0 && starts_item(&lexed.tokens[open_line..]);
+                let data_end = is_item.then(|| data_end(bytes, at)).flatten();
+                data_end.map_or((Kind::Open, at + 1), |end| (Kind::Number, end))
+            }
             b')' | b']' | b'}' => (Kind::Close, at + 1),
             b',' => (Kind::Operator, at + 1),
             b'"' | b'\'' => (Kind::String, string_end(bytes, at, false)),
@@ -127,6 +141,36 @@ pub fn lex(source: &str) -> Lexed<'_> {
     }
     end_line(&mut lexed, &mut open_line, indent);
     lexed
+}
+
+/// Whether `line` so far is `name = [` with any items, each followed by its comma or colon.
+fn starts_item(line: &[Token]) -> bool {
+    matches!(line, [_, equals, open, ..] if equals.text == "=" && open.kind == Kind::Open)
+        && line.last().is_some_and(|last| line.len() == 3 || matches!(last.text, "," | ":"))
+}
+
+/// Where the bracket at `start` closes, if it holds only numbers, plain strings and constants and is itself a whole item.
+fn data_end(bytes: &[u8], start: usize) -> Option<usize> {
+    let (mut at, mut depth) = (start, 0usize);
+    loop {
+        match bytes.get(at)? {
+            b'0'..=b'9' | b',' | b' ' | b'.' | b'-' | b'+' | b':' | b'\n' | b'\r' | b'\t' => {}
+            b'(' | b'[' | b'{' => depth += 1,
+            b')' | b']' | b'}' if depth > 1 => depth -= 1,
+            b')' | b']' | b'}' => {
+                let next = bytes[at + 1..].iter().find(|byte| !byte.is_ascii_whitespace())?;
+                return b",)]}".contains(next).then_some(at + 1);
+            }
+            b'"' | b'\'' => at = string_end(bytes, at, false) - 1,
+            _ => {
+                let length = bytes[at..].iter().take_while(|&&byte| is_name_byte(byte)).count();
+                let is_exponent = matches!(bytes[at - 1..], [b'0'..=b'9', b'e', b'-' | b'+', b'0'..=b'9', ..]);
+                (is_exponent || matches!(&bytes[at..at + length], b"True" | b"False" | b"None")).then_some(())?;
+                at += length - 1;
+            }
+        }
+        at += 1;
+    }
 }
 
 /// No valid code has these words inside brackets, so a line that starts with one shows an unclosed bracket.

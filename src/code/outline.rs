@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use super::fixtures::FixtureSets;
-use super::lexer::{Lexed, Line, Token, lex};
+use super::lexer::{Lexed, Line, Token, lex_folding_data};
 use super::names::{Names, defined_name};
 
 pub const DEFAULT_ENTRY_POINT: &str = "solve";
@@ -58,7 +58,7 @@ pub struct Outline<'a> {
 
 impl<'a> Outline<'a> {
     pub fn new(source: &'a str, entry_point: &str) -> Self {
-        let lexed = lex(source);
+        let lexed = lex_folding_data(source);
         let statements = statements(source, &lexed);
         let mut outline = Self { source, statements, fixture_sets: None, lexed };
         let fixtures = FixtureSets::find(&outline, entry_point);

@@ -3,7 +3,6 @@
 use anyhow::{Result, bail};
 
 use super::{CaseRow, CheckRow, FixedStatus, StageRow};
-use crate::digest::Digest;
 use crate::pyjson::{self, Object, Rules, Style, Value};
 use crate::record::{FIXED, Record, Report, Tier};
 use crate::verify::VerifiedCase;
@@ -21,11 +20,11 @@ impl CaseRow {
         let record = case.record().view(tier)?;
         let fields = &record.fields;
         let stages = case.runs().iter().filter_map(|run| {
-            let source = &fields.implementations.get(&run.stage)?.source;
+            let implementation = fields.implementations.get(&run.stage)?;
             Some(StageRow {
                 stage: run.stage.clone(),
-                source: source.clone(),
-                source_sha256: Digest::of(source).to_string(),
+                source: implementation.source.clone(),
+                source_sha256: implementation.digest.to_string(),
                 outcome: run.outcome,
                 exit_code: run.exit_code,
                 checks_passed: run.observations().iter().filter(|observation| observation.passed).count() as i64,

@@ -139,8 +139,7 @@ impl EntryMaker<'_> {
     }
 
     fn content(&self, record: &Record, slot: Slot, is_page: bool) -> Content {
-        let sources: Vec<_> =
-            record.stages().iter().map(|stage| (stage.name, Digest::of(stage.source).prefix())).collect();
+        let sources: Vec<_> = record.stages().iter().map(|stage| (stage.name, stage.digest.prefix())).collect();
         let blocks = &record.fields.verification;
         let is_regenerated = blocks.values().any(|block| block.outcome.is_some());
         let outputs = blocks.values().map(|block| block.stdout.as_deref().unwrap_or_default());

@@ -56,7 +56,10 @@ pub struct Implementation {
     pub source: String,
     /// Of the source's UTF-8 bytes.
     #[schemars(regex(pattern = "^[0-9a-fA-F]{64}$"))]
-    pub sha256: Option<String>,
+    sha256: Option<String>,
+    /// The source's true hash, computed once.
+    #[serde(skip)]
+    pub digest: Digest,
 }
 
 /// What one run of a stage gave.
@@ -94,7 +97,7 @@ pub struct RecordedCheck {
 
 impl Fields {
     pub(super) fn of(json: &Object) -> Result<Self, Defect> {
-        let fields: Self = serde_path_to_error::deserialize(json.deserializer()).map_err(|error| {
+        let mut fields: Self = serde_path_to_error::deserialize(json.deserializer()).map_err(|error| {
             let path = error.path().to_string();
             let cause = error.into_inner().to_string().replace("expected i64", "expected a whole number");
             match path.as_str() {
@@ -111,11 +114,12 @@ impl Fields {
         if fields.implementations.is_empty() {
             return Err(malformed("`implementations` has no stage").hint("add `broken`, `attempt` or `fixed`"));
         }
-        for (name, stage) in &fields.implementations {
+        for (name, stage) in &mut fields.implementations {
             let source = json.get("implementations").and_then(|stages| stages.get(name)?.get("source")?.as_str());
             if source.is_none() {
                 return Err(malformed(format!("the stage `{name}` is not valid Unicode: it holds a lone surrogate")));
             }
+            stage.digest = Digest::of(&stage.source);
             stage.check_hash(name)?;
         }
         Ok(fields)
@@ -124,11 +128,10 @@ impl Fields {
 
 impl Implementation {
     fn check_hash(&self, stage: &str) -> Result<(), Defect> {
-        let Some(stated) = &self.sha256 else { return Ok(()) };
-        let matches = |source: &str| Digest::of(source).to_string() == *stated;
-        if matches(&self.source) {
+        let Some(stated) = self.sha256.as_ref().filter(|stated| **stated != self.digest.to_string()) else {
             return Ok(());
-        }
+        };
+        let matches = |source: &str| Digest::of(source).to_string() == *stated;
         let with_lf = self.source.replace("\r\n", "\n");
         let (cause, hint) = if !Digest::is_hex(stated) {
             (", which is not 64 hex digits", "correct the hash, or run `caseforge verify --rehash --write DIR`")

@@ -42,6 +42,7 @@ pub struct Record {
 pub struct Stage<'a> {
     pub name: &'a str,
     pub source: &'a str,
+    pub digest: &'a Digest,
 }
 
 impl Record {
@@ -67,7 +68,11 @@ impl Record {
 
     /// `broken`, `attempt` and `fixed`, then any others by name.
     pub fn stages(&self) -> Vec<Stage<'_>> {
-        let stages = self.fields.implementations.iter().map(|(name, stage)| Stage { name, source: &stage.source });
+        let stages = self.fields.implementations.iter().map(|(name, stage)| Stage {
+            name,
+            source: &stage.source,
+            digest: &stage.digest,
+        });
         let mut stages: Vec<_> = stages.collect();
         stages.sort_by_key(|stage| stage_rank(stage.name));
         stages
@@ -95,8 +100,8 @@ impl Record {
     pub fn content_digest(&self) -> Digest {
         let rest = self.json.without(&["implementations", "verification", "verified"]).dumps(Style::Sorted);
         let extras = self.stage_extras().dumps(Style::Sorted);
-        let stages = self.stages().into_iter().flat_map(|stage| [stage.name, stage.source]);
-        Digest::of_parts([rest.as_str(), &extras].into_iter().chain(stages))
+        let stages = self.stages().into_iter().flat_map(|stage| [stage.name.as_bytes(), stage.digest.as_ref()]);
+        Digest::of_parts([rest.as_bytes(), extras.as_bytes()].into_iter().chain(stages))
     }
 
     /// By stage, the unknown fields beside `source` and `sha256`. Stages without any are left out.

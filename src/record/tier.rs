@@ -81,6 +81,9 @@ impl Withheld {
                         withheld.stages.insert(stage.to_owned());
                     }
                 }
+                ("member_only", "" | "stages" | "fields") => {
+                    return Err(malformed("it cannot withhold itself, as an audit needs to see what is withheld"));
+                }
                 ("entry_point", _) => {
                     return Err(malformed("`entry_point` cannot be withheld, as the sources show it"));
                 }

@@ -155,7 +155,7 @@ proptest! {
     #[test]
     fn any_text_has_an_outline(pieces in prop::collection::vec(prop::sample::select(&[
         "def ", "solve", "class ", "(", ")", "[", "]", "{", "}", ":", ",", "=", "N = 1\n", "[N-1]", "\n", "\n    ", "\r", "'", "\"\"\"",
-        "f'", "\\", "#", "é", "@", "import ", "from ", " as ", "for ", " in ", "lambda ", "return ", "if ", ";", ".", "1e", "x", "->",
+        "f'", "\\", "#", "é", "@", "import ", "from ", " as ", "for ", " in ", "lambda ", "return ", "if ", ";", ".", "1e", "x", "->", "x = [", "(1), ",
     ][..]), 0..30)) {
         let source = pieces.concat();
         let outline = Outline::new(&source, "solve");

@@ -5,7 +5,7 @@ use std::fmt::Write as _;
 use std::fs;
 use std::path::Path;
 
-use caseforge::{dataset, record, split};
+use caseforge::{audit, dataset, record, split};
 use clap::{Arg, Command, CommandFactory};
 use schemars::{JsonSchema, schema_for};
 
@@ -29,6 +29,8 @@ enum Reasons {
     Rejection(record::Reason),
     /// From `leaks` and `groups --why`.
     Link(split::LinkKind),
+    /// From `audit`.
+    Audit(audit::Reason),
 }
 
 #[test]

@@ -67,6 +67,14 @@ fn an_import_s_alias_is_only_another_name() {
 }
 
 #[test]
+fn a_table_that_the_function_needs_is_compared_by_its_values() {
+    let lookup = |table: &str| format!("RATES = [{table}]\ndef solve(x):\n    return RATES[x]\n");
+    let codes =
+        [lookup("(1, 'a'), (2e-3, None)"), lookup("( 1,\"a\", ),\n(2e-3,None)"), lookup("(1, 'a'), (2e-3, True)")];
+    assert_eq!(groups_of_code(&[&codes[0], &codes[1], &codes[2]], &["--similarity", "off"]), ["0 1", "2"]);
+}
+
+#[test]
 fn lightly_edited_code_shares_a_group_even_if_it_does_not_parse() {
     let edits = [
         TOTALS.replace("<= 0", "< 0"),
