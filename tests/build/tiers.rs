@@ -131,7 +131,7 @@ fn an_unclear_member_only_is_a_rejection() {
         json!({"fields": ["a..b"]}),
         json!({"fields": ["implementations.*"]}),
         json!({"fields": ["entry_point"]}),
-json!({"fields": ["member_only"]}),
+        json!({"fields": ["member_only"]}),
         json!({"field": "repair"}),
     ];
     for member_only in unclear {
