@@ -1,0 +1,257 @@
+//! The page of one case. It leads with the code under test and with what each stage changed.
+
+use anyhow::Result;
+use maud::{Markup, html};
+
+use super::catalog::Entry;
+use super::diff::Diff;
+use super::listing::{Folds, Listing};
+use super::page::{Frame, IN_FOLDER, case_href, category_name, fact, list_href, name, outcome_pill, prose};
+use super::{CASE_SCRIPT, OVERVIEW, Site, bundle, related, stage};
+use crate::code::DEFAULT_ENTRY_POINT;
+use crate::dataset::{CaseRow, FixedStatus};
+use crate::pyjson::{self, Object, Style, Value};
+use crate::record::{ATTEMPT, BROKEN, FIXED};
+
+/// Fields without a column that have a place of their own on the page.
+#[rustfmt::skip]
+const PLACED: [&str; 9] = [
+    "relevance", "repair", "failure", "limitations", "method", "variant_policy", "sha256", "derived_from", "entry_point",
+];
+
+/// Of the fields that have none.
+const MOST_OTHER_FIELDS: usize = 100;
+
+struct Case<'a> {
+    site: &'a Site<'a>,
+    entry: &'a Entry,
+    row: &'a CaseRow,
+    extra: Object,
+    /// By stage.
+    listings: Vec<Listing<'a>>,
+}
+
+pub fn page(site: &Site, position: usize, row: &CaseRow) -> Result<Markup> {
+    let entries = &site.catalog.entries;
+    let entry = &entries[position];
+    let extra = row.extra().unwrap_or_default();
+    let entry_point = extra.get("entry_point").and_then(Value::as_str).unwrap_or(DEFAULT_ENTRY_POINT);
+    let listings = row.stages.iter().map(|stage| Listing::new(&stage.source, entry_point)).collect();
+    let case = Case { site, entry, row, extra, listings };
+    let neighbour = |relation: &str, label: &str, other: Option<&Entry>| {
+        html! { @if let Some(other) = other {
+            a rel=(relation) href=(case_href(IN_FOLDER, other)) { span.quiet { (label) } " " (name(&other.id)) }
+        } }
+    };
+    let content = html! {
+        (case.heading(bundle::data_url(row, entry)?))
+        (case.code_under_test())
+        (case.changes())
+        (case.runs())
+        div.halves {
+            section #related { h2 { "Related cases" } div.card.padded { (related::card(site.catalog, position)) } }
+            section #scope { h2 { "Verification and scope" } div.card.padded { (case.scope()) } }
+        }
+        nav.pager aria-label="Cases" {
+            (neighbour("prev", "← Previous", position.checked_sub(1).map(|previous| &entries[previous])))
+            (neighbour("next", "Next →", entries.get(position + 1)))
+        }
+    };
+    let title = if row.title.trim().is_empty() { row.id.clone() } else { format!("{}: {}", row.id, row.title) };
+    Ok(Frame { title: &title, root: IN_FOLDER, scripts: &[CASE_SCRIPT] }.around(site, content))
+}
+
+impl Case<'_> {
+    fn heading(&self, bundle: Option<String>) -> Markup {
+        let (row, stem) = (self.row, &self.entry.stem);
+        html! {
+            header.heading {
+                nav.crumbs aria-label="Breadcrumb" {
+                    a href={ (IN_FOLDER) (OVERVIEW) "#cases" } { "Cases" }
+                    a href=(list_href(IN_FOLDER, "category", &row.category)) { (category_name(&row.category)) }
+                    span.id { (name(&row.id)) }
+                    a.tag href=(list_href(IN_FOLDER, "split", &row.split)) { (name(&row.split)) }
+                }
+                div {
+                    h1 dir="auto" { (name(if row.title.trim().is_empty() { &row.id } else { &row.title })) }
+                    @if !row.symptom.trim().is_empty() { div.lead { (prose(&row.symptom)) } }
+                }
+                @if let Some(url) = bundle {
+                    p.downloads {
+                        button.button #json type="button" data-name={ (stem) ".json" } hidden { "JSON" }
+                        a.button #bundle download={ (stem) ".zip" } href=(url) { "Source bundle" }
+                    }
+                }
+            }
+            ol.steps {
+                @for (index, stage) in row.stages.iter().enumerate() {
+                    li { a href={ "#stage-" (index) } {
+                        code { (name(&stage.stage)) } " " (outcome_pill(stage.outcome)) " " span.quiet { (stage::score(stage)) }
+                    } }
+                }
+                @if row.fixed_status == FixedStatus::Withheld {
+                    li { a href="#withheld" {
+                        code { (FIXED) } " " span.pill.held { "withheld" } " " span.quiet { "Not part of this dataset" }
+                    } }
+                }
+            }
+            @if self.entry.drifted() {
+                p.banner.warn { strong { "Drifted." } " A run differed from what the record had recorded. This page shows the new run." }
+            }
+            @if self.entry.is_unstable() {
+                p.banner.warn { strong { "Unstable." } " The output of a stage changes under another hash seed." }
+            }
+        }
+    }
+
+    fn code_under_test(&self) -> Markup {
+        let Some((stage, listing)) = self.row.stages.first().zip(self.listings.first()) else { return html! {} };
+        let tested = listing.tested_lines();
+        let has_entry_point = !tested.is_empty();
+        html! {
+            section #code {
+                h2 { @if has_entry_point { "Code under test" } @else { "Program" } }
+                div.beside {
+                    div.card {
+                        header { h3 { code { (name(&stage.stage)) } " " span.quiet { (stage::role(&stage.stage)) } } }
+                        (listing.block(&if has_entry_point { tested } else { listing.all_lines() }))
+                    }
+                    div.notes {
+                        (note("cause", "Root cause", &self.row.root_cause))
+                        (note("plain", "The failure", &self.text("failure")))
+                        (note("plain", "Contract", &self.row.contract))
+                        (note("plain", "Why it matters", &self.text("relevance")))
+                    }
+                }
+            }
+        }
+    }
+
+    /// Each later stage against the first, which is `broken` wherever there is one.
+    fn changes(&self) -> Markup {
+        let stages = &self.row.stages;
+        let explanation = |stage: &str| match stage {
+            ATTEMPT => note("cause", "Why it does not work", &self.row.failed_approach),
+            FIXED => note("remedy", "The repair", &self.text("repair")),
+            _ => html! {},
+        };
+        let is_compared = |name: &str| stages.iter().skip(1).any(|stage| stage.stage == name);
+        let attempt = stages.iter().position(|stage| stage.stage == ATTEMPT).filter(|&position| position > 0);
+        let changes = html! {
+            @for (stage, listing) in stages.iter().zip(&self.listings).skip(1) {
+                @let diff = Diff::between(&self.listings[0], listing);
+                div.beside {
+                    div.card {
+                        header {
+                            h3 { code { (name(&stages[0].stage)) } span.quiet { " → " } code { (name(&stage.stage)) } }
+                            p.verdict {
+                                @if diff.is_of_programs { span { "Whole programs" } " " }
+                                span.removed { "−" (diff.removed) } " " span.added { "+" (diff.added) }
+                            }
+                        }
+                        (diff.markup)
+                        @if let Some(attempt) = attempt.filter(|_| stage.stage == FIXED) {
+                            details.more.source {
+                                summary { code { (ATTEMPT) " → " (FIXED) } }
+                                (Diff::between(&self.listings[attempt], listing).markup)
+                            }
+                        }
+                    }
+                    div.notes { (explanation(&stage.stage)) }
+                }
+            }
+            @for stage in [ATTEMPT, FIXED].into_iter().filter(|stage| !is_compared(stage)).map(explanation) {
+                @if !stage.0.is_empty() { div.beside { (stage) } }
+            }
+            @if self.row.fixed_status == FixedStatus::Withheld { div.beside { (self.withheld()) } }
+        };
+        html! { @if !changes.0.is_empty() { section #changes { h2 { "What changed" } (changes) } } }
+    }
+
+    fn withheld(&self) -> Markup {
+        let was_run =
+            self.entry.source.as_ref().is_some_and(|source| source.stages_verified.iter().any(|it| it == FIXED));
+        let remark = self.extra.get("member_only").and_then(|declared| declared.get("note"));
+        html! {
+            div.withheld #withheld {
+                h3 { "The repair is withheld" }
+                p {
+                    "Its source and its checks are member-only. "
+                    @if was_run { "The build ran it, and it passed." } @else { "The build did not have it, and so did not run it." }
+                }
+                @if let Some(remark) = remark { div.quiet { (prose(&text_of(remark))) } }
+            }
+        }
+    }
+
+    fn runs(&self) -> Markup {
+        let mut folds = Folds::new();
+        html! {
+            section #runs {
+                h2 { "Runs" }
+                @for (index, (stage, listing)) in self.row.stages.iter().zip(&self.listings).enumerate() {
+                    article.card id={ "stage-" (index) } {
+                        (stage::card(stage, listing, &mut folds, &self.site.manifest.options))
+                    }
+                }
+                @if self.row.fixed_status == FixedStatus::Absent && self.row.stage(BROKEN).is_some() {
+                    p.quiet { "The record has no repair." }
+                }
+            }
+        }
+    }
+
+    fn scope(&self) -> Markup {
+        let provenance =
+            |field| self.extra.get("provenance").and_then(|it| it.get(field)).map(text_of).unwrap_or_default();
+        let others: Vec<_> = self.extra.iter().filter(|(key, _)| !PLACED.contains(&&*key.escaped())).collect();
+        html! {
+            @for text in ["limitations", "method", "variant_policy"].map(|field| self.text(field)) {
+                @if !text.trim().is_empty() { (prose(&text)) }
+            }
+            dl.facts {
+                @if let Some(source) = &self.entry.source {
+                    (fact("Executed", &format!("{}, with Python {}", source.stages_verified.join(", "), source.python)))
+                    (fact("Read from", &format!("{}, line {}", source.path, source.line)))
+                }
+                (fact("Derived from", &self.text("derived_from")))
+                (fact("Created by", &provenance("created_by")))
+                (fact("First recorded", &provenance("generated_at")))
+                @if !provenance("python").is_empty() { (fact("Recorded with", &format!("Python {}", provenance("python")))) }
+                (fact("Licence", &self.row.license))
+                dt { "Content digest" } dd { code { (name(&self.row.content_sha256)) } }
+                @if self.extra.get("sha256").is_some() {
+                    dt { "Record’s own digest" }
+                    dd { code { (name(&self.text("sha256"))) } br; span.quiet { "Carried over; it cannot be checked." } }
+                }
+            }
+            @if !others.is_empty() {
+                details.more {
+                    summary { "Other fields" span { (others.len()) } }
+                    dl.facts { @for (key, value) in others.iter().take(MOST_OTHER_FIELDS) {
+                        (fact(&name(&key.escaped()), &text_of(value)))
+                    } }
+                }
+            }
+        }
+    }
+
+    fn text(&self, field: &str) -> String {
+        self.extra.get(field).map(text_of).unwrap_or_default()
+    }
+}
+
+/// Fields without a column may hold anything: text, a list of texts, or else JSON.
+fn text_of(value: &Value) -> String {
+    match value {
+        Value::Text(text) => text.escaped().into_owned(),
+        Value::Array(items) if items.iter().all(|item| matches!(item, Value::Text(_))) => {
+            items.iter().map(text_of).collect::<Vec<_>>().join("\n")
+        }
+        other => pyjson::dumps(other, Style::Plain),
+    }
+}
+
+fn note(class: &str, heading: &str, text: &str) -> Markup {
+    html! { @if !text.trim().is_empty() { div.note.(class) { h3 { (heading) } (prose(text)) } } }
+}

@@ -1,0 +1,226 @@
+//! `caseforge report`: its files, its downloads and its care for the output folder. Browsers are in tests/python.
+
+mod common;
+
+use std::io::{Cursor, Read};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use common::{Project, record, record_with, shared_data};
+use serde_json::{Value, json};
+
+const REPORT: &[&str] = &["report", "out/dataset"];
+
+fn built(records: &[Value]) -> Project {
+    let project = Project::with(records);
+    project.run(&["build", "--keep-going"]).exits(0);
+    project
+}
+
+fn reported(records: &[Value]) -> Project {
+    let project = built(records);
+    project.run(REPORT).exits(0).says("audit passed");
+    project
+}
+
+/// The entries of the zip in a case's page.
+fn bundle(page: &[u8]) -> Vec<(String, String)> {
+    let page = str::from_utf8(page).unwrap();
+    let encoded = page.split_once("href=\"data:application/zip;base64,").unwrap().1.split('"').next().unwrap();
+    let mut zip = zip::ZipArchive::new(Cursor::new(BASE64_STANDARD.decode(encoded).unwrap())).unwrap();
+    let indices = 0..zip.len();
+    let entry = |index| {
+        let (mut file, mut text) = (zip.by_index(index).unwrap(), String::new());
+        file.read_to_string(&mut text).unwrap();
+        (file.enclosed_name().unwrap().to_str().unwrap().to_owned(), text)
+    };
+    indices.map(entry).collect()
+}
+
+/// A page's text, without its tags.
+fn text(project: &Project, page: &str) -> String {
+    let page = project.read(&format!("out/report/{page}"));
+    page.split('<').map(|part| part.split_once('>').map_or(part, |(_, text)| text)).collect()
+}
+
+#[track_caller]
+fn assert_shows(text: &str, expected: &[&str]) {
+    expected.iter().for_each(|part| assert!(text.contains(part), "no {part:?} in:\n{text}"));
+}
+
+/// Unpacks every case's bundle, and builds what they hold.
+fn assert_downloads_rebuild(project: &Project) {
+    let again = Project::new();
+    for (name, text) in project.files("out/report/cases").values().flat_map(|page| bundle(page)) {
+        again.write(&format!("records/{name}"), text);
+    }
+    again.run(&["build", "--deny", "drift"]).exits(0);
+    assert_eq!(again.column("content_sha256"), project.column("content_sha256"));
+}
+
+#[test]
+fn downloads_build_to_the_same_rows() {
+    let project = Project::with(&[
+        record_with("A", json!({"license": "MIT", "big": 1e300, "implementations": {"broken": {"note": "é"}}})),
+        record_with("B/1", json!({"member_only": {"stages": ["fixed"], "fields": ["repair"]}, "repair": "x"})),
+        json!({"id": "C", "implementations": {"broken": {"source": "1 / 0\r\n"}}}),
+    ]);
+    project.run(&["build", "--expand-variants"]).exits(0);
+    project.run(REPORT).exits(0).says("7 cases");
+    assert_downloads_rebuild(&project);
+
+    let mut download: Value =
+        serde_json::from_str(&bundle(project.read("out/report/cases/A.html").as_bytes())[0].1).unwrap();
+    assert_eq!(download["verification"]["fixed"]["python"], project.lines("out/dataset/sources.jsonl")[0]["python"]);
+    download["verification"]["broken"]["observations"][0]["actual"] = json!(99);
+    Project::with(&[download]).run(&["verify"]).exits(1).says("drifted");
+}
+
+#[test]
+fn a_page_has_all_that_the_published_page_has() {
+    let Some(data) = shared_data("failure-map") else { return };
+    let project = Project::new();
+    project.run(&["build", &data]).exits(0);
+    project.run(REPORT).exits(0);
+    assert_downloads_rebuild(&project);
+    let row = &project.table("cases")[1];
+    let page = text(&project, "cases/FA-87231.html");
+    let columns = ["title", "abstract", "root_cause", "failed_approach", "category", "content_sha256"];
+    assert_shows(&page, &columns.map(|column| row[column].as_str().unwrap()));
+    assert_shows(&page, &[0, 1].map(|stage| row["stages"][stage]["source_sha256"].as_str().unwrap()));
+    let rest = ["Warm start each point", "Exit 1", "3 of 8 checks passed", "The repair is withheld", "did not run it"];
+    assert_shows(&page, &rest);
+    assert_shows(&page, &["Game and robotics", "teaching model", "Python 3.12.14", "d5932edf5a56833c8612f34e5a357e69"]);
+}
+
+#[test]
+fn the_overview_explains_groups_drift_and_rejections() {
+    let passing = record("bad")["implementations"]["fixed"].clone();
+    let project = reported(&[
+        record_with("A", json!({"contract": "shared", "verification": {"broken": {"exit_code": 3}}})),
+        record_with("B", json!({"contract": "shared"})),
+        record_with("C", json!({"family": "f"})),
+        record_with("D", json!({"evaluation_group": "g"})),
+        record_with("secret", json!({"family": "f", "evaluation_group": "g", "visibility": "member"})),
+        record_with("bad", json!({"implementations": {"broken": passing}})),
+    ]);
+    let manifest: Value = serde_json::from_str(&project.read("out/dataset/manifest.json")).unwrap();
+    let overview = text(&project, "index.html");
+    assert_shows(&overview, &["Audit passed", manifest["dataset_sha256"].as_str().unwrap(), "Drifted 1", "empty"]);
+    assert_shows(&overview, &["A and B have the same contract.", "Its 2 parts are joined through withheld"]);
+    assert_shows(&overview, &["unexpected_passbad all.jsonl:6"]);
+    assert_shows(&text(&project, "cases/A.html"), &["Drifted.", "A and B have the same contract."]);
+    assert!(project.files("out/report").values().all(|file| !String::from_utf8_lossy(file).contains("secret")));
+}
+
+#[test]
+fn awkward_ids_and_stages_get_files_of_their_own() {
+    let source = &record("A")["implementations"]["fixed"];
+    let stages = json!({"implementations": {"../up": source, "Fixed2": source, "fixed2": source}});
+    let ids = ["a", "../index", "nul", "a%2Fb", "a/b", &"é".repeat(300)];
+    let project = reported(&[&ids.map(record)[..], &[record_with("A", stages)]].concat());
+    let pages = project.files("out/report/cases");
+    let names = pages.values().flat_map(|page| bundle(page)).map(|(name, _)| name).chain(pages.keys().cloned());
+    let names: Vec<_> = names.map(|name| name.to_lowercase()).collect();
+    assert_eq!(names.iter().collect::<std::collections::HashSet<_>>().len(), 7 * 5 + 3);
+    assert!(names.iter().all(|name| name.matches('/').count() <= 1 && !name.starts_with(['.', '/'])), "{names:?}");
+    assert_downloads_rebuild(&project);
+}
+
+#[test]
+fn a_huge_run_keeps_its_page_small_and_its_failure_in_view() {
+    let source = "import json\nprint('noise' * 100000)\nlong = list(range(2000))\n\
+        checks = [{'check': f'c{n}', 'actual': n, 'expected': n, 'passed': True} for n in range(3000)]\n\
+        checks.append({'check': 'last', 'actual': long + ['odd'], 'expected': long, 'passed': False})\n\
+        print(json.dumps({'observations': checks, 'passed': False}))\nraise SystemExit(1)\n";
+    let project = reported(&[json!({"id": "A", "implementations": {"broken": {"source": source}}})]);
+    assert_shows(&text(&project, "cases/A.html"), &["1999, &quot;odd&quot;]", "2,001 more are not shown", "left out"]);
+    assert!(project.read("out/report/cases/A.html").len() < 300_000);
+}
+
+#[test]
+fn a_failed_audit_is_on_every_page_and_sets_the_exit_code() {
+    let project = built(&[record("A"), record("B")]);
+    project.write("out/dataset/sources.jsonl", "damaged");
+    let run = project.run(&["report", "out/dataset", "--json"]).exits(1).says("failed its audit");
+    assert_eq!(run.json()["findings"][0]["path"], "sources.jsonl");
+    assert_shows(&text(&project, "index.html"), &["Audit failed", "sources.jsonl"]);
+    assert_shows(&text(&project, "cases/A.html"), &["This dataset failed its audit."]);
+
+    for shard in project.files("out/dataset/parquet/cases").keys() {
+        project.write(&format!("out/dataset/parquet/cases/{shard}"), "damaged");
+    }
+    project.run(REPORT).exits(1);
+    assert_shows(&text(&project, "index.html"), &["Only 0 of its 2 cases could be read."]);
+}
+
+#[test]
+fn a_new_report_drops_old_pages_and_keeps_dot_entries() {
+    let project = reported(&[record("A"), record("B")]);
+    let first = project.files("out/report");
+    project.run(REPORT).exits(0);
+    assert!(project.files("out/report") == first);
+
+    project.write("out/report/.git/HEAD", "mine");
+    project.write("out/report/cases/.keep", "mine");
+    project.set_records(&[record("A"), record_with("B", json!({"visibility": "member"}))]);
+    project.run(&["build"]).exits(0);
+    project.run(REPORT).exits(0);
+    assert_eq!(project.files("out/report/cases").keys().collect::<Vec<_>>(), [".keep", "A.html"]);
+    assert_eq!(project.read("out/report/.git/HEAD"), "mine");
+}
+
+#[test]
+fn nothing_of_the_users_is_overwritten() {
+    let project = reported(&[record("A")]);
+    project.write("site/index.html", "mine");
+    project.write("out/report/cases/notes.html", "mine");
+    project.write("marked/.caseforge-output", "mine");
+    std::os::unix::fs::symlink("out/dataset", project.path("link")).unwrap();
+    let before = project.files("");
+    for (out, cause) in [
+        ("site", "not part of a caseforge report: index.html"),
+        ("out/report", "not part of a caseforge report: cases/notes.html"),
+        ("marked", "not part of a caseforge report: .caseforge-output"),
+        ("out", "not part of a caseforge report: dataset"),
+        ("site/index.html", "is a file"),
+        ("out/dataset", "inside the dataset"),
+        ("new/../link/a/b", "inside the dataset"),
+    ] {
+        project.run(&["report", "out/dataset", "--out", out]).exits(2).says(cause);
+    }
+    project.run(&["report", "records", "--out", "new"]).exits(2).says("is not a dataset");
+    assert!(project.files("") == before && !project.path("new").exists() && !project.path("link/a").exists());
+}
+
+#[test]
+fn a_link_in_place_of_a_page_is_not_followed() {
+    let project = reported(&[record("A")]);
+    project.write("notes", "mine");
+    std::fs::remove_file(project.path("out/report/index.html")).unwrap();
+    std::os::unix::fs::symlink(project.path("notes"), project.path("out/report/index.html")).unwrap();
+    project.run(REPORT).exits(2).says("index.html");
+    assert_eq!(project.read("notes"), "mine");
+}
+
+#[test]
+fn a_report_among_records_is_not_read_as_records() {
+    let project = built(&[record("A")]);
+    project.run(&["report", "out/dataset", "--out", "records/site"]).exits(0);
+    project.write("records/site/stray.json", "{");
+    project.run(&["check"]).exits(0);
+}
+
+#[test]
+fn only_a_member_report_shows_the_repair() {
+    let withheld = json!({"repair": "Add one.", "member_only": {"stages": ["fixed"], "fields": ["repair"]}});
+    let project = reported(&[record_with("A", withheld)]);
+    let page = text(&project, "cases/A.html");
+    assert!(
+        page.contains("The build ran it, and it passed.") && !page.contains("Add one.") && !page.contains("x + 1 + 0")
+    );
+    assert_eq!(bundle(project.read("out/report/cases/A.html").as_bytes()).len(), 3);
+
+    project.run(&["build", "--tier", "member", "--out", "member"]).exits(0);
+    project.run(&["report", "member"]).exits(0).says("member-only content");
+    assert_shows(&text(&project, "cases/A.html"), &["Member tier.", "Add one.", "x + 1 + 0"]);
+}
