@@ -127,10 +127,10 @@ fn the_fork_engine_forks() {
 fn nothing_carries_to_the_next_program() {
     let runner = Runner::new(Settings { jobs: 1, ..settings(Engine::Fork) });
     let program = "import json, math, os, sys
-print(json.dumps(1), math.pi, os.listdir(), 'X' in os.environ, os.get_blocking(1), sys.getrecursionlimit(), flush=True)
+print(json.dumps(1), math.pi, os.listdir(), 'X' in os.environ, os.get_blocking(0), sys.getrecursionlimit(), flush=True)
 json.dumps = math.pi = None
 os.environ['X'] = '1'
-os.set_blocking(1, False)
+os.set_blocking(0, False)
 sys.setrecursionlimit(99)
 os.makedirs('/'.join('a' * 50))
 os.mkdir('closed', 0)

@@ -2,6 +2,8 @@
 
 import json
 import os
+import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -23,16 +25,21 @@ def wait_for(found):
     return value
 
 
-def children_of(pid):
-    found = []
-    for stat in Path("/proc").glob("[0-9]*/stat"):
-        try:
-            state, parent = stat.read_text().rpartition(") ")[2].split()[:2]
-        except OSError:
-            continue
-        if int(parent) == pid and state != "Z":
-            found.append(int(stat.parent.name))
-    return found
+def state_and_parent(pid):
+    try:
+        state, parent = Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].split()[:2]
+    except OSError:
+        return "Z", 0
+    return state, int(parent)
+
+
+def is_alive(pid):
+    return state_and_parent(pid)[0] != "Z"
+
+
+def children_of(parent):
+    pids = [int(path.name) for path in Path("/proc").glob("[0-9]*")]
+    return [pid for pid in pids if state_and_parent(pid)[1] == parent and is_alive(pid)]
 
 
 class Cluster:
@@ -46,7 +53,7 @@ class Cluster:
 
     def start(self, module, *args, path="/usr/bin:/bin"):
         command = [sys.executable, "-m", f"distributed.cli.{module}", *args, *LOOPBACK]
-        env = {**os.environ, "PATH": path, "TMPDIR": str(self.folder)}
+        env = {"PATH": path, "HOME": str(self.folder), "TMPDIR": str(self.folder)}
         with (self.folder / "log").open("a") as log:
             self.processes.append(subprocess.Popen(command, cwd=self.folder, env=env, stdout=log, stderr=log))
         return self.processes[-1]
@@ -136,14 +143,23 @@ def test_a_build_that_loses_a_worker_is_byte_identical_to_a_local_one(cluster, s
     assert build.poll() is None
     assert result(build)["executions"] == local["executions"]
     assert files(tmp_path / "remote") == files(tmp_path / "local")
-    wait_for(lambda: not children_of(engine) and not children_of(workers[1].pid))
+    wait_for(lambda: not is_alive(engine) and not children_of(workers[1].pid))
 
     for address in [cluster.address, None]:
         again = result(start("build", "--out", "remote", "--cache", "cache", *python, address=address))
         assert again["executions"] == {"run": 0, "cached": local["executions"]["run"]}
 
 
-def test_workers_keep_the_sandbox_and_may_join_late(cluster, start, python, root, tmp_path):
+def test_replays_run_there_too(cluster, start, python, root):
+    cluster.add_workers(1)
+    result(start("build", root / "records", "--tier", "member", "--out", "dataset", "--no-cache", *python))
+    assert (
+        result(start("audit", "dataset", "--replay", "--no-cache", *python, address=cluster.address))["findings"] == []
+    )
+    assert cluster.client.run_on_scheduler(lambda dask_scheduler: dask_scheduler.n_tasks) > 0
+
+
+def test_workers_keep_the_sandbox_and_may_join_late(cluster, start, python, tmp_path):
     private = tmp_path / "private"
     private.write_text("text")
     source = f"print(open({str(private)!r}).read())"
@@ -176,6 +192,28 @@ def test_an_unfit_worker_is_named_before_anything_runs(cluster, start, python, r
     cluster.client.run(exec, "import sys; sys.version_info = (3, 99, 0, 'final', 0)", {}, workers=[unfit])
     message = error(start(*verify, address=cluster.address))
     assert unfit in message and "Python 3.99" in message
+
+
+def test_a_worker_without_the_programs_python_is_an_error(cluster, start, root, tmp_path):
+    installed = sorted(Path.home().glob(".pyenv/versions/3.1?.*/bin/python3.1?"))
+    others = [path for path in installed if not shutil.which(path.name, path=CLIENT_PATH)]
+    if not others:
+        pytest.skip("pyenv has no other version of Python")
+    subprocess.run([others[0], "-m", "venv", "--without-pip", tmp_path / "only-here"], check=True)
+    verify = start("verify", root / "records", "--python", tmp_path / "only-here", address=cluster.address)
+    assert "no workers" in verify.stderr.readline()
+    shutil.rmtree(tmp_path / "only-here")
+    cluster.add_workers(1)
+    assert f"it has no Python {others[0].name.removeprefix('python')}" in error(verify)
+
+
+def test_an_interrupt_takes_the_client_along(cluster, start, root):
+    verify = start("verify", root / "records", address=cluster.address)
+    assert "no workers" in verify.stderr.readline()
+    [bridge] = [pid for pid in children_of(verify.pid) if b"distributed" in Path(f"/proc/{pid}/cmdline").read_bytes()]
+    verify.send_signal(signal.SIGINT)
+    verify.wait()
+    wait_for(lambda: not is_alive(bridge))
 
 
 def test_a_scheduler_that_dies_is_an_error(cluster, start, python, tmp_path):

@@ -109,7 +109,9 @@ impl Fork {
             None => File::open(worker.scratch.path.join(PROGRAM_NAME))?,
         };
         let (streams, [stdout, stderr]) = Streams::new()?;
-        let descriptors: Vec<_> = [stdout.as_fd(), stderr.as_fd(), script.as_fd()].into_iter().chain(channel).collect();
+        let stdin = File::open("/dev/null")?;
+        let own = [stdin.as_fd(), stdout.as_fd(), stderr.as_fd(), script.as_fd()];
+        let descriptors: Vec<_> = own.into_iter().chain(channel).collect();
         let control = worker.control.as_ref().expect("a server has a channel");
         send_with_descriptors(control, &descriptors).map_err(|_| WorkerDied)?;
         Ok(Some(Running::new(worker, streams)))

@@ -67,18 +67,21 @@ def serve(path: str) -> None:
     hides_resource = "resource" not in modules
     receive, release = channel.recvmsg, channel.detach
     skip_needless_shutdown()
+    # A program can reopen our descriptors through `/proc`, so none may be a place to leave something.
+    for descriptor in (1, 2, script):
+        dup2(0, descriptor)
     write(CHANNEL, b"\0")
     while True:
         _, control, _, _ = receive(1, 64)
         if not control:
             os._exit(0)
-        # Standard output, standard error, the program, and for one of a pair the socket to the other.
+        # The three standard streams, the program, and for one of a pair the socket to the other.
         descriptors = memoryview(control[0][2]).cast("i").tolist()
         pid = fork()
         if pid == 0:
             release()
             close(CHANNEL)
-            for source, target in zip(descriptors, (1, 2, script, CHANNEL)):
+            for source, target in zip(descriptors, (0, 1, 2, script, CHANNEL)):
                 dup2(source, target)
                 close(source)
             return

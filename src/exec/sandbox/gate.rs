@@ -36,9 +36,9 @@ impl PendingGate {
     }
 }
 
-/// Sends one byte and up to four descriptors, without allocating.
+/// Sends one byte and up to five descriptors, without allocating.
 pub fn send_with_descriptors(socket: &UnixStream, descriptors: &[BorrowedFd]) -> io::Result<()> {
-    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(4))];
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(5))];
     let mut control = SendAncillaryBuffer::new(&mut space);
     if !control.push(SendAncillaryMessage::ScmRights(descriptors)) {
         return Err(io::ErrorKind::InvalidInput.into());
