@@ -30,10 +30,11 @@ for _ in range(int(sys.argv[1])):
 """
 
 
-def rate(count: int, work: Callable[[], object]) -> float:
-    started = time.perf_counter()
+def measure(count: int, work: Callable[[], object]) -> tuple[float, float]:
+    """Programs a second, and milliseconds of CPU a program over all processes, which a busy machine disturbs less."""
+    started, cpu = time.perf_counter(), sum(os.times()[:4])
     work()
-    return count / (time.perf_counter() - started)
+    return count / (time.perf_counter() - started), (sum(os.times()[:4]) - cpu) * 1000 / count
 
 
 def subprocess_pool(python: str, programs: dict[Path, str], jobs: int) -> None:
@@ -96,14 +97,15 @@ def main() -> None:
             ),
             "fork floor (fork and exit)": (programs, lambda: fork_floor(python, programs, jobs)),
         }
-        rounds = [[rate(*contender) for contender in contenders.values()] for _ in range(options.rounds)]
+        rounds = [[measure(*contender) for contender in contenders.values()] for _ in range(options.rounds)]
 
     print(f"Python {version}, {jobs} jobs, {count} records of three stages, median of {options.rounds} rounds")
-    print(f"{'':36}{'programs/s':>12}{'ratio':>8}  range")
+    print(f"{'':36}{'CPU ms each':>12}{'programs/s':>12}{'ratio':>8}  range")
     for index, name in enumerate(contenders):
-        speed = statistics.median(rates[index] for rates in rounds)
-        ratios = [rates[index] / rates[0] for rates in rounds]
-        print(f"{name:36}{speed:12.0f}{statistics.median(ratios):8.1f}  {min(ratios):.1f} to {max(ratios):.1f}")
+        speed, cpu = map(statistics.median, zip(*(results[index] for results in rounds)))
+        ratios = [results[index][0] / results[0][0] for results in rounds]
+        spread = f"{min(ratios):.1f} to {max(ratios):.1f}"
+        print(f"{name:36}{cpu:12.2f}{speed:12.0f}{statistics.median(ratios):8.1f}  {spread}")
 
 
 if __name__ == "__main__":
