@@ -97,13 +97,8 @@ impl<'a> Outline<'a> {
 
     /// The statements outside the code under test, less the line that picks a fixture set.
     pub fn harness(&self) -> impl Iterator<Item = &'a str> {
-        let selector = self.fixture_sets.as_ref().map(|sets| sets.number.start);
-        self.statements
-            .iter()
-            .filter(move |statement| {
-                statement.role == Role::Other && !selector.is_some_and(|at| statement.span.contains(&at))
-            })
-            .map(|statement| &self.source[statement.span.clone()])
+        let harness = self.statements.iter().filter(|it| it.role == Role::Other && !self.picks_fixtures(it));
+        harness.map(|statement| &self.source[statement.span.clone()])
     }
 
     /// What similarity compares: the code under test or, without an entry point, every function and class but `check`.
@@ -111,7 +106,7 @@ impl<'a> Outline<'a> {
         let has_entry_point = self.has_entry_point();
         self.statements.iter().filter(move |statement| {
             if has_entry_point {
-                statement.role != Role::Other
+                statement.role != Role::Other && !self.picks_fixtures(statement)
             } else {
                 statement.defines.is_some_and(|name| name != HARNESS_FUNCTION)
             }
@@ -161,20 +156,29 @@ impl<'a> Outline<'a> {
         }
     }
 
-    /// The first statement that runs the entry point, directly or through other functions.
+    /// The first statement that runs the entry point, directly or through functions defined anywhere.
     fn harness_start(&self, entry: usize, entry_point: &str) -> usize {
-        let mut callers = HashSet::from([entry_point]);
-        for (index, statement) in self.statements.iter().enumerate().skip(entry + 1) {
-            let names = &statement.names;
-            let wraps_entry_point = names.binds.contains(entry_point) || names.changes.contains(entry_point);
-            let calls = names.reads.iter().any(|name| callers.contains(name));
-            match statement.defines {
-                Some(name) if calls => _ = callers.insert(name),
-                None if calls && !wraps_entry_point => return index,
-                _ => {}
-            }
+        let mut readers: HashMap<&str, Vec<&str>> = HashMap::new();
+        for (statement, function) in self.statements.iter().filter_map(|it| Some((it, it.defines?))) {
+            statement.reads().for_each(|name| readers.entry(name).or_default().push(function));
         }
-        self.statements.len()
+        let (mut callers, mut pending) = (HashSet::new(), vec![entry_point]);
+        while let Some(function) = pending.pop() {
+            callers.insert(function);
+            pending.extend(readers.remove(function).unwrap_or_default());
+        }
+        let runs_it = |Statement { names, defines, .. }: &Statement| {
+            let wraps_it = names.binds.contains(entry_point) || names.changes.contains(entry_point);
+            defines.is_none() && !wraps_it && names.reads.iter().any(|name| callers.contains(name))
+        };
+        (entry + 1..self.statements.len())
+            .find(|&index| runs_it(&self.statements[index]))
+            .unwrap_or(self.statements.len())
+    }
+
+    /// Whether the statement is the line `N = 1`, in which alone the variants of a family differ.
+    fn picks_fixtures(&self, statement: &Statement) -> bool {
+        self.fixture_sets.as_ref().is_some_and(|sets| statement.span.contains(&sets.number.start))
     }
 }
 

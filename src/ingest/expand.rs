@@ -4,7 +4,9 @@ use std::collections::{HashMap, HashSet};
 
 use super::{Archive, Entry, State};
 use crate::digest::Digest;
+use crate::progress::Progress;
 use crate::record::{LabelKind, Record, Series};
+use crate::text::some_of;
 
 /// One way in which the archive can hold a variant already.
 #[derive(PartialEq, Eq, Hash)]
@@ -13,7 +15,14 @@ enum Claim<'a> {
     Family(&'a str, u32),
 }
 
-pub(super) fn expand(archive: &mut Archive) {
+pub(super) fn expand(archive: &mut Archive, progress: &dyn Progress) {
+    let has_no_sets = |entry: &&Entry| entry.is_sound() && entry.content.as_ref().is_some_and(|it| it.series.is_none());
+    let plain: Vec<_> = archive.entries.iter().filter(has_no_sets).map(|entry| &entry.id).collect();
+    if !plain.is_empty() {
+        let cause = "as their stages do not all have the same numbered fixture sets";
+        progress.note(&format!("no variants are derived from {}, {cause}", some_of(&plain, 3)));
+    }
+
     let numbered = archive.entries.iter().enumerate().filter(|(_, entry)| !matches!(entry.state, State::Repeated));
     let mut numbered: Vec<(usize, &Entry, &Series)> =
         numbered.filter_map(|(index, entry)| Some((index, entry, entry.content.as_ref()?.series.as_ref()?))).collect();

@@ -87,7 +87,7 @@ impl Archive {
         }
         repeats::settle(&mut archive);
         if options.expand_variants {
-            expand::expand(&mut archive);
+            expand::expand(&mut archive, progress);
         }
         Ok(archive)
     }

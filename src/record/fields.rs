@@ -43,7 +43,8 @@ pub struct Fields {
     /// Takes precedence over `provenance.license`.
     pub license: Option<String>,
     /// Anything but `public` withholds the whole record from a public dataset.
-    pub visibility: Option<String>,
+    #[schemars(with = "Option<String>")]
+    pub visibility: Option<IgnoredAny>,
     pub member_only: Option<MemberOnly>,
     /// By stage, what an earlier run recorded.
     #[serde(default)]

@@ -91,7 +91,9 @@ impl Links {
     pub fn of_variant(&self, id: &str) -> Self {
         let mut links = self.clone();
         if let Some(own) = links.labels.iter().position(|label| label.kind == LabelKind::Case) {
-            links.labels.insert(own, Label { key: id.into(), ..links.labels[own].clone() });
+            let original = links.labels[own].clone();
+            links.labels.retain(|label| label.kind != LabelKind::Case);
+            links.labels.splice(own..own, [Label { key: id.into(), ..original.clone() }, original]);
         }
         links
     }

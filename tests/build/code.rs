@@ -106,6 +106,23 @@ fn fixtures_stay_out_even_if_the_function_reads_them() {
 }
 
 #[test]
+fn a_harness_that_resets_shared_state_stays_out() {
+    let code = "SEEN = {}\n\ndef solve(x):\n    return SEEN.get(x)\n";
+    let source =
+        format!("def check(x):\n    assert solve(x)\n{code}for x in (1, 2):\n    SEEN.clear()\n    check(x)\n");
+    assert_eq!(Outline::new(&source, "solve").code_under_test().unwrap(), code);
+}
+
+#[test]
+fn variants_have_one_fingerprint_even_if_the_function_reads_their_number() {
+    let exact = |number| {
+        let source = format!("N = {number}\ndef solve(x):\n    return x * N\n{HARNESS}");
+        Fingerprint::of(&Outline::new(&source, "solve")).unwrap().exact
+    };
+    assert_eq!(exact(1), exact(2));
+}
+
+#[test]
 fn a_helper_may_be_called_check() {
     let source = "def check(n):\n    return n > 0\n\ndef solve(x):\n    return check(x)\n";
     assert_eq!(Outline::new(&format!("{source}assert solve(1)\n"), "solve").code_under_test().unwrap(), source);

@@ -100,5 +100,6 @@ fn a_kept_lock_starts_from_the_dataset_s_pins_and_then_rules() {
     std::fs::remove_dir_all(project.path("out")).unwrap();
     project.run(&["build", "--lock", "kept/splits.lock"]).exits(0);
     assert!(before.iter().all(|(id, split)| project.column("split")[id] == *split));
+    project.run(&["build", "--lock", "out/dataset/splits.lock"]).exits(2).says("is inside the dataset");
     project.run(&["build", "--lock", "records/all.jsonl", "--resplit"]).exits(2).says("is not a splits.lock");
 }

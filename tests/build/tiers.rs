@@ -112,7 +112,7 @@ fn a_public_build_over_a_member_one_drops_its_secret_pins() {
 fn a_record_that_becomes_non_public_leaves_the_published_lock() {
     let project = Project::with(&[record("open"), record(CANARY)]);
     project.run(&["build"]).exits(0);
-    project.set_records(&[record("open"), record_with(CANARY, json!({"visibility": "member"}))]);
+    project.set_records(&[record("open"), record_with(CANARY, json!({"visibility": false}))]);
     project.run(&["build"]).exits(0);
     assert_eq!(files_with_canary(&project), [""; 0]);
 }

@@ -54,3 +54,11 @@ fn a_variant_whose_labels_do_not_hold_is_dropped_with_a_note() {
     assert_eq!([&run.json()["records"]["derived"], &run.json()["records"]["rejected"]], [1, 0]);
     assert_eq!(ids(&project), ["A", "A.v3"]);
 }
+
+#[test]
+fn a_record_without_fixture_sets_is_kept_with_a_note() {
+    let project = Project::new();
+    project.write("records/a.json", record("A").to_string().replace("[N - 1]", "[0]"));
+    project.run(&["build", "--expand-variants"]).exits(0).says("no variants are derived from A");
+    assert_eq!(ids(&project), ["A"]);
+}
