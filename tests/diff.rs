@@ -1,0 +1,77 @@
+//! `caseforge diff`.
+
+mod common;
+
+use common::{FIXTURES, Project, Run, code, program, record, record_with};
+use serde_json::{Value, json};
+
+/// Builds each side afresh, with its records and flags.
+fn diff(old: (&[Value], &[&str]), new: (&[Value], &[&str])) -> (Project, Run) {
+    let project = Project::new();
+    for (out, (records, flags)) in [("old", old), ("new", new)] {
+        project.set_records(records);
+        project.run(&[&["build", "--out", out], flags].concat()).exits(0);
+    }
+    let run = project.run(&["diff", "old", "new", "--json"]).exits(0);
+    (project, run)
+}
+
+const TRAIN: &[&str] = &["--splits", "train=1"];
+const TEST: &[&str] = &["--splits", "test=1"];
+
+#[test]
+fn names_what_was_added_removed_and_changed() {
+    let new_attempt = json!({"source": program(&code("B", 3), FIXTURES)});
+    let edits = json!({"abstract": "Wrong.", "notes": [1], "implementations": {"attempt": new_attempt}});
+    let withholding = json!({"member_only": {"stages": ["fixed"]}});
+    let (project, _) = diff(
+        (&[record("A"), record("B"), record("C"), record("D"), record("E")], TRAIN),
+        (&[record("A"), record_with("B", edits), record_with("C", withholding), record("D2"), record("E")], TRAIN),
+    );
+    let run = project.run(&["diff", "old", "new"]).exits(0);
+    insta::assert_snapshot!(run.stdout + &run.stderr, @r"
+    added     D2 (train)
+    removed   D (train)
+    changed   B: abstract, stages.attempt.source, stages.attempt.stdout, extra_json.notes
+    changed   C: fixed_status, stages.fixed, extra_json.member_only
+    cases: 1 added, 1 removed, 2 changed, 0 moved, 2 unchanged
+    tasks: 1 added, 1 removed, 2 changed
+    ");
+}
+
+#[test]
+fn calls_out_a_case_that_changed_split() {
+    let (_, run) = diff((&[record("A")], TRAIN), (&[record("A")], TEST));
+    let result = run.says("warning: 1 case and 1 group changed split").json();
+    assert_eq!(result["moved"], json!([{"id": "A", "from": "train", "to": "test"}]));
+    assert_eq!(result["settings"], json!([{"name": "splits", "old": "train=1", "new": "test=1"}]));
+    assert_eq!((&result["changed"], &result["unchanged"]), (&json!([]), &json!(0)));
+}
+
+#[test]
+fn calls_out_a_group_that_changed_split_under_new_ids() {
+    let member = |id, group| [record_with(id, json!({"evaluation_group": group}))];
+    let (_, run) = diff((&member("A", "tolls"), TRAIN), (&member("B", "Tolls"), TEST));
+    assert_eq!(
+        run.says("0 cases and 1 group changed split").json()["moved_groups"],
+        json!([{"kind": "evaluation_group", "name": "Tolls", "from": "train", "to": "test"}])
+    );
+}
+
+#[test]
+fn a_new_smallest_id_regroups_and_moves_nothing() {
+    let kin = |id| record_with(id, json!({"family": "kin"}));
+    let (_, run) = diff((&[kin("B")], TRAIN), (&[kin("A"), kin("B")], TRAIN));
+    assert_eq!(run.json()["regrouped"], json!([{"id": "B", "from": "B", "to": "A"}]));
+    assert!(run.json()["unchanged"] == 1 && !run.stderr.contains("warning"));
+}
+
+#[test]
+fn sharding_changes_no_case_and_a_damaged_side_is_refused() {
+    let records = [record("A"), record("B")];
+    let (project, run) = diff((&records, TRAIN), (&records, &["--splits", "train=1", "--shard-size", "1K"]));
+    run.says("0 added, 0 removed, 0 changed, 0 moved, 2 unchanged");
+    project.run(&["diff", "old", "nowhere"]).exits(2).says("nowhere does not exist");
+    project.write("old/parquet/cases/train-00000-of-00001.parquet", "PAR1");
+    project.run(&["diff", "old", "new"]).exits(2).says("caseforge audit");
+}
