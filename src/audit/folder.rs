@@ -72,9 +72,13 @@ impl Folder {
         &self.root
     }
 
+    pub fn size(&self, name: &str) -> Option<u64> {
+        self.sizes.get(name).copied()
+    }
+
     /// `None` if it is missing. It ends at the size that it was listed with, as files of /proc would not.
     pub fn open(&self, name: &str) -> Result<Option<Take<File>>> {
-        self.sizes.get(name).map(|&size| Ok(File::open(self.root.join(name))?.take(size))).transpose()
+        self.size(name).map(|size| Ok(File::open(self.root.join(name))?.take(size))).transpose()
     }
 
     /// `None` if it is missing or, which is logged, not a text of reasonable size.
@@ -103,7 +107,7 @@ impl Folder {
             let entries = manifest.files.iter().map(|entry| (entry.path.as_str(), entry.sha256.as_str()));
             listings.push(Listing::new(names::MANIFEST, entries, log));
             for entry in &manifest.files {
-                if let Some(size) = self.sizes.get(&entry.path).filter(|size| **size != entry.bytes) {
+                if let Some(size) = self.size(&entry.path).filter(|size| *size != entry.bytes) {
                     let message = format!("it has {size} bytes, but manifest.json says {}", entry.bytes);
                     log.about_file(Reason::FileHashMismatch, &entry.path, message);
                 }

@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader, Read};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use anyhow::{Result, bail};
+use anyhow::{Context as _, Result, bail};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -18,8 +18,9 @@ use crate::parallel;
 /// Several times the largest record, since escapes lengthen it.
 const LONGEST_LINE: u64 = 512 << 20;
 
-/// A few bytes of Parquet can claim billions of rows, so reading stops this far beyond the JSONL's.
-const MOST_SURPLUS_ROWS: usize = 100_000;
+/// A few bytes of Parquet can unpack to any size, so reading stops this far beyond the size of its JSONL copy.
+/// A shard of the usual size fits even if that copy is lost.
+const MOST_SURPLUS_BYTES: u64 = 384 << 20;
 
 pub(super) trait Row: Serialize + DeserializeOwned {
     const TABLE: Table;
@@ -86,8 +87,8 @@ pub(super) fn read<R: Row, Facts: Send>(
     for (file, _) in manifest.table_files(Format::Parquet, R::TABLE) {
         let twin = TableFile { format: Format::Jsonl, ..file.clone() };
         let copy = read_jsonl::<R>(context, &twin)?;
-        let most_rows = copy.as_ref().map(|items| rows_of(items) + MOST_SURPLUS_ROWS);
-        let Some(items) = read_authoritative(context, &file, most_rows, &inspect)? else {
+        let most_bytes = context.folder.size(&twin.path()).unwrap_or(0) + MOST_SURPLUS_BYTES;
+        let Some(items) = read_authoritative(context, &file, most_bytes, &inspect)? else {
             is_whole = false;
             continue;
         };
@@ -110,11 +111,13 @@ pub(super) fn read<R: Row, Facts: Send>(
 fn read_authoritative<R: Row, Facts: Send>(
     context: &Context,
     file: &TableFile,
-    most_rows: Option<usize>,
+    mut most_bytes: u64,
     inspect: &(impl Fn(R, &str) -> Facts + Sync),
 ) -> Result<Option<Vec<Item<Facts>>>> {
     let path = file.path();
-    let Some(size) = context.folder.open(&path)?.map(|file| file.limit() as usize) else { return Ok(None) };
+    if context.folder.size(&path).is_none() {
+        return Ok(None);
+    }
     let full_path = context.folder.root().join(&path);
     let opened = schema_difference(&full_path, R::TABLE).and_then(|it| Ok((it, read_parquet(&full_path)?)));
     let (difference, rows) = match opened {
@@ -125,13 +128,25 @@ fn read_authoritative<R: Row, Facts: Send>(
         }
     };
     difference.into_iter().for_each(|difference| context.log.about_file(Reason::SchemaMismatch, &path, difference));
-    let most_rows = most_rows.unwrap_or(size + MOST_SURPLUS_ROWS);
-    let rows = rows.enumerate().map(|(index, row)| if index < most_rows { row } else { bail!("it has too many rows") });
+    let rows = rows.map(|row| {
+        let row = row?;
+        most_bytes = most_bytes.checked_sub(least_json_bytes(&row)).context("it holds far more than its JSONL copy")?;
+        Ok(row)
+    });
     let decode = |row: Value| {
         let row: R = serde_json::from_value(row)?;
         Ok((Digest::of(serde_json::to_vec(&row)?), row))
     };
     scan(context, file, rows, decode, |row| inspect(row, &path))
+}
+
+fn least_json_bytes(value: &Value) -> u64 {
+    1 + match value {
+        Value::String(text) => text.len() as u64,
+        Value::Array(items) => items.iter().map(least_json_bytes).sum(),
+        Value::Object(fields) => fields.iter().map(|(key, value)| key.len() as u64 + least_json_bytes(value)).sum(),
+        _ => 0,
+    }
 }
 
 fn read_jsonl<R: Row>(context: &Context, file: &TableFile) -> Result<Option<Vec<Item<()>>>> {

@@ -107,9 +107,10 @@ pub fn read_parquet(path: &Path) -> Result<impl Iterator<Item = Result<Value>> +
         reader.take_if(|_| batch.is_err());
         batch.transpose()
     });
-    Ok(batches.flat_map(|batch| match batch.map(StructArray::from) {
-        Ok(rows) => (0..rows.len()).map(|row| value(&rows, row)).collect(),
-        Err(error) => vec![Err(error)],
+    Ok(batches.flat_map(|batch| {
+        let (rows, failure) = batch.map_or_else(|error| (None, Some(Err(error))), |rows| (Some(rows), None));
+        let rows = rows.into_iter().map(StructArray::from);
+        rows.flat_map(|rows| (0..rows.len()).map(move |row| value(&rows, row))).chain(failure)
     }))
 }
 
@@ -138,7 +139,7 @@ pub fn schema_difference(path: &Path, table: Table) -> Result<Option<String>> {
 }
 
 /// Opening a pipe would wait for ever.
-fn open(path: &Path) -> Result<File> {
+pub(super) fn open(path: &Path) -> Result<File> {
     let cannot_open = || format!("cannot open {}", path.display());
     if !path.metadata().with_context(cannot_open)?.is_file() {
         bail!("{} is not a regular file", path.display());

@@ -78,7 +78,7 @@ impl Dataset {
     /// The rows of `sources.jsonl` or `rejected.jsonl`.
     pub fn lines<Row: DeserializeOwned>(&self, name: &str) -> Result<Vec<Row>> {
         let path = self.folder.join(name);
-        let lines = BufReader::new(fs_err::File::open(&path)?).lines().zip(1..);
+        let lines = BufReader::new(super::arrow::open(&path)?).lines().zip(1..);
         let row = |line: std::io::Result<String>| Ok::<_, anyhow::Error>(serde_json::from_str(&line?)?);
         lines
             .map(|(line, number)| row(line).with_context(|| format!("{}:{number} is damaged", path.display())))

@@ -51,7 +51,9 @@ class Forger:
         self.last_edits = []
 
     def table(self, table, id=None):
-        return [row for (name, _), rows in self.rows.items() for row in rows if name == table and id in (None, row["id"])]
+        return [
+            row for (name, _), rows in self.rows.items() for row in rows if name == table and id in (None, row["id"])
+        ]
 
     def case(self, id):
         return self.table("cases", id)[0]

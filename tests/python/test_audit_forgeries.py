@@ -4,6 +4,7 @@ import json
 import re
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from forger import Forger, sha256
 from small_records import build, program, record
@@ -81,7 +82,10 @@ def counts(f, **changes):
 
 # Each edit, with a finding that it must cause: its reason and its id.
 FORGERIES = {
-    "a source": (lambda f: append(stale(f, "source_sha256").stage("A", "fixed"), "source", "#"), "source_hash_mismatch A"),
+    "a source": (
+        lambda f: append(stale(f, "source_sha256").stage("A", "fixed"), "source", "#"),
+        "source_hash_mismatch A",
+    ),
     "a title": (lambda f: stale(f, "content_sha256").case("A").update(title="new"), "row_hash_mismatch A"),
     "a task's hash": (lambda f: stale(f, "content_sha256").task("A").update(content_sha256=""), "row_hash_mismatch A"),
     "the digest": (lambda f: stale(f, "dataset_sha256").case("A").update(title="new"), "dataset_hash_mismatch "),
@@ -100,9 +104,15 @@ FORGERIES = {
     "no stage": (lambda f: f.case("A").update(stages=[]), "malformed_case A"),
     "a second family": (lambda f: f.set_extra("A", family="other"), "malformed_case A"),
     "a repeated extra key": (lambda f: f.case("A").update(extra_json='{"a": 1, "a": 2}'), "malformed_case A"),
-    "a hidden stage": (lambda f: f.set_extra("KEPT", implementations={"fixed": {"source": "x"}}), "malformed_case KEPT"),
+    "a hidden stage": (
+        lambda f: f.set_extra("KEPT", implementations={"fixed": {"source": "x"}}),
+        "malformed_case KEPT",
+    ),
     "a member-only field": (lambda f: f.set_extra("KEPT", repair="Add one."), "member_only_content KEPT"),
-    "a member-only stage": (lambda f: f.case("KEPT")["stages"].append(f.stage("A", "fixed")), "member_only_content KEPT"),
+    "a member-only stage": (
+        lambda f: f.case("KEPT")["stages"].append(f.stage("A", "fixed")),
+        "member_only_content KEPT",
+    ),
     "a private record": (lambda f: f.set_extra("A", visibility="members"), "member_only_content A"),
     "a withheld pin": (lambda f: f.edit_lock("\n\ncase", '\n\ngroup "x" test withheld\ncase'), "member_only_content "),
     "a check's value": (lambda f: f.table("checks", "A")[1].update(actual_json="7"), "checks_mismatch A"),
@@ -144,15 +154,27 @@ FORGERIES = {
     "a narrower column": (lambda f: retype(f, "cases", "variant", type=pa.int8()), "schema_mismatch "),
     "a nullable column": (lambda f: retype(f, "tasks", "input", nullable=True), "schema_mismatch "),
     "an Arrow-only type": (lambda f: retype(f, "checks", "name", type=pa.large_string()), "schema_mismatch "),
-    "pandas metadata": (lambda f: f.schemas.update(tasks=f.schemas["tasks"].with_metadata({"pandas": "{}"})), "schema_mismatch "),
+    "pandas metadata": (
+        lambda f: f.schemas.update(tasks=f.schemas["tasks"].with_metadata({"pandas": "{}"})),
+        "schema_mismatch ",
+    ),
     "the JSONL alone": (lambda f: f.edit_text(first_jsonl(f, "cases", "A"), "(A)", "(a)"), "formats_differ A"),
-    "a check in JSONL": (lambda f: f.edit_text(first_jsonl(f, "checks", "A"), "solve(1)", "solve(2)"), "formats_differ A"),
-    "a repeated key": (lambda f: f.edit_text(first_jsonl(f, "tasks", "A"), '{"id"', '{"input": "", "id"'), "damaged_file "),
-    "an object for a name": (lambda f: f.edit_text(first_jsonl(f, "cases", "A"), '"included"', '{"included": null}'), "damaged_file "),
+    "a check in JSONL": (
+        lambda f: f.edit_text(first_jsonl(f, "checks", "A"), "solve(1)", "solve(2)"),
+        "formats_differ A",
+    ),
+    "a repeated key": (
+        lambda f: f.edit_text(first_jsonl(f, "tasks", "A"), '{"id"', '{"input": "", "id"'),
+        "damaged_file ",
+    ),
+    "an object for a name": (
+        lambda f: f.edit_text(first_jsonl(f, "cases", "A"), '"included"', '{"included": null}'),
+        "damaged_file ",
+    ),
     "the card's files": (lambda f: f.edit_text("README.md", "cases/test-", "cases/train-"), "description_mismatch "),
     "the card's licence": (lambda f: f.edit_text("README.md", "- unknown", "- mit"), "description_mismatch "),
     "Croissant's files": (lambda f: f.edit_text("croissant.json", "cases/*", "cases/train*"), "description_mismatch "),
-}  # fmt: skip
+}
 
 
 def test_the_forger_alone_changes_nothing_that_counts(forger, audit):
@@ -226,3 +248,14 @@ def test_another_release_may_word_the_card_differently_but_not_load_other_files(
     assert any("README.md" in line for line in audit(forger.publish(), code=0)["unchecked"])
     forger.last_edits = [("README.md", "cases/test-", "cases/train-")]
     assert found(audit(forger.publish())) == {("description_mismatch", "")}
+
+
+def test_a_small_parquet_file_that_unpacks_to_gigabytes_is_not_read_to_its_end(forger, audit):
+    path = forger.publish() / "parquet/checks/train-00000-of-00001.parquet"
+    row = {**forger.table("checks")[0], "name": "x" * 100_000}
+    with pq.ParquetWriter(path, forger.schemas["checks"], compression="zstd") as writer:
+        part = pa.Table.from_pylist([row] * 1000, forger.schemas["checks"])
+        for _ in range(20):
+            writer.write_table(part)
+    assert path.stat().st_size < 1 << 20
+    assert any("far more than its JSONL" in finding["message"] for finding in audit(forger.folder)["findings"])
