@@ -19,8 +19,10 @@ use crate::parallel;
 const LONGEST_LINE: u64 = 512 << 20;
 
 /// A few bytes of Parquet can unpack to any size, so reading stops this far beyond the size of its JSONL copy.
-/// A shard of the usual size fits even if that copy is lost.
-const MOST_SURPLUS_BYTES: u64 = 384 << 20;
+const MOST_SURPLUS_BYTES: u64 = 16 << 20;
+
+/// The bound where that copy is missing. A shard of the usual size fits.
+const MOST_UNPAIRED_BYTES: u64 = 512 << 20;
 
 pub(super) trait Row: Serialize + DeserializeOwned {
     const TABLE: Table;
@@ -87,7 +89,8 @@ pub(super) fn read<R: Row, Facts: Send>(
     for (file, _) in manifest.table_files(Format::Parquet, R::TABLE) {
         let twin = TableFile { format: Format::Jsonl, ..file.clone() };
         let copy = read_jsonl::<R>(context, &twin)?;
-        let most_bytes = context.folder.size(&twin.path()).unwrap_or(0) + MOST_SURPLUS_BYTES;
+        let most_bytes =
+            context.folder.size(&twin.path()).map_or(MOST_UNPAIRED_BYTES, |size| size + MOST_SURPLUS_BYTES);
         let Some(items) = read_authoritative(context, &file, most_bytes, &inspect)? else {
             is_whole = false;
             continue;

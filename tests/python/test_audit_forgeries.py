@@ -250,12 +250,9 @@ def test_another_release_may_word_the_card_differently_but_not_load_other_files(
     assert found(audit(forger.publish())) == {("description_mismatch", "")}
 
 
-def test_a_small_parquet_file_that_unpacks_to_gigabytes_is_not_read_to_its_end(forger, audit):
+def test_a_small_parquet_file_that_unpacks_to_far_more_is_not_read_to_its_end(forger, audit):
     path = forger.publish() / "parquet/checks/train-00000-of-00001.parquet"
     row = {**forger.table("checks")[0], "name": "x" * 100_000}
-    with pq.ParquetWriter(path, forger.schemas["checks"], compression="zstd") as writer:
-        part = pa.Table.from_pylist([row] * 1000, forger.schemas["checks"])
-        for _ in range(20):
-            writer.write_table(part)
+    pq.write_table(pa.Table.from_pylist([row] * 500, forger.schemas["checks"]), path, compression="zstd")
     assert path.stat().st_size < 1 << 20
     assert any("far more than its JSONL" in finding["message"] for finding in audit(forger.folder)["findings"])
