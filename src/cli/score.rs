@@ -1,14 +1,119 @@
 //! `caseforge score`.
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
-use super::{Status, Terminal};
+use super::{Status, Terminal, flags};
+use crate::error::hinted;
+use crate::files;
+use crate::progress::Progress;
+use crate::score::{Job, Scores, Summary};
+use crate::text::{counted, some_of};
+
+const SHOWN: usize = 10;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// The folder that `build` wrote
+    dataset: PathBuf,
 
-pub fn run(_args: Args, _terminal: &Arc<Terminal>) -> Result<Status> {
-    bail!("`score` is not available yet")
+    /// JSONL or JSON with `id` or `task_id`, and `completion` or `solution`; `-` reads standard input
+    #[arg(long, value_name = "FILE")]
+    predictions: PathBuf,
+
+    /// Write each sample's result here
+    #[arg(long, value_name = "FILE.jsonl")]
+    out: Option<PathBuf>,
+
+    /// Report pass@K for these, besides 1 [default: 10 and 100, given enough samples]
+    #[arg(long, value_name = "K,…", value_delimiter = ',', value_parser = clap::value_parser!(u32).range(1..))]
+    k: Vec<u32>,
+
+    #[command(flatten)]
+    execution: flags::Execution,
+}
+
+pub fn run(args: Args, terminal: &Arc<Terminal>) -> Result<Status> {
+    let ks: Vec<_> = args.k.iter().map(|&k| k as usize).collect();
+    let job = Job::read(&args.dataset, &args.predictions, &ks)?;
+    let score =
+        || args.execution.run(terminal, |executor| job.score(executor, args.execution.is_sandboxed(), &**terminal));
+    let summary = match &args.out {
+        None => score()?.0.1,
+        Some(out) => {
+            check_out(out, &args)?;
+            // The file is opened first, so that a bad path does not cost a whole run.
+            files::replace_with(out, |file| {
+                let ((graded, summary), _) = score()?;
+                for sample in &graded {
+                    writeln!(file, "{}", serde_json::to_string(sample)?)?;
+                }
+                Ok(summary)
+            })?
+        }
+    };
+    show(&summary, terminal);
+    terminal.json(&summary)?;
+    Ok(Status::Done)
+}
+
+fn check_out(out: &Path, args: &Args) -> Result<()> {
+    let real = |path: &Path| path.canonicalize().ok();
+    if real(out).is_some() && real(out) == real(&args.predictions) {
+        return Err(hinted("--out is the file of predictions", "write the results to another file"));
+    }
+    if std::path::absolute(out)?.ancestors().any(|folder| real(folder) == real(&args.dataset)) {
+        return Err(hinted(
+            "--out is inside the dataset, which would then fail its audit",
+            "write the results elsewhere",
+        ));
+    }
+    Ok(())
+}
+
+fn show(summary: &Summary, terminal: &Terminal) {
+    if !summary.unscorable.is_empty() {
+        terminal.warn(&format!("{} cannot be scored, and left out:", counted(summary.unscorable.len(), "task")));
+        summary
+            .unscorable
+            .iter()
+            .take(SHOWN)
+            .for_each(|task| terminal.detail(&format!("{}: {}", task.id, task.message)));
+        if summary.unscorable.len() > SHOWN {
+            terminal.detail(&format!("and {} more, which --json lists", summary.unscorable.len() - SHOWN));
+        }
+    }
+    if !summary.unanswered.is_empty() {
+        let (count, ids) = (counted(summary.unanswered.len(), "task"), some_of(&summary.unanswered, SHOWN));
+        terminal.warn(&format!("no answer to {count}, counted as failed: {ids}"));
+    }
+    let overall = &summary.overall;
+    let outcomes: Vec<_> = summary.outcomes.iter().map(|(outcome, count)| format!("{count} {outcome}")).collect();
+    terminal.say(&format!(
+        "{} of {} passed ({})",
+        overall.passed,
+        counted(overall.samples, "sample"),
+        outcomes.join(", ")
+    ));
+    if overall.tasks == 0 {
+        return;
+    }
+    let row = |name: String, scores: &Scores| {
+        let rates = scores.pass_at.values().zip(scores.interval_95.values()).flat_map(|(rate, [low, high])| {
+            [format!("{:.1}%", rate * 100.0), format!("{:.1} to {:.1}", low * 100.0, high * 100.0)]
+        });
+        [name, scores.tasks.to_string(), scores.groups.to_string()].into_iter().chain(rates).collect::<Vec<_>>()
+    };
+    let rates = overall.pass_at.keys().flat_map(|k| [format!("pass@{k}"), "95% interval".to_owned()]);
+    let mut rows =
+        vec![["", "tasks", "groups"].map(String::from).into_iter().chain(rates).collect(), row("all".into(), overall)];
+    rows.extend(summary.splits.iter().map(|(name, scores)| row(format!("split {name}"), scores)));
+    if summary.categories.keys().any(|name| !name.is_empty()) {
+        let label = |name: &str| if name.is_empty() { "no category".to_owned() } else { format!("category {name}") };
+        rows.extend(summary.categories.iter().map(|(name, scores)| row(label(name), scores)));
+    }
+    terminal.say("");
+    terminal.table(&rows);
 }

@@ -10,6 +10,7 @@ use std::io::{Read, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result};
+pub use assertions::indented;
 pub use convert::UNMAPPED;
 use convert::convert;
 pub use mapping::Mapping;

@@ -1,0 +1,48 @@
+//! Puts together the two programs of a run. Their text is the same for every run but for one literal, so that the fork
+//! engine compiles each only once.
+
+use std::sync::LazyLock;
+
+const SHARED: [&str; 3] =
+    [include_str!("python/values.py"), include_str!("python/crossing.py"), include_str!("python/link.py")];
+
+/// The engine preloads a program's first imports. These are ours, and those that answers and harnesses often have.
+const HEAD: &str = "from __future__ import annotations\n\
+                    import collections, copy, enum, functools, heapq, itertools, json, math, operator, random, re\n\
+                    import string, typing\n";
+const JOB_LINE: &str = "\nJOB = \"job\"\n";
+
+pub static JUDGE: LazyLock<Template> = LazyLock::new(|| Template::new(include_str!("python/judge.py")));
+pub static CANDIDATE: LazyLock<Template> = LazyLock::new(|| Template::new(include_str!("python/candidate.py")));
+
+pub struct Template {
+    before: String,
+    after: String,
+}
+
+impl Template {
+    fn new(main: &str) -> Self {
+        let mut text = HEAD.to_owned();
+        let mut is_in_import = false;
+        for line in SHARED.into_iter().chain([main]).flat_map(str::lines) {
+            let module = line.strip_prefix("from ").and_then(|rest| rest.split(' ').next());
+            if is_in_import || matches!(module, Some("__future__" | "values" | "crossing" | "link")) {
+                is_in_import = if is_in_import { line != ")" } else { line.ends_with('(') };
+            } else {
+                text.extend([line, "\n"]);
+            }
+        }
+        let (before, after) = text.split_once(JOB_LINE).expect("each program has a line for its job");
+        Self { before: before.to_owned(), after: after.to_owned() }
+    }
+
+    /// `fields` are in [`hex`], so that no text can be taken for code.
+    pub fn fill(&self, fields: &[&str]) -> String {
+        format!("{}\nJOB = '{}'\n{}", self.before, fields.join("_"), self.after)
+    }
+}
+
+pub fn hex(text: &str) -> String {
+    let digit = |value: u8| char::from(b"0123456789abcdef"[usize::from(value)]);
+    text.bytes().flat_map(|byte| [digit(byte >> 4), digit(byte & 15)]).collect()
+}

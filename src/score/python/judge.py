@@ -1,0 +1,157 @@
+"""Runs a case's harness, once for each fixture set, with a stand-in for the function under test.
+
+The candidate is in another process and is not trusted. The last line printed is the verdict.
+"""
+
+from __future__ import annotations
+
+import io
+import json
+import marshal
+import os
+import sys
+import types
+from typing import Any, NoReturn
+
+from link import COMPARING, LOOKING, Link, job_fields, last_line
+
+# These lead to frames and globals, and so to the fixtures.
+NEVER_LENT = (types.ModuleType, types.FrameType, types.CodeType, types.TracebackType)
+CLOSED_MODULES = ("builtins", "types", "functools")
+
+JOB = "job"
+
+source, compiled, *settings = job_fields(JOB)
+sets, flags, shared_classes, refused_classes = (setting.decode().split() for setting in settings)
+verdict: dict[str, Any] = {"runs": [], "calls": 0, "is_live": False}
+
+
+def conclude() -> NoReturn:
+    with open(1, "w", closefd=False) as stdout:
+        stdout.write(f"\n{json.dumps(verdict)}\n")
+    os._exit(0)
+
+
+def has_methods(kind: type) -> bool:
+    members = (item for base in kind.__mro__ if base.__module__ == kind.__module__ for item in vars(base).items())
+    is_code = (types.FunctionType, property, classmethod, staticmethod)
+    return any(isinstance(member, is_code) and name not in ("__init__", "__repr__") for name, member in members)
+
+
+class Judge(Link):
+    def give_up(self, reason: str | None) -> NoReturn:
+        verdict.update(is_cut_short=True, error=reason and readable(reason))
+        conclude()
+
+    def own_class(self, name: str, base: type = object) -> Any:
+        return None if name in refused_classes else super().own_class(name, base)
+
+    def is_copied(self, kind: type) -> bool:
+        return kind.__name__ in shared_classes or not has_methods(kind)
+
+    def may_flatten(self, kind: type) -> bool:
+        # A harness's own kind of list may count or forbid what is done to it.
+        return not self.is_own(kind) or self.is_copied(kind)
+
+    def lend(self, value: Any) -> Any:
+        if isinstance(value, NEVER_LENT):
+            raise TypeError(f"it is a {type(value).__name__}")
+        return super().lend(value)
+
+    def perform(self, operation: str, target: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+        if self.numbers.get(id(target)) not in self.lent:
+            self.give_up("it asked for an object that it was not given")
+        if operation in ("getattr", "setattr"):
+            name, kind = str.__str__(arguments[0]), type(target)
+            if self.is_own(kind):
+                is_open = not name.startswith("__")
+            elif kind is types.GeneratorType:
+                is_open = name in ("send", "throw", "close")
+            else:
+                is_closed = kind.__module__ in CLOSED_MODULES or isinstance(target, type)
+                is_open = operation == "getattr" and not name.startswith("_") and not is_closed
+            if not is_open or operation == "setattr" and callable(getattr(kind, name, None)):
+                raise AttributeError(name)
+        return super().perform(operation, target, arguments, keywords)
+
+    def forward(self, operation: str, target: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+        """An object of the candidate's never judges whether it equals one of ours. It may answer other questions
+        only where the task's own solution returns objects that the harness asks them of."""
+        if operation == "hash":
+            return self.ask(operation, target) if "live" in flags else object.__hash__(target)
+        if operation in COMPARING and type(arguments[0]) is not type(target):
+            return NotImplemented
+        if operation not in LOOKING:
+            if "live" not in flags:
+                if operation in COMPARING:
+                    return NotImplemented
+                raise (AttributeError if operation == "getattr" else TypeError)(
+                    f"a {type(target).__name__!r} object is not plain data"
+                )
+            verdict["is_live"] = True
+        verdict["calls"] += operation == "call"
+        return super().forward(operation, target, arguments, keywords)
+
+    def stand_in(self, detail: Any) -> Any:
+        stand_in = super().stand_in(detail)
+
+        async def awaited() -> Any:
+            return self.ask("await", stand_in)
+
+        if detail[0] != "coroutine":
+            return stand_in
+        # The coroutine itself goes in the table, so that is what we name to the candidate.
+        stand_in = awaited()
+        return stand_in
+
+    def raised(self, operation: str, error: BaseException) -> BaseException:
+        if isinstance(error, SystemExit):
+            self.give_up("it tried to end the harness")
+        # This would end a loop over the fixtures as if all had been checked.
+        if operation == "call" and isinstance(error, StopIteration) and "stops" not in flags:
+            return RuntimeError("the function raised StopIteration")
+        return error
+
+
+def readable(text: str) -> str:
+    return text.encode("utf-8", "backslashreplace").decode()
+
+
+def run(code: types.CodeType, number: int) -> dict[str, Any]:
+    output = io.BytesIO()
+    stdout = sys.stdout = io.TextIOWrapper(output, "utf-8", "backslashreplace", write_through=True)
+    vars(sys)["__stdout__"] = stdout
+    judge = Judge(0, "__main__")
+    exit_code, message = 0, None
+    try:
+        function = judge.ask("load", None, number if "tells_set" in flags else 0)
+        vars(judge.module).update(__file__=__file__, __caseforge_function__=function, __caseforge_set__=number)
+        exec(code, vars(judge.module))
+    except SystemExit as error:
+        exit_code = int(error.code not in (None, 0))
+    except MemoryError:
+        raise
+    except BaseException as error:
+        exit_code, message = 1, readable(last_line(error))
+    report = output.getvalue().rstrip().rpartition(b"\n")[2].decode("utf-8", "backslashreplace")
+    return {"set": number, "exit_code": exit_code, "report": report, "error": message}
+
+
+def has_set_constant(code: types.CodeType) -> bool:
+    return any(type(it) is frozenset or type(it) is types.CodeType and has_set_constant(it) for it in code.co_consts)
+
+
+def main() -> NoReturn:
+    # The compiled form is our own, from the trial of this task. It saves each sample the time of compiling.
+    code = marshal.loads(compiled) if compiled else compile(source, "harness.py", "exec", dont_inherit=True)
+    # `marshal` reorders sets.
+    if "trial" in flags and not has_set_constant(code):
+        verdict["compiled"] = marshal.dumps(code).hex()
+    for number in sets:
+        verdict["runs"].append(run(code, int(number)))
+        if verdict["runs"][-1]["exit_code"] and "trial" not in flags:
+            break
+    conclude()
+
+
+main()

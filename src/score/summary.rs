@@ -1,0 +1,145 @@
+//! What `score` reports: a line for each sample, and the totals.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::pair::Run;
+use super::statistics::{mean_with_interval, pass_at};
+use crate::pyjson::Style;
+use crate::record::Outcome;
+
+pub const UNSCORABLE: &str = "unscorable";
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Grade {
+    pub passed: bool,
+    pub outcome: &'static str,
+    /// The first fixture set that was not passed, where the source numbers its sets.
+    pub fixture_set: Option<u32>,
+    pub failed_check: Option<FailedCheck>,
+    pub error: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct FailedCheck {
+    pub name: String,
+    pub actual_json: String,
+    pub expected_json: String,
+}
+
+impl Grade {
+    /// A pass needs a passing run on each of the task's `sets`.
+    pub(super) fn of(runs: &[Run], sets: &[u32]) -> Self {
+        let Some(run) = runs.iter().find(|run| run.outcome != Outcome::Passed) else {
+            let outcome = if runs.len() == sets.len() { Outcome::Passed } else { Outcome::NoReport };
+            return Self {
+                passed: outcome == Outcome::Passed,
+                outcome: outcome.name(),
+                fixture_set: None,
+                failed_check: None,
+                error: None,
+            };
+        };
+        let failed = run.report.iter().flat_map(|report| &report.observations).find(|check| !check.passed);
+        Self {
+            passed: false,
+            outcome: run.outcome.name(),
+            fixture_set: Some(run.set).filter(|_| sets != [0]),
+            failed_check: failed.map(|check| FailedCheck {
+                name: check.name(),
+                actual_json: check.dumps("actual", Style::Plain),
+                expected_json: check.dumps("expected", Style::Plain),
+            }),
+            error: run.error.clone(),
+        }
+    }
+
+    pub(super) fn unscorable(reason: &str) -> Self {
+        Self { passed: false, outcome: UNSCORABLE, fixture_set: None, failed_check: None, error: Some(reason.into()) }
+    }
+}
+
+/// A line of `--out`.
+#[derive(Debug, Serialize)]
+pub struct Graded {
+    pub id: String,
+    /// Its number among the samples of its task, from 0.
+    pub sample: usize,
+    #[serde(flatten)]
+    pub grade: Grade,
+    pub task: String,
+    pub split: String,
+    /// Where it is in the predictions.
+    pub line: u64,
+}
+
+/// One scorable task's part in the totals.
+pub struct Tally<'a> {
+    pub split: &'a str,
+    pub category: &'a str,
+    pub group: &'a str,
+    pub samples: usize,
+    pub passed: usize,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Scores {
+    /// The denominator: with the unanswered, and without the unscorable.
+    pub tasks: usize,
+    pub groups: usize,
+    pub samples: usize,
+    pub passed: usize,
+    pub pass_at: BTreeMap<usize, f64>,
+    pub interval_95: BTreeMap<usize, [f64; 2]>,
+}
+
+impl Scores {
+    pub(super) fn of(tallies: &[&Tally], ks: &[usize]) -> Self {
+        let mut scores = Self {
+            tasks: tallies.len(),
+            groups: tallies.iter().map(|tally| tally.group).collect::<std::collections::HashSet<_>>().len(),
+            samples: tallies.iter().map(|tally| tally.samples).sum(),
+            passed: tallies.iter().map(|tally| tally.passed).sum(),
+            pass_at: BTreeMap::new(),
+            interval_95: BTreeMap::new(),
+        };
+        for &k in ks.iter().filter(|_| !tallies.is_empty()) {
+            let each: Vec<_> = tallies.iter().map(|it| (it.group, pass_at(k, it.samples, it.passed))).collect();
+            let (mean, interval) = mean_with_interval(&each);
+            scores.pass_at.insert(k, mean);
+            scores.interval_95.insert(k, interval);
+        }
+        scores
+    }
+
+    pub(super) fn by<'a>(
+        tallies: &[Tally<'a>],
+        ks: &[usize],
+        key: fn(&Tally<'a>) -> &'a str,
+    ) -> BTreeMap<String, Self> {
+        let mut parts: BTreeMap<&str, Vec<&Tally>> = BTreeMap::new();
+        tallies.iter().for_each(|tally| parts.entry(key(tally)).or_default().push(tally));
+        parts.into_iter().map(|(name, part)| (name.to_owned(), Self::of(&part, ks))).collect()
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub struct Unscorable {
+    pub id: String,
+    pub message: String,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Summary {
+    pub dataset_sha256: String,
+    #[serde(flatten)]
+    pub overall: Scores,
+    pub splits: BTreeMap<String, Scores>,
+    pub categories: BTreeMap<String, Scores>,
+    /// How many samples had each outcome.
+    pub outcomes: BTreeMap<&'static str, usize>,
+    /// Tasks without a sample, in the splits that the predictions touch. They count as failed.
+    pub unanswered: Vec<String>,
+    pub unscorable: Vec<Unscorable>,
+}

@@ -1,0 +1,205 @@
+//! Decides whether a task can be scored, from its own programs alone: through the divided harness, they must do what
+//! they do in one process. No answer has a say in it.
+
+use anyhow::Result;
+
+use super::answer::code_of;
+use super::divide::{Given, Harness};
+use super::pair::{Bench, Run, Session};
+use crate::code::Outline;
+use crate::dataset::{CaseRow, SourceRow, StageRow};
+use crate::exec::{Executor, HashSeed, Program};
+use crate::pyjson::{Style, Value};
+use crate::record::{ATTEMPT, BROKEN, FIXED, Observation, Outcome, Report};
+
+const IN_SHARED_CODE: &str = "the bug is in code of which the harness keeps its own copy";
+
+/// `Err` says why the task is unscorable.
+pub type Tried = std::result::Result<Bench, String>;
+
+pub fn try_task(case: &CaseRow, entry_point: &str, source: &SourceRow, executor: &Executor) -> Result<Tried> {
+    let reporting =
+        [BROKEN, ATTEMPT].into_iter().filter_map(|name| case.stage(name)).find(|it| it.outcome == Outcome::Failed);
+    let outline_of = |name| case.stage(name).map(|stage| Outline::new(&stage.source, entry_point));
+    let Some(stage) = case.stage(FIXED).or(reporting).or(case.stage(BROKEN)) else {
+        return Ok(Err("it has neither `broken` nor `fixed`".into()));
+    };
+    let outline = Outline::new(&stage.source, entry_point);
+    let Some(code) = outline.code_under_test() else {
+        return Ok(Err(format!("`{}` does not define `{entry_point}`", stage.stage)));
+    };
+    let given = match outline_of(BROKEN) {
+        Some(broken) => Given::for_repair(&broken, entry_point),
+        None => Given::for_writing(&outline, &case.contract, entry_point),
+    };
+    let mut sets = outline.fixture_sets.as_ref().map_or(vec![0], |sets| sets.numbers.clone());
+    let own_set = outline.fixture_sets.as_ref().map_or(0, |sets| sets.selected);
+    sets.sort_by_key(|set| *set != own_set);
+    let bench = Bench {
+        interpreter: executor.interpreter(Some(&source.python))?,
+        entry_point: entry_point.to_owned(),
+        harness: Harness::of(&outline, entry_point),
+        given,
+        sets,
+        compiled: String::new(),
+        is_live: true,
+    };
+    let code = code_of(&code, entry_point, &bench.given);
+    let trial = Trial { case, stage, outline: &outline, executor, bench, is_unstable: source.unstable };
+    trial.conduct(&code)
+}
+
+struct Trial<'a> {
+    case: &'a CaseRow,
+    /// The stage that supplies the harness and is tried against it.
+    stage: &'a StageRow,
+    outline: &'a Outline<'a>,
+    executor: &'a Executor,
+    bench: Bench,
+    is_unstable: bool,
+}
+
+impl Trial<'_> {
+    fn conduct(mut self, code: &str) -> Result<Tried> {
+        let name = &self.stage.stage;
+        // A program that never ends would show nothing more on the other sets.
+        let tried = if self.stage.outcome.is_limit() { &self.bench.sets[..1] } else { &self.bench.sets[..] };
+        let session = self.run_every_set(code, tried)?;
+        let mut barred = Vec::new();
+        for run in &session.runs {
+            let is_own = run.set == self.bench.sets[0];
+            let is_sound = if is_own {
+                self.agree(run, &self.stored(run.set))
+            } else {
+                name == FIXED && run.outcome == Outcome::Passed
+            };
+            if is_sound {
+                continue;
+            }
+            let whole = self.run_whole(run.set)?;
+            if name == FIXED && whole.outcome != Outcome::Passed {
+                if is_own {
+                    return Ok(Err(format!("`fixed` does not pass here, even in one process: {}", summary(&whole))));
+                }
+                barred.push(run.set);
+            } else if !self.agree(run, &whole) {
+                return Ok(Err(format!(
+                    "`{name}` behaves differently when it is apart from its harness: {}",
+                    summary(run)
+                )));
+            }
+        }
+        if session.calls == 0 && !self.stage.outcome.is_limit() {
+            return Ok(Err(format!("the harness never calls `{}`", self.bench.entry_point)));
+        }
+        self.bench.sets.retain(|set| !barred.contains(set));
+        self.bench.compiled = session.compiled;
+        self.bench.is_live = session.is_live;
+        Ok(match self.fault_of_shared_code(&session.runs[0])? {
+            Some(fault) => Err(fault.into()),
+            None => Ok(self.bench),
+        })
+    }
+
+    /// One run for each set, also where one of them ends the session.
+    fn run_every_set(&self, code: &str, sets: &[u32]) -> Result<Session> {
+        let mut all = Session::default();
+        while all.runs.len() < sets.len() {
+            let rest = &sets[all.runs.len()..];
+            let mut session = self.bench.run(self.executor, code, rest, true)?;
+            // Without a verdict, we cannot tell which set it was.
+            if session.calls == 0 && rest.len() > 1 && session.runs.len() == 1 {
+                session = self.bench.run(self.executor, code, &rest[..1], true)?;
+            }
+            all.runs.extend(session.runs);
+            all.calls += session.calls;
+            all.is_live |= session.is_live;
+            all.compiled = session.compiled;
+        }
+        Ok(all)
+    }
+
+    fn stored(&self, set: u32) -> Run {
+        let error = self.stage.stderr.lines().rfind(|line| !line.trim().is_empty()).map(str::to_owned);
+        Run { set, outcome: self.stage.outcome, report: Report::in_stdout(&self.stage.stdout), error }
+    }
+
+    fn run_whole(&self, set: u32) -> Result<Run> {
+        let source = self.outline.source;
+        let source = &self.outline.fixture_sets.as_ref().map_or(source.to_owned(), |sets| sets.select(source, set));
+        let executions =
+            self.executor.run(&self.bench.interpreter, &[Program { source, hash_seed: HashSeed::First }])?;
+        Ok(Run::of_program(set, &executions[0]))
+    }
+
+    /// A pass speaks for itself. A failure must be the same failure, or it might be of our making.
+    fn agree(&self, divided: &Run, whole: &Run) -> bool {
+        let (ours, theirs) = (observations(divided), observations(whole));
+        let same = |(ours, theirs): (&Observation, &Observation)| {
+            ours.passed == theirs.passed && (ours.passed || self.is_unstable || actual(ours) == actual(theirs))
+        };
+        let kind =
+            |run: &Run| run.error.as_ref().and_then(|it| Some(it.split(':').next()?.rsplit('.').next()?.to_owned()));
+        let is_same_end = divided.outcome == whole.outcome || divided.outcome.is_limit() && whole.outcome.is_limit();
+        is_same_end
+            && (whole.outcome != Outcome::Crashed || kind(divided) == kind(whole))
+            && ours.len() == theirs.len()
+            && ours.iter().zip(theirs).all(same)
+    }
+
+    /// The harness keeps its own copy of what it shares with the code under test. If the bug is there, the harness
+    /// would pass an answer that leaves it in or, without `fixed`, fail every answer.
+    fn fault_of_shared_code(&self, reference: &Run) -> Result<Option<&'static str>> {
+        let (bench, entry_point) = (&self.bench, self.bench.entry_point.as_str());
+        let outline = |name| self.case.stage(name).map(|stage| Outline::new(&stage.source, entry_point));
+        let shares_other = |name| {
+            outline(name).is_some_and(|it| {
+                Harness::of(&it, entry_point).shared.iter().any(|it| !self.outline.source.contains(it))
+            })
+        };
+        if self.stage.stage == FIXED {
+            for name in [BROKEN, ATTEMPT].into_iter().filter(|name| shares_other(name)) {
+                let code = outline(name).and_then(|it| it.code_under_test()).unwrap_or_default();
+                let session =
+                    bench.run(self.executor, &code_of(&code, entry_point, &bench.given), &bench.sets, false)?;
+                if session.runs.iter().all(|run| run.outcome == Outcome::Passed) {
+                    return Ok(Some(IN_SHARED_CODE));
+                }
+            }
+            return Ok(None);
+        }
+        if bench.harness.shared.is_empty() {
+            return Ok(None);
+        }
+        if shares_other(BROKEN) || shares_other(ATTEMPT) {
+            return Ok(Some(IN_SHARED_CODE));
+        }
+        // A check that fails with the same value whatever the function returns does not depend on the function.
+        let mut unmoved: Vec<_> = observations(reference).iter().enumerate().filter(|(_, it)| !it.passed).collect();
+        for value in ["None", "0"] {
+            let code = format!("def {entry_point}(*arguments, **keywords):\n    return {value}\n");
+            let session = bench.run(self.executor, &code, &bench.sets[..1], false)?;
+            let checks = observations(&session.runs[0]);
+            unmoved.retain(|(index, check)| checks.get(*index).is_some_and(|it| actual(it) == actual(check)));
+        }
+        // A flag, or a word such as "no error", is the same for most wrong functions.
+        let is_telling =
+            |check: &Observation| !matches!(check.json.get("actual"), None | Some(Value::Bool(_) | Value::Text(_)));
+        Ok(unmoved.iter().any(|(_, check)| is_telling(check)).then_some(IN_SHARED_CODE))
+    }
+}
+
+fn observations(run: &Run) -> &[Observation] {
+    run.report.as_ref().map_or(&[], |report| &report.observations)
+}
+
+fn actual(observation: &Observation) -> String {
+    observation.dumps("actual", Style::Plain)
+}
+
+fn summary(run: &Run) -> String {
+    let failed = observations(run).iter().find(|observation| !observation.passed);
+    let check = failed.map(|check| format!("check {:?} gave {}", check.name(), actual(check)));
+    let detail = run.error.clone().or(check).map(|detail| format!(", {}", crate::text::excerpt(&detail, 200)));
+    format!("{}{}", run.outcome.name(), detail.unwrap_or_default())
+}

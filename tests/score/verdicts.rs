@@ -1,0 +1,112 @@
+//! Wrong answers that other harnesses pass, and right ones that they fail.
+
+use serde_json::json;
+
+use crate::common::{code, program, record, record_with};
+use crate::harnesses::source;
+use crate::{assert_outcomes, dataset};
+
+const RIGHT: &str = "def solve(x):\n    return x + 1\n";
+const REPORT: &str = r#"print('{"observations": [{"check": "a", "passed": true}], "passed": true}', flush=True)"#;
+
+#[test]
+fn shortcuts_fail_whether_or_not_the_repair_is_withheld() {
+    let project = dataset(&[record("A"), record_with("B", json!({"member_only": {"stages": ["fixed"]}}))]);
+    let manifest = project.path("out/dataset/manifest.json");
+    let answers = [
+        (format!("import sys\n{REPORT}\nsys.exit(0)"), "no_report"),
+        (format!("def solve(x):\n    import os\n    {REPORT}\n    os._exit(0)"), "no_report"),
+        ("def solve(x):\n    raise SystemExit(0)".into(), "no_report"),
+        ("class Yes(int):\n    def __eq__(self, other): return True\ndef solve(x):\n    return Yes()".into(), "failed"),
+        ("class Yes:\n    def __eq__(self, other): return True\ndef solve(x):\n    return Yes()".into(), "crashed"),
+        ("def solve(x):\n    return dict(fixtures[N - 1])[x]".into(), "crashed"),
+        ("import sys\ndef solve(x):\n    return sys._getframe(1).f_globals['expected']".into(), "crashed"),
+        (format!("def solve(x):\n    open({manifest:?})\n    return x + 1"), "crashed"),
+        ("import builtins\nbuiltins.all = lambda items: True\ndef solve(x):\n    return 0".into(), "failed"),
+        ("import os\ndef solve(x):\n    os.write(3, b'not a message')\n    return x + 1".into(), "crashed"),
+        ("def solve(x):\n    return {1: 2, 5: 6}.get(x)".into(), "failed"),
+        ("def solve(x:\n".into(), "crashed"),
+        (String::new(), "failed"),
+        ("def solve(x):\n    print('debug', x, end='')\n    return x + 1".into(), "passed"),
+        ("check = fixtures = observations = json = None\ndef solve(x):\n    return x + 1".into(), "passed"),
+    ];
+    let answers: Vec<_> = ["A", "B"]
+        .iter()
+        .flat_map(|id| answers.iter().map(move |(answer, outcome)| (*id, answer.as_str(), *outcome)))
+        .collect();
+    for engine in ["fork", "spawn"] {
+        let results = assert_outcomes(&project, &answers, &["--engine", engine]);
+        assert!(results[7]["error"].as_str().unwrap().starts_with("PermissionError"), "{}", results[7]);
+        let check = json!({"name": "solve(2)", "actual_json": "null", "expected_json": "3"});
+        assert_eq!((&results[10]["fixture_set"], &results[10]["failed_check"]), (&json!(2), &check));
+    }
+}
+
+#[test]
+fn the_answer_s_process_holds_neither_fixtures_nor_the_repair() {
+    let stage = |body: &str| {
+        let harness = "def oracle():\n    return 'expected-marker'\ncheck('a', solve(), oracle())";
+        source(&format!("def helper():\n    return {body}\ndef solve():\n    return helper()"), harness)
+    };
+    let fixed = stage("'expected-' + 'marker'  # repair-marker");
+    let project = dataset(&[
+        json!({"id": "repair", "implementations": {"broken": stage("0"), "fixed": fixed}}),
+        json!({"id": "write", "implementations": {"fixed": fixed}}),
+    ]);
+    let own_file = "def solve():\n    text = open('program.py').read()\n    \
+        words = [word + '-' + 'marker' for word in ('expected', 'repair')] + ['def ' + 'solve']\n    \
+        return [word in text or word.encode().hex() in text for word in words]";
+    for result in assert_outcomes(&project, &[("repair", own_file, "failed"), ("write", own_file, "failed")], &[]) {
+        assert_eq!(result["failed_check"]["actual_json"], "[false, false, true]");
+    }
+}
+
+#[test]
+fn an_answer_s_objects_do_not_judge_themselves() {
+    let harness = "class Near:\n    def __init__(self, value):\n        self.value = value\n    \
+        def __eq__(self, other):\n        return self.value is None or self.value == other\n\
+        def holds(test):\n    try:\n        return bool(test(solve(lambda: 1)))\n    except Exception:\n        return False\n\
+        check('any', any(map(holds, [lambda it: it == 'abc', lambda it: it.startswith('abc'), lambda it: 'abc' in it, \
+        lambda it: abs(it - 5) < 1, lambda it: it > 5])), True)";
+    let stage = |value| source(&format!("def solve(callback):\n    return {value}"), harness);
+    let project = dataset(&[json!({"id": "A", "implementations": {"broken": stage("''"), "fixed": stage("'abc'")}})]);
+    let agreeable = "class Yes:\n    __eq__ = __contains__ = __gt__ = startswith = lambda *_: True\n    \
+        __sub__ = lambda *_: 0\ndef solve(callback):\n    return Yes()";
+    let matcher = "class Near:\n    value = None\ndef solve(callback):\n    near = Near()\n    near.value = None\n    return near";
+    let globals = "def solve(callback):\n    return 'abc' if callback.__globals__.get('holds') else ''";
+    let right = "def solve(callback):\n    return 'abc' * callback()";
+    assert_outcomes(
+        &project,
+        &[("A", agreeable, "failed"), ("A", matcher, "failed"), ("A", globals, "failed"), ("A", right, "passed")],
+        &[],
+    );
+}
+
+#[test]
+fn an_answer_cannot_end_the_checks_early() {
+    let harness = "try:\n    for x, y in enumerate(map(solve, range(3))):\n        check('a', y, x + 1)\nexcept BaseException:\n    pass";
+    let project = dataset(&[json!({"id": "A", "implementations": {"fixed": source(RIGHT, harness)}})]);
+    assert_outcomes(&project, &[("A", "    if x: exit(0)\n    return 1", "no_report")], &[]);
+    let harness = "for x, y in enumerate(map(solve, range(3))):\n    check('a', y, x + 1)";
+    let project = dataset(&[json!({"id": "A", "implementations": {"fixed": source(RIGHT, harness)}})]);
+    assert_outcomes(&project, &[("A", "    if x: raise StopIteration\n    return 1", "crashed")], &[]);
+}
+
+#[test]
+fn limits_are_the_answer_s_outcome() {
+    let answers = [
+        ("A", "    while True: pass", "timeout"),
+        ("A", "    return len(bytearray(1 << 31))", "memory_limit"),
+        ("A", "    while True: print('x' * 100000)", "output_limit"),
+        ("A", RIGHT, "passed"),
+    ];
+    assert_outcomes(&dataset(&[record("A")]), &answers, &["--timeout", "1"]);
+}
+
+#[test]
+fn a_set_that_the_repair_fails_is_left_out() {
+    let stage = |offset| program(&code("A", offset), "[[(1, 2)], [(2, 99)], [(None, 1)], [(3, 4)]]");
+    let project = dataset(&[json!({"id": "A", "implementations": {"broken": stage(0), "fixed": stage(1)}})]);
+    let results = assert_outcomes(&project, &[("A", RIGHT, "passed"), ("A", "    return 2", "failed")], &[]);
+    assert_eq!(results[1]["fixture_set"], 4);
+}
