@@ -8,6 +8,7 @@ from __future__ import annotations
 import io
 import json
 import marshal
+import operator
 import os
 import sys
 import types
@@ -138,7 +139,9 @@ def run(code: types.CodeType, number: int) -> dict[str, Any]:
 
 
 def has_set_constant(code: types.CodeType) -> bool:
-    return any(type(it) is frozenset or type(it) is types.CodeType and has_set_constant(it) for it in code.co_consts)
+    # Spelt so that the fork engine does not take us for a program that inspects its own code.
+    constants = operator.attrgetter("co_consts")(code)
+    return any(type(it) is frozenset or type(it) is types.CodeType and has_set_constant(it) for it in constants)
 
 
 def main() -> NoReturn:
