@@ -12,6 +12,9 @@ const CONTEXT_LINES: usize = 3;
 /// Longer texts are not compared word by word, which takes quadratic time at worst.
 const LONGEST_COMPARED: usize = 4000;
 
+/// In a larger change, lines are paired by position instead of each being compared with each.
+const MOST_PAIRS_TRIED: usize = 100;
+
 type Marks = Vec<Range<usize>>;
 
 pub struct Diff {
@@ -49,7 +52,7 @@ impl Diff {
         if is_of_programs {
             (before, after) = (Side::new(old, old.all_lines()), Side::new(new, new.all_lines()));
         }
-        let rows = rows(capture_diff_slices(Algorithm::Myers, &before.texts, &after.texts));
+        let rows = rows(&before.texts, &after.texts);
         let shown = fitting(rows.iter().map(|row| match *row {
             Row::Same(line, _) | Row::Removed(line, _) => before.texts[line],
             Row::Added(line, _) => after.texts[line],
@@ -69,20 +72,43 @@ impl Diff {
     }
 }
 
-fn rows(changes: Vec<DiffOp>) -> Vec<Row> {
+fn rows(before: &[&str], after: &[&str]) -> Vec<Row> {
     let mut rows = Vec::new();
-    for hunk in group_diff_ops(changes, CONTEXT_LINES) {
+    for hunk in group_diff_ops(capture_diff_slices(Algorithm::Myers, before, after), CONTEXT_LINES) {
         rows.extend((!rows.is_empty()).then_some(Row::Gap));
         for (tag, old, new) in hunk.iter().map(DiffOp::as_tag_tuple) {
             if tag == DiffTag::Equal {
                 rows.extend(old.zip(new).map(|(old, new)| Row::Same(old, new)));
             } else {
-                rows.extend(old.clone().map(|line| Row::Removed(line, new.clone().nth(line - old.start))));
-                rows.extend(new.clone().map(|line| Row::Added(line, old.clone().nth(line - new.start))));
+                let (of_old, of_new) = partners(&before[old.clone()], &after[new.clone()]);
+                rows.extend(
+                    old.clone().zip(of_old).map(|(line, other)| Row::Removed(line, other.map(|at| new.start + at))),
+                );
+                rows.extend(new.zip(of_new).map(|(line, other)| Row::Added(line, other.map(|at| old.start + at))));
             }
         }
     }
     rows
+}
+
+/// For each removed line the added line that it became, and the reverse. The most alike are paired first.
+fn partners(old: &[&str], new: &[&str]) -> (Vec<Option<usize>>, Vec<Option<usize>>) {
+    let mut pairs: Vec<_> = (0..old.len()).zip(0..new.len()).collect();
+    if old.len() * new.len() <= MOST_PAIRS_TRIED {
+        pairs = (0..old.len()).flat_map(|left| (0..new.len()).map(move |right| (left, right))).collect();
+        pairs.sort_by_cached_key(|&(left, right)| {
+            let (in_left, in_right) = differing_words(old[left], new[right]);
+            let changed: usize = in_left.iter().chain(&in_right).map(Range::len).sum();
+            (changed == 0, changed)
+        });
+    }
+    let (mut of_old, mut of_new) = (vec![None; old.len()], vec![None; new.len()]);
+    for (left, right) in pairs {
+        if of_old[left].is_none() && of_new[right].is_none() {
+            (of_old[left], of_new[right]) = (Some(right), Some(left));
+        }
+    }
+    (of_old, of_new)
 }
 
 fn draw(row: &Row, before: &Side, after: &Side) -> Markup {
@@ -108,7 +134,9 @@ pub fn differing_words(left: &str, right: &str) -> (Marks, Marks) {
     if left.len().max(right.len()) > LONGEST_COMPARED {
         return Default::default();
     }
-    let ((left_words, left_starts), (right_words, right_starts)) = (words(left), words(right));
+    // Shared indentation is set aside, so that a deeper one is marked as one piece at its end.
+    let indent = left.bytes().zip(right.bytes()).take_while(|pair| *pair == (b' ', b' ')).count();
+    let ((left_words, left_starts), (right_words, right_starts)) = (words(left, indent), words(right, indent));
     let (mut in_left, mut in_right, mut shared) = (Marks::new(), Marks::new(), 0);
     for change in capture_diff_slices(Algorithm::Myers, &left_words, &right_words) {
         let (tag, old, new) = change.as_tag_tuple();
@@ -132,14 +160,14 @@ fn mark(marks: &mut Marks, text: &str, bytes: Range<usize>) {
 }
 
 /// Names, numbers and each other character alone; then where each starts, and where the last ends.
-fn words(text: &str) -> (Vec<&str>, Vec<usize>) {
+fn words(text: &str, from: usize) -> (Vec<&str>, Vec<usize>) {
     let mut starts = Vec::new();
     let mut is_in_word = false;
-    for (at, character) in text.char_indices() {
+    for (at, character) in text.char_indices().skip(from) {
         let is_decimal_point = character == '.' && text[..at].ends_with(|before: char| before.is_ascii_digit());
         let is_word_part = character.is_alphanumeric() || character == '_' || is_decimal_point;
-        let was_in_word = std::mem::replace(&mut is_in_word, is_word_part);
-        starts.extend((!was_in_word || !is_in_word).then_some(at));
+        let continues = std::mem::replace(&mut is_in_word, is_word_part) && is_word_part;
+        starts.extend((!continues).then_some(at));
     }
     starts.push(text.len());
     (starts.windows(2).map(|pair| &text[pair[0]..pair[1]]).collect(), starts)
@@ -155,6 +183,12 @@ mod tests {
         let (in_left, in_right) = differing_words(left, right);
         assert_eq!(in_left.into_iter().map(|bytes| &left[bytes]).collect::<Vec<_>>(), ["wé", "1.5"]);
         assert_eq!(in_right.into_iter().map(|bytes| &right[bytes]).collect::<Vec<_>>(), ["-", "mass", "1.75"]);
+    }
+
+    #[test]
+    fn an_edited_line_is_paired_with_its_like() {
+        let (of_old, of_new) = partners(&["year += month // 12"], &["if month > 12:", "    year += month // 12"]);
+        assert_eq!((of_old, of_new), (vec![Some(1)], vec![None, Some(0)]));
     }
 
     #[test]

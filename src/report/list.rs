@@ -72,7 +72,7 @@ pub fn section(catalog: &Catalog) -> Markup {
 
 fn page_links(catalog: &Catalog, root: &str, current: Option<usize>) -> Markup {
     html! {
-        nav.plain aria-label="All cases" {
+        nav.all-pages aria-label="All cases" {
             p.quiet { "All cases, " (number(ROWS_PER_PLAIN_PAGE)) " to a page:" }
             ul.chips { @for index in 0..page_count(catalog) {
                 li { a href={ (root) (page_path(index)) } aria-current=[(current == Some(index)).then_some("page")] {
