@@ -22,7 +22,7 @@ pub fn text<'a>(outline: &Outline<'a>, statement: &Statement) -> &'a str {
 }
 
 /// The statements, one after another, with the number of the fixture set left open.
-fn joined<'o>(outline: &'o Outline, mut rewrite: impl FnMut(usize, &str) -> Option<String>) -> String {
+fn joined(outline: &Outline, mut rewrite: impl FnMut(usize, &str) -> Option<String>) -> String {
     let selector = selector(outline);
     let statements = outline.statements.iter().enumerate().filter_map(|(index, statement)| match selector {
         Some((line, at)) if line.span == statement.span => {
