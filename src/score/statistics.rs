@@ -33,19 +33,39 @@ pub fn mean_with_interval(scores: &[(&str, f64)]) -> (f64, [f64; 2]) {
     if groups.len() < 2 {
         return (mean, [0.0, 1.0]);
     }
+    let groups: Vec<_> = groups.into_values().collect();
     let freedom = groups.len() - 1;
-    let squares: f64 = groups.values().map(|(_, residual)| residual * residual).sum();
-    let variance = squares / (count * count) * groups.len() as f64 / freedom as f64;
+    let task_variance = scores.iter().map(|(_, score)| (score - mean).powi(2)).sum::<f64>() / count;
+    let variance = jackknife_variance(&groups, count).max(pooled_variance(&groups, count, task_variance));
     let effective = if variance > 1e-18 {
         (mean * (1.0 - mean) / variance).min(count)
     } else {
         // Nothing shows how alike a group's tasks are, so take them to be the same.
-        count * count / groups.values().map(|(size, _)| size * size).sum::<f64>()
+        count * count / groups.iter().map(|(size, _)| size * size).sum::<f64>()
     };
     let spread = student_quantile(freedom).powi(2) / effective;
     let half = (spread * mean * (1.0 - mean) + spread * spread / 4.0).sqrt();
     let [low, high] = [-half, half].map(|offset| (mean + spread / 2.0 + offset) / (1.0 + spread));
     (mean, [low.clamp(0.0, mean), high.clamp(mean, 1.0)])
+}
+
+/// The variance of the mean, from leaving out one group at a time. A group is its size and its sum of residuals.
+fn jackknife_variance(groups: &[(f64, f64)], count: f64) -> f64 {
+    let squares: f64 = groups.iter().map(|(size, residual)| (residual / (count - size)).powi(2)).sum();
+    squares * (1.0 - 1.0 / groups.len() as f64)
+}
+
+/// The variance of the mean if tasks are as alike in every group. The jackknife misses it where a rare result happened
+/// to fall only on small groups.
+fn pooled_variance(groups: &[(f64, f64)], count: f64, task_variance: f64) -> f64 {
+    let pairs: f64 = groups.iter().map(|(size, _)| size * (size - 1.0)).sum();
+    if pairs == 0.0 || task_variance == 0.0 {
+        return task_variance / count;
+    }
+    let between = groups.iter().map(|(size, residual)| residual * residual / size).sum::<f64>();
+    let excess = between / (groups.len() - 1) as f64 / task_variance - 1.0;
+    let correlation = (excess / (count / groups.len() as f64 - 1.0)).clamp(0.0, 1.0);
+    task_variance / count * (1.0 + correlation * pairs / count)
 }
 
 /// The 97.5% point of Student's t, by its expansion in powers of 1/`freedom` where that is good to three decimals.
