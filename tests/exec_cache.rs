@@ -156,3 +156,12 @@ fn it_is_private_shows_its_size_and_clears_only_itself() {
     assert_eq!(cache::usage(&folder).unwrap(), Usage::default());
     assert!(folder.join("notes").exists());
 }
+
+#[test]
+fn a_cache_whose_maker_was_killed_at_once_is_empty() {
+    let folder = tempfile::tempdir().unwrap();
+    rusqlite::Connection::open(database(folder.path())).unwrap().pragma_update(None, "journal_mode", "WAL").unwrap();
+    assert!(database(folder.path()).metadata().unwrap().len() > 0);
+    assert_eq!(cache::usage(folder.path()).unwrap().entries, 0);
+    assert_eq!(once(cached_in(folder.path()), "print(1)", HashSeed::First), RUN);
+}

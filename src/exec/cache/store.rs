@@ -168,7 +168,13 @@ pub fn count(folder: &Path) -> Result<u64> {
     if !path.try_exists()? || path.metadata()?.len() == 0 {
         return Ok(0);
     }
-    Ok(connect(&path)?.query_row("SELECT count(*) FROM executions", [], |row| row.get::<_, i64>(0))? as u64)
+    let _turn = take_turn(folder);
+    let connection = connect(&path)?;
+    // A build was killed as it made the file.
+    if connection.query_row("SELECT count(*) = 0 FROM sqlite_schema", [], |row| row.get(0))? {
+        return Ok(0);
+    }
+    Ok(connection.query_row("SELECT count(*) FROM executions", [], |row| row.get::<_, i64>(0))? as u64)
 }
 
 pub fn bytes(folder: &Path) -> u64 {
