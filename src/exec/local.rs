@@ -97,7 +97,7 @@ impl Local {
     /// Runs one program or a pair, again if what went wrong may not have been the program's doing.
     pub fn run_together<const N: usize>(&self, python: &Interpreter, programs: [Program; N]) -> Result<[Execution; N]> {
         self.check_start(python)?;
-        let plans = programs.map(|program| self.fork.as_ref()?.plan(&self.host, python, &program));
+        let plans = programs.map(|program| self.fork.as_ref()?.plan(&self.host, python, &program, N == 2));
         let _job = self.take_job();
         self.run_planned(python, programs, plans)
     }

@@ -12,6 +12,7 @@ mod group;
 mod local;
 mod output;
 mod python;
+mod resident;
 #[cfg(target_os = "linux")]
 mod sandbox;
 mod scratch;
@@ -25,12 +26,13 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use cache::Cache;
+use cache::{Cache, Identity};
 use dask::Cluster;
 pub use dask::serve as serve_worker;
 use local::Local;
 pub use python::Interpreter;
 use python::Interpreters;
+pub use resident::Resident;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Engine {
@@ -187,10 +189,7 @@ impl Executor {
 
     /// Runs the programs that the cache does not hold, and gives every result in order.
     pub fn run(&self, interpreter: &Interpreter, programs: &[Program]) -> Result<Vec<Execution>> {
-        let identities = match &self.backend {
-            Backend::Local(local) => self.cache.iter().map(|_| local.identity(interpreter)).collect(),
-            Backend::Cluster(cluster) => cluster.identities(interpreter)?,
-        };
+        let identities = self.identities(interpreter)?;
         let look_up = |program| {
             let cache = self.cache.as_ref()?;
             identities.iter().find_map(|identity| cache.get(&cache::key(identity, program)))
@@ -200,7 +199,7 @@ impl Executor {
             programs.iter().zip(&cached).filter(|(_, hit)| hit.is_none()).map(|(p, _)| *p).collect();
         self.cached.fetch_add((programs.len() - missing.len()) as u64, Ordering::Relaxed);
 
-        let keep = |identity: Option<&cache::Identity>, program: &Program, execution: Execution| {
+        let keep = |identity: Option<&Identity>, program: &Program, execution: Execution| {
             self.run.fetch_add(1, Ordering::Relaxed);
             if let Some((cache, identity)) = self.cache.as_ref().zip(identity) {
                 cache.put(cache::key(identity, program), &execution);
@@ -225,16 +224,48 @@ impl Executor {
     /// Runs two programs at once, each in its own sandbox, joined by a socket that is descriptor 3 in both.
     /// When one ends the other reads end of file, and a candidate that outlives the harness is killed.
     pub fn run_pair(&self, interpreter: &Interpreter, harness: &str, candidate: &str) -> Result<PairExecution> {
-        let programs = [harness, candidate].map(|source| Program { source, hash_seed: HashSeed::First });
-        let [harness, candidate] = match &self.backend {
-            Backend::Local(local) => local.run_together(interpreter, programs)?,
+        Ok(self.run_fresh_pair(interpreter, [harness, candidate])?.1)
+    }
+
+    /// As [`run_pair`](Self::run_pair), but through the cache.
+    pub fn run_known_pair(&self, interpreter: &Interpreter, harness: &str, candidate: &str) -> Result<PairExecution> {
+        let Some(cache) = &self.cache else { return self.run_pair(interpreter, harness, candidate) };
+        let identities = self.identities(interpreter)?;
+        let look_up = |identity| {
+            let [harness, candidate] = cache::pair_keys(identity, [harness, candidate]).map(|key| cache.get(&key));
+            Some(PairExecution { harness: harness?, candidate: candidate? })
+        };
+        if let Some(pair) = identities.iter().find_map(look_up) {
+            self.cached.fetch_add(2, Ordering::Relaxed);
+            return Ok(pair);
+        }
+        let (identity, pair) = self.run_fresh_pair(interpreter, [harness, candidate])?;
+        let keys = cache::pair_keys(&identity.unwrap_or_else(|| identities[0]), [harness, candidate]);
+        keys.into_iter().zip([&pair.harness, &pair.candidate]).for_each(|(key, ran)| cache.put(key, ran));
+        Ok(pair)
+    }
+
+    /// Also gives the identity of a cluster's worker that ran it.
+    fn run_fresh_pair(&self, python: &Interpreter, sources: [&str; 2]) -> Result<(Option<Identity>, PairExecution)> {
+        let programs = sources.map(|source| Program { source, hash_seed: HashSeed::First });
+        let (identity, [harness, candidate]) = match &self.backend {
+            Backend::Local(local) => (None, local.run_together(python, programs)?),
             Backend::Cluster(cluster) => {
-                cluster.identities(interpreter)?;
-                cluster.run(interpreter, &programs, true)?.1.try_into().expect("one execution a program")
+                cluster.identities(python)?;
+                let (identity, executions) = cluster.run(python, &programs, true)?;
+                (Some(identity), executions.try_into().expect("one execution a program"))
             }
         };
         self.run.fetch_add(2, Ordering::Relaxed);
-        Ok(PairExecution { harness, candidate })
+        Ok((identity, PairExecution { harness, candidate }))
+    }
+
+    /// Those under which the cache may hold results. A local one is not worked out without a cache.
+    fn identities(&self, interpreter: &Interpreter) -> Result<Vec<Identity>> {
+        match &self.backend {
+            Backend::Local(local) => Ok(self.cache.iter().map(|_| local.identity(interpreter)).collect()),
+            Backend::Cluster(cluster) => cluster.identities(interpreter),
+        }
     }
 
     pub fn counts(&self) -> Counts {

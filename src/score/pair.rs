@@ -83,7 +83,9 @@ impl Bench {
         ]);
         let fields = [&self.given.source, code, &self.entry_point, &self.harness.copied_classes].map(hex);
         let candidate = CANDIDATE.fill(&fields.each_ref().map(String::as_str));
-        let pair = executor.run_pair(&self.interpreter, &judge, &candidate)?;
+        // A trial is the same for every model that is scored.
+        let run = if is_trial { Executor::run_known_pair } else { Executor::run_pair };
+        let pair = run(executor, &self.interpreter, &judge, &candidate)?;
 
         let line = pair.harness.stdout.trim_ascii_end().rsplit(|byte| *byte == b'\n').next().unwrap_or_default();
         let verdict = serde_json::from_slice::<Verdict>(line).ok().filter(|_| pair.harness.exit_code == 0);

@@ -1,24 +1,21 @@
-//! Puts together the two programs of a run. Their text is the same for every run but for one literal, so that the fork
-//! engine compiles each only once.
+//! Puts together the two programs of a run. Each is [`Resident`], so the fork engine loads it only once.
 
 use std::sync::LazyLock;
+
+use crate::exec::Resident;
 
 const SHARED: [&str; 3] =
     [include_str!("python/values.py"), include_str!("python/crossing.py"), include_str!("python/link.py")];
 
-/// The engine preloads a program's first imports. These are ours, and those that answers and harnesses often have.
+/// Modules that answers and harnesses often import, which are then loaded before the fork.
 const HEAD: &str = "from __future__ import annotations\n\
                     import collections, copy, enum, functools, heapq, itertools, json, math, operator, random, re\n\
                     import string, typing\n";
-const JOB_LINE: &str = "\nJOB = \"job\"\n";
 
 pub static JUDGE: LazyLock<Template> = LazyLock::new(|| Template::new(include_str!("python/judge.py")));
 pub static CANDIDATE: LazyLock<Template> = LazyLock::new(|| Template::new(include_str!("python/candidate.py")));
 
-pub struct Template {
-    before: String,
-    after: String,
-}
+pub struct Template(String);
 
 impl Template {
     fn new(main: &str) -> Self {
@@ -32,13 +29,12 @@ impl Template {
                 text.extend([line, "\n"]);
             }
         }
-        let (before, after) = text.split_once(JOB_LINE).expect("each program has a line for its job");
-        Self { before: before.to_owned(), after: after.to_owned() }
+        Self(text)
     }
 
     /// `fields` are in [`hex`], so that no text can be taken for code.
     pub fn fill(&self, fields: &[&str]) -> String {
-        format!("{}\nJOB = '{}'\n{}", self.before, fields.join("_"), self.after)
+        Resident { definitions: &self.0, argument: &fields.join("_") }.source()
     }
 }
 

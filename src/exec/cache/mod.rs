@@ -30,6 +30,13 @@ pub(super) fn key(identity: &Identity, program: &Program) -> Key {
     digest.chain_update(program.source).finalize().into()
 }
 
+/// The keys of what each of two programs did beside the other.
+pub(super) fn pair_keys(identity: &Identity, sources: [&str; 2]) -> [Key; 2] {
+    let digest = Sha256::new().chain_update(identity).chain_update("pair").chain_update(Sha256::digest(sources[0]));
+    let digest = digest.chain_update(sources[1]);
+    [0, 1].map(|side| digest.clone().chain_update([side]).finalize().into())
+}
+
 pub fn default_folder() -> Option<PathBuf> {
     let named = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
     let in_home = if cfg!(target_os = "macos") { "Library/Caches" } else { ".cache" };

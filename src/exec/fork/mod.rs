@@ -6,6 +6,7 @@
 mod compiler;
 
 use std::collections::{HashMap, HashSet};
+use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, Read};
 use std::os::fd::{AsFd, BorrowedFd};
@@ -23,7 +24,7 @@ use super::local::Host;
 use super::sandbox::send_with_descriptors;
 use super::scratch::{PROGRAM_NAME, Scratch};
 use super::watch::{Running, Streams, Worker, WorkerDied, poll};
-use super::{HashSeed, Interpreter, Program, Warn, lock};
+use super::{HashSeed, Interpreter, Program, Resident, Warn, lock};
 use compiler::{Compiled, Compilers};
 
 /// Programs keep their results only while these stay the same.
@@ -38,9 +39,19 @@ const MAX_KINDS_COUNTED: usize = 10_000;
 struct Kind {
     executable: PathBuf,
     hash_seed: HashSeed,
-    reads_compiled: bool,
-    /// Module names, with spaces between.
-    preloads: String,
+    loaded: Loaded,
+}
+
+/// What a server has done before it forks.
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Loaded {
+    Modules {
+        reads_compiled: bool,
+        /// Their names, with spaces between.
+        preloads: String,
+    },
+    /// Those of a [`Resident`] program.
+    Definitions(String),
 }
 
 /// A program that is ready for a server.
@@ -67,13 +78,18 @@ impl Fork {
     }
 
     /// `None` if the program needs a fresh interpreter.
-    pub fn plan(&self, host: &Host, interpreter: &Interpreter, program: &Program) -> Option<Plan> {
+    pub fn plan(&self, host: &Host, interpreter: &Interpreter, program: &Program, is_in_pair: bool) -> Option<Plan> {
         if lock(&self.unfit).contains(interpreter.executable()) {
             return None;
         }
-        let (preloads, compiled) = self.compilers.compile(host, interpreter, program.source)?;
         let (executable, hash_seed) = (interpreter.executable().to_owned(), program.hash_seed);
-        let mut kind = Kind { executable, hash_seed, reads_compiled: compiled.is_some(), preloads };
+        if let Some(resident) = Resident::of(program.source).filter(|_| is_in_pair) {
+            let loaded = Loaded::Definitions(resident.definitions.to_owned());
+            return Some(Plan { kind: Kind { executable, hash_seed, loaded }, compiled: None });
+        }
+        let (preloads, compiled) = self.compilers.compile(host, interpreter, program.source)?;
+        let loaded = Loaded::Modules { reads_compiled: compiled.is_some(), preloads };
+        let mut kind = Kind { executable, hash_seed, loaded };
         let mut demand = lock(&self.demand);
         if demand.len() == MAX_KINDS_COUNTED {
             demand.clear();
@@ -81,8 +97,10 @@ impl Fork {
         let seen = demand.entry(kind.clone()).or_default();
         *seen += 1;
         // A server costs as much as a few slow imports, so rare ones are left to the program.
-        if *seen <= self.jobs {
-            kind.preloads = kind.preloads.split(' ').find(|&module| module == "json").unwrap_or("").to_owned();
+        if *seen <= self.jobs
+            && let Loaded::Modules { preloads, .. } = &mut kind.loaded
+        {
+            *preloads = preloads.split(' ').find(|&module| module == "json").unwrap_or("").to_owned();
         }
         Some(Plan { kind, compiled })
     }
@@ -99,14 +117,15 @@ impl Fork {
         let Some(mut worker) = self.take_idle(&plan.kind).or_else(|| self.new_server(host, interpreter, plan)) else {
             return Ok(None);
         };
-        worker.scratch.install(source.as_bytes()).context("cannot write to the scratch folder")?;
-        let script = match &plan.compiled {
-            Some(compiled) => {
-                let file = File::from(rustix::fs::memfd_create(c"code", rustix::fs::MemfdFlags::CLOEXEC)?);
-                file.write_all_at(&compiled.for_folder(&worker.scratch.path), 0)?;
-                file
+        let script = match Resident::of(source).filter(|_| matches!(plan.kind.loaded, Loaded::Definitions(_))) {
+            Some(resident) => file_in_memory(resident.argument.as_bytes())?,
+            None => {
+                worker.scratch.install(source.as_bytes()).context("cannot write to the scratch folder")?;
+                match &plan.compiled {
+                    Some(compiled) => file_in_memory(&compiled.for_folder(&worker.scratch.path))?,
+                    None => File::open(worker.scratch.path.join(PROGRAM_NAME))?,
+                }
             }
-            None => File::open(worker.scratch.path.join(PROGRAM_NAME))?,
         };
         let (streams, [stdout, stderr]) = Streams::new()?;
         let stdin = File::open("/dev/null")?;
@@ -144,17 +163,24 @@ impl Fork {
     fn new_server(&self, host: &Host, interpreter: &Interpreter, plan: &Plan) -> Option<Worker> {
         let start = || {
             let mut scratch = host.root.scratch()?;
-            // Python tells a compiled script from a source by its first bytes, and asks for the loader to match.
-            scratch.install(plan.compiled.as_ref().map_or(&[], Compiled::magic))?;
-            fs_err::write(scratch.path.join("sitecustomize.py"), SERVER)?;
-            let loader = if plan.kind.reads_compiled { "SourcelessFileLoader" } else { "SourceFileLoader" };
-            let (folder, orders) = (scratch.path.clone(), format!("{loader} {}", plan.kind.preloads));
             // Otherwise each child would look up the C library's functions again.
-            let variables = [
-                ("PYTHONPATH", folder.as_os_str()),
-                ("CASEFORGE_SERVER", orders.as_ref()),
-                ("LD_BIND_NOW", "1".as_ref()),
-            ];
+            let mut variables = vec![("LD_BIND_NOW", OsString::from("1"))];
+            match &plan.kind.loaded {
+                Loaded::Modules { reads_compiled, preloads } => {
+                    // Python tells a compiled script from a source by its first bytes, and asks for the loader to match.
+                    scratch.install(plan.compiled.as_ref().map_or(&[], Compiled::magic))?;
+                    fs_err::write(scratch.path.join("sitecustomize.py"), SERVER)?;
+                    let loader = if *reads_compiled { "SourcelessFileLoader" } else { "SourceFileLoader" };
+                    variables.push(("PYTHONPATH", scratch.path.clone().into()));
+                    variables.push(("CASEFORGE_SERVER", format!("{loader} {preloads}").into()));
+                }
+                Loaded::Definitions(definitions) => {
+                    let call = "main(__import__('caseforge_server').next_argument())";
+                    scratch.install(format!("{definitions}\n{call}\n").as_bytes())?;
+                    fs_err::write(scratch.path.join("caseforge_server.py"), SERVER)?;
+                }
+            }
+            let variables: Vec<_> = variables.iter().map(|(name, value)| (*name, value.as_os_str())).collect();
             let worker = start_helper(host, interpreter, plan.kind.hash_seed, scratch, &variables)?;
             worker.scratch.empty()?;
             anyhow::Ok(worker)
@@ -165,7 +191,8 @@ impl Fork {
             Err(error) => error,
         };
         // With preloads, the fault may be theirs, as under a tight memory limit.
-        if plan.kind.preloads.is_empty() && lock(&self.unfit).insert(plan.kind.executable.clone()) {
+        let is_bare = !matches!(&plan.kind.loaded, Loaded::Modules { preloads, .. } if !preloads.is_empty());
+        if is_bare && lock(&self.unfit).insert(plan.kind.executable.clone()) {
             (self.warn)(&format!(
                 "each program needs a fresh {}, which is slower, because it does not work as a fork server: {error:#}",
                 plan.kind.executable.display()
@@ -173,6 +200,12 @@ impl Fork {
         }
         None
     }
+}
+
+fn file_in_memory(bytes: &[u8]) -> io::Result<File> {
+    let file = File::from(rustix::fs::memfd_create(c"code", rustix::fs::MemfdFlags::CLOEXEC)?);
+    file.write_all_at(bytes, 0)?;
+    Ok(file)
 }
 
 /// Starts a script of ours, and waits for the byte that says it is ready.

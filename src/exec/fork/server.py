@@ -4,7 +4,9 @@ It pauses the interpreter at the last moment before the main script is read: the
 There it forks for each program. The child puts the program where the interpreter is about to read, and returns. So
 CPython itself runs the script and reports how it ended, with no frame of ours below it.
 
-The server never reads a program, and so no child inherits anything of an earlier one.
+For a resident program the script is its definitions, and then a call of `next_argument`, which forks in the same way.
+
+The server never reads a program or an argument, and so no child inherits anything of an earlier one.
 """
 
 import builtins
@@ -46,27 +48,47 @@ def intercept_main_loader() -> None:
         setattr(bootstrap, loader_name, original)
         for module in preloads:
             __import__(module)
-        # The folder changes with each program, perhaps within one tick of its clock.
-        if finder := sys.path_importer_cache.get(folder):
-            finder.invalidate_caches()  # type: ignore[attr-defined]
+        forget_listing(folder)
         loader = bootstrap.SourceFileLoader(name, path)
-        serve(path)
+        script = next(fd for fd in range(CHANNEL + 1, 1024) if os.path.samestat(os.fstat(fd), os.stat(path)))
+        serve(script, skips_shutdown=True)
         return loader
 
     setattr(bootstrap, loader_name, make_loader)
 
 
-def serve(path: str) -> None:
-    """Returns in each child, and never in the server."""
+def forget_listing(folder: str) -> None:
+    """The folder changes with each program, perhaps within one tick of its clock."""
+    if finder := sys.path_importer_cache.get(folder):
+        finder.invalidate_caches()  # type: ignore[attr-defined]
+
+
+def next_argument() -> str:
+    """Returns in each child, with the argument for the `main` of a resident program."""
+    del os.environ["LD_BIND_NOW"]
+    forget_listing(sys.path[0])
+    argument = os.open(os.devnull, os.O_RDONLY)
+    serve(argument, skips_shutdown=False)
+    text = os.read(argument, os.fstat(argument).st_size).decode()
+    os.close(argument)
+    return text
+
+
+def serve(script: int, skips_shutdown: bool) -> None:
+    """Returns in each child, with what it is to read in the descriptor `script`, and never in the server."""
     close, dup2, fork, wait4, write = os.close, os.dup2, os.fork, os.wait4, os.write
-    script = next(fd for fd in range(CHANNEL + 1, 1024) if os.path.samestat(os.fstat(fd), os.stat(path)))
     if unseen("_thread")._count():
         raise RuntimeError("this interpreter starts a thread of its own, which a fork would lose")
     channel = unseen("_socket").socket(fileno=CHANNEL)
     modules, resource = sys.modules, unseen("resource")
     hides_resource = "resource" not in modules
     receive, release = channel.recvmsg, channel.detach
-    skip_needless_shutdown()
+    if skips_shutdown:
+        skip_needless_shutdown()
+    # A collection in a child would copy every page that holds an object of ours.
+    gc = unseen("gc")
+    gc.collect()
+    gc.freeze()
     # A program can reopen our descriptors through `/proc`, so none may be a place to leave something.
     for descriptor in (1, 2, script):
         dup2(0, descriptor)
@@ -169,11 +191,10 @@ def skip_needless_shutdown() -> None:
     # `compiler.py` ends a script with a statement that reads this.
     gc.get_referents(vars(type(...)))[0]["caseforge_end"] = property(lambda _: exit_codes.append(0))
     atexit.register(at_exit)
-    gc.collect()
-    gc.freeze()
 
 
-intercept_main_loader()
-# Step aside for the installation's own module. If it has none, `site` ignores the error.
-del sys.modules["sitecustomize"]
-__import__("sitecustomize")
+if __name__ == "sitecustomize":
+    intercept_main_loader()
+    # Step aside for the installation's own module. If it has none, `site` ignores the error.
+    del sys.modules["sitecustomize"]
+    __import__("sitecustomize")

@@ -19,7 +19,7 @@ impl Fork {
         Fork
     }
 
-    pub fn plan(&self, _: &Host, _: &Interpreter, _: &Program) -> Option<Plan> {
+    pub fn plan(&self, _: &Host, _: &Interpreter, _: &Program, _: bool) -> Option<Plan> {
         None
     }
 

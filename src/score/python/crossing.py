@@ -17,7 +17,6 @@ from typing import Any
 
 from values import (
     CONTAINERS,
-    MODULES,
     OBJECT,
     contents,
     empty_container,
@@ -37,7 +36,7 @@ class Crossing:
 
     def __init__(self, first_number: int, module_name: str) -> None:
         self.next_number = first_number
-        self.module = MODULES[module_name] = types.ModuleType(module_name)
+        self.module = sys.modules[module_name] = types.ModuleType(module_name)
         self.objects: dict[int, Any] = {}
         self.numbers: dict[int, int] = {}
         # Of each copy: its kind, and what the other side believes it to hold.
@@ -116,10 +115,9 @@ class Crossing:
 
     def forget_unused(self) -> list[int]:
         """Drops what only this table holds, so that a message costs no more after a thousand calls than after one."""
-        count_references = vars(sys)["getrefcount"]
         forgotten = []
         for number in [*self.twins, *self.copies]:
-            if count_references(self.objects[number]) <= 2:
+            if sys.getrefcount(self.objects[number]) <= 2:
                 self.forget(number)
                 forgotten.append(number)
         return forgotten
@@ -237,7 +235,7 @@ class Crossing:
         """Uses the classes that this side has already, and for any other an empty one of the same name."""
         bases: list[Any] = []
         for module, name in lineage:
-            kind = vars(MODULES.get(module, builtins)).get(name) if module else self.own_class(name)
+            kind = vars(sys.modules.get(module, builtins)).get(name) if module else self.own_class(name)
             is_error = isinstance(kind, type) and issubclass(kind, BaseException)
             is_allowed = is_error and not (module and self.is_own(kind))
             if is_allowed and not any(issubclass(base, kind) for base in bases):

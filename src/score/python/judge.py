@@ -6,30 +6,28 @@ The candidate is in another process and is not trusted. The last line printed is
 from __future__ import annotations
 
 import io
-import json
 import marshal
-import operator
 import os
 import sys
 import types
 from typing import Any, NoReturn
 
-from link import COMPARING, LOOKING, Link, job_fields, last_line
+from link import COMPARING, LOOKING, Link, job_fields, last_line, write_all, write_json
 
 # These lead to frames and globals, and so to the fixtures.
 NEVER_LENT = (types.ModuleType, types.FrameType, types.CodeType, types.TracebackType)
+HARNESS_FILE = "harness.py"
 CLOSED_MODULES = ("builtins", "types", "functools")
 
-JOB = "job"
-
-source, compiled, *settings = job_fields(JOB)
-sets, flags, shared_classes, refused_classes = (setting.decode().split() for setting in settings)
+# The job's settings, which `main` fills.
+flags: list[str] = []
+shared_classes: list[str] = []
+refused_classes: list[str] = []
 verdict: dict[str, Any] = {"runs": [], "calls": 0, "is_live": False}
 
 
 def conclude() -> NoReturn:
-    with open(1, "w", closefd=False) as stdout:
-        stdout.write(f"\n{json.dumps(verdict)}\n")
+    write_all(1, f"\n{write_json(verdict)}\n".encode())
     os._exit(0)
 
 
@@ -126,7 +124,7 @@ def run(code: types.CodeType, number: int) -> dict[str, Any]:
     exit_code, message = 0, None
     try:
         function = judge.ask("load", None, number if "tells_set" in flags else 0)
-        vars(judge.module).update(__file__=__file__, __caseforge_function__=function, __caseforge_set__=number)
+        vars(judge.module).update(__file__=HARNESS_FILE, __caseforge_function__=function, __caseforge_set__=number)
         exec(code, vars(judge.module))
     except SystemExit as error:
         exit_code = int(error.code not in (None, 0))
@@ -139,14 +137,14 @@ def run(code: types.CodeType, number: int) -> dict[str, Any]:
 
 
 def has_set_constant(code: types.CodeType) -> bool:
-    # Spelt so that the fork engine does not take us for a program that inspects its own code.
-    constants = operator.attrgetter("co_consts")(code)
-    return any(type(it) is frozenset or type(it) is types.CodeType and has_set_constant(it) for it in constants)
+    return any(type(it) is frozenset or type(it) is types.CodeType and has_set_constant(it) for it in code.co_consts)
 
 
-def main() -> NoReturn:
+def main(job: str) -> NoReturn:
+    source, compiled, *settings = job_fields(job)
+    sets, flags[:], shared_classes[:], refused_classes[:] = (setting.decode().split() for setting in settings)
     # The compiled form is our own, from the trial of this task. It saves each sample the time of compiling.
-    code = marshal.loads(compiled) if compiled else compile(source, "harness.py", "exec", dont_inherit=True)
+    code = marshal.loads(compiled) if compiled else compile(source, HARNESS_FILE, "exec", dont_inherit=True)
     # `marshal` reorders sets.
     if "trial" in flags and not has_set_constant(code):
         verdict["compiled"] = marshal.dumps(code).hex()
@@ -155,6 +153,3 @@ def main() -> NoReturn:
         if verdict["runs"][-1]["exit_code"] and "trial" not in flags:
             break
     conclude()
-
-
-main()

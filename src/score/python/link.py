@@ -30,6 +30,12 @@ def job_fields(job: str) -> list[bytes]:
     return [bytes.fromhex(field) for field in job.split("_")]
 
 
+def write_all(descriptor: int, data: bytes) -> None:
+    rest = memoryview(data)
+    while rest:
+        rest = rest[os.write(descriptor, rest) :]
+
+
 def last_line(error: BaseException) -> str:
     text = str(error)
     return f"{type(error).__name__}: {text}"[:1000] if text else type(error).__name__
@@ -59,10 +65,8 @@ class Link(Crossing):
 
     def send(self, packed: list[Any]) -> None:
         text = write_json([*packed, self.released()]).encode("utf-8", "surrogatepass")
-        rest = memoryview(len(text).to_bytes(8, "little") + text)
         try:
-            while rest:
-                rest = rest[os.write(CHANNEL, rest) :]
+            write_all(CHANNEL, len(text).to_bytes(8, "little") + text)
         except OSError:
             self.give_up(None)
 

@@ -4,13 +4,9 @@ from __future__ import annotations
 
 import builtins
 import collections
-import sys
 import types
 from importlib import import_module
 from typing import Any
-
-# Spelt so that the fork engine, which cannot know that we only look, still preloads our imports.
-MODULES: dict[str, Any] = vars(sys)["modules"]
 
 PLAIN_TYPES = "bool bytearray bytes complex dict float frozenset int list object range set str tuple".split()
 MAPPINGS = ("builtins.dict", "collections.OrderedDict", "collections.Counter", "collections.defaultdict")

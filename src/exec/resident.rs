@@ -1,0 +1,29 @@
+//! The form of program that lets many runs of a pair share their start.
+
+const CALL: &str = "\nmain('";
+const END: &str = "')\n";
+
+/// A program that defines `main`, and then calls it with one text.
+///
+/// In a pair, the fork engine runs the definitions once for many arguments, and keeps no `program.py`. So they must do
+/// nothing but define.
+#[derive(Clone, Copy)]
+pub struct Resident<'a> {
+    pub definitions: &'a str,
+    /// ASCII letters, digits and underscores, so that it cannot be taken for code.
+    pub argument: &'a str,
+}
+
+impl<'a> Resident<'a> {
+    pub fn source(self) -> String {
+        [self.definitions, CALL, self.argument, END].concat()
+    }
+
+    #[cfg(target_os = "linux")]
+    pub(super) fn of(source: &'a str) -> Option<Self> {
+        let at = memchr::memrchr(b'\n', source.strip_suffix(END)?.as_bytes())?;
+        let argument = source[at..].strip_prefix(CALL)?.strip_suffix(END)?;
+        let is_plain = argument.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        is_plain.then_some(Resident { definitions: &source[..at], argument })
+    }
+}
