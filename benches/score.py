@@ -1,8 +1,9 @@
 """Times `caseforge score` beside the human-eval package, on the same answers to the package's own copy of HumanEval.
 
 Four answers in five are the canonical solution and the rest return None. All differ in a comment, since caseforge runs
-equal answers once. Both must give every answer the same grade. caseforge's time includes starting it and trying each
-task; human-eval's leaves out its imports. Each round times both once, and the median round is shown.
+equal answers once. Both must give every answer the same grade. caseforge's time includes starting it; human-eval's
+leaves out its imports. The first scoring of a dataset also tries each task, and a later one finds those trials in the
+cache. Answers are never cached. Each round times all three once, and the median round is shown.
 
     python benches/score.py target/release/caseforge
 """
@@ -64,25 +65,33 @@ def main() -> None:
     binary, jobs = options.binary.resolve(), options.jobs
     # Its default is four, which keeps two cores busy.
     workers = max(4, jobs)
-    execution = ["--python", sys.executable, "--jobs", jobs, "--sandbox", "on", "--no-cache"]
+    execution = ["--python", sys.executable, "--jobs", jobs, "--sandbox", "on"]
 
     print(f"Python {platform.python_version()}, {jobs} jobs, {workers} workers, median of {options.rounds} rounds")
-    print(f"{'samples a task':>14}{'human-eval/s':>14}{'caseforge/s':>13}{'ratio':>8}  range")
+    print(f"{'samples a task':>14}{'scoring':>9}{'human-eval/s':>14}{'caseforge/s':>13}{'ratio':>8}  range")
     with tempfile.TemporaryDirectory() as temporary:
         records, dataset, answers, results = (Path(temporary, name) for name in ("r.jsonl", "d", "a.jsonl", "o.jsonl"))
+        caches: dict[str, list[object]] = {"first": ["--no-cache"], "later": ["--cache", Path(temporary, "cache")]}
+        score = ["score", dataset, "--predictions", answers, "--out", results, *execution]
         caseforge(binary, "import", HUMAN_EVAL, "--out", records)
-        caseforge(binary, "build", records, "--out", dataset, *execution)
+        caseforge(binary, "build", records, "--out", dataset, *execution, "--no-cache")
+        write_answers(answers, 1)
+        caseforge(binary, *score, *caches["later"])
         for samples in options.samples:
-            count, rounds = write_answers(answers, samples), []
+            count = write_answers(answers, samples)
+            rounds: dict[str, list[tuple[float, float, float]]] = {name: [] for name in caches}
             for _ in range(options.rounds):
                 theirs = human_eval(answers, workers)
-                ours = caseforge(binary, "score", dataset, "--predictions", answers, "--out", results, *execution)
-                if grades(results) != grades(Path(f"{answers}_results.jsonl")):
-                    raise SystemExit("the two disagree about an answer")
-                rounds.append((count / theirs, count / ours, theirs / ours))
-            theirs, ours, ratio = map(statistics.median, zip(*rounds))
-            ratios = [each[2] for each in rounds]
-            print(f"{samples:14}{theirs:14.0f}{ours:13.0f}{ratio:8.1f}  {min(ratios):.1f} to {max(ratios):.1f}")
+                for name, cache in caches.items():
+                    ours = caseforge(binary, *score, *cache)
+                    if grades(results) != grades(Path(f"{answers}_results.jsonl")):
+                        raise SystemExit("the two disagree about an answer")
+                    rounds[name].append((count / theirs, count / ours, theirs / ours))
+            for name, measured in rounds.items():
+                theirs, ours, ratio = map(statistics.median, zip(*measured))
+                ratios = [each[2] for each in measured]
+                spread = f"{min(ratios):.1f} to {max(ratios):.1f}"
+                print(f"{samples:14}{name:>9}{theirs:14.0f}{ours:13.0f}{ratio:8.1f}  {spread}")
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 mod exec_support;
 
-use caseforge::exec::{Limit, Limits, Settings};
+use caseforge::exec::{Engine, Limit, Limits, Resident, Settings};
 use exec_support::{ENGINES, Runner, settings, text};
 
 #[test]
@@ -36,4 +36,39 @@ fn a_candidate_at_a_limit_leaves_its_harness_to_report() {
             assert_eq!(text(&pair.harness.stdout), "b''\n");
         }
     }
+}
+
+#[test]
+fn resident_programs_share_nothing_but_their_definitions() {
+    let definitions = "import os\nseen = []\ndef main(text):\n    seen.append(text)\n    \
+                       print(seen, os.path.exists('left'), sorted(os.environ))\n    open('left', 'w').close()\n    \
+                       raise SystemExit(len(text))\n";
+    let outputs = ENGINES.map(|engine| {
+        let runner = Runner::new(settings(engine));
+        [("a", "bb"), ("ccc", "")].map(|(first, second)| {
+            let [harness, candidate] = [first, second].map(|argument| Resident { definitions, argument }.source());
+            let pair = runner.pair(&harness, &candidate);
+            [(first, pair.harness), (second, pair.candidate)].map(|(argument, ran)| {
+                assert!(text(&ran.stdout).starts_with(&format!("['{argument}'] False ")), "{ran:?}");
+                assert_eq!(ran.exit_code, argument.len() as i64);
+                ran.stdout
+            })
+        })
+    });
+    assert_eq!(outputs[0], outputs[1]);
+}
+
+#[test]
+fn a_known_pair_is_run_once_and_only_as_that_pair() {
+    let folder = tempfile::tempdir().unwrap();
+    let run = |harness: &str, candidate: &str| {
+        let runner = Runner::new(Settings { cache: Some(folder.path().into()), ..settings(Engine::Fork) });
+        let python = runner.executor.interpreter(None).unwrap();
+        let pair = runner.executor.run_known_pair(&python, harness, candidate).unwrap();
+        (text(&pair.harness.stdout) + &text(&pair.candidate.stdout), runner.executor.counts().run)
+    };
+    assert_eq!(run("print(1)", "print(2)"), ("1\n2\n".into(), 2));
+    assert_eq!(run("print(1)", "print(2)"), ("1\n2\n".into(), 0));
+    assert_eq!(run("print(2)", "print(1)"), ("2\n1\n".into(), 2));
+    assert_eq!(run("print(1)", "print(3)"), ("1\n3\n".into(), 2));
 }

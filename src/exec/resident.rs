@@ -10,7 +10,7 @@ const END: &str = "')\n";
 #[derive(Clone, Copy)]
 pub struct Resident<'a> {
     pub definitions: &'a str,
-    /// ASCII letters, digits and underscores, so that it cannot be taken for code.
+    /// ASCII without a quote, a backslash or a line end, so that it cannot be taken for code.
     pub argument: &'a str,
 }
 
@@ -23,7 +23,7 @@ impl<'a> Resident<'a> {
     pub(super) fn of(source: &'a str) -> Option<Self> {
         let at = memchr::memrchr(b'\n', source.strip_suffix(END)?.as_bytes())?;
         let argument = source[at..].strip_prefix(CALL)?.strip_suffix(END)?;
-        let is_plain = argument.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        let is_plain = argument.is_ascii() && memchr::memchr3(b'\'', b'\\', b'\r', argument.as_bytes()).is_none();
         is_plain.then_some(Resident { definitions: &source[..at], argument })
     }
 }

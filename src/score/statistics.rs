@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 
 const Z: f64 = 1.959_963_984_540_054;
+/// The weight of the assumption that a group's tasks all agree. Half, as in Jeffreys' prior for a rate.
+const PRIOR_GROUPS: f64 = 0.5;
 
 /// The chance that at least one of `k` samples, drawn without replacement, passes. 0 without samples.
 pub fn pass_at(k: usize, samples: usize, passed: usize) -> f64 {
@@ -36,8 +38,8 @@ pub fn mean_with_interval(scores: &[(&str, f64)]) -> (f64, [f64; 2]) {
     let groups: Vec<_> = groups.into_values().collect();
     let freedom = groups.len() - 1;
     let task_variance = scores.iter().map(|(_, score)| (score - mean).powi(2)).sum::<f64>() / count;
-    let variance = jackknife_variance(&groups, count).max(pooled_variance(&groups, count, task_variance));
-    let effective = if variance > 1e-18 {
+    let effective = if task_variance > 1e-18 {
+        let variance = jackknife_variance(&groups, count).max(pooled_variance(&groups, count, mean, task_variance));
         (mean * (1.0 - mean) / variance).min(count)
     } else {
         // Nothing shows how alike a group's tasks are, so take them to be the same.
@@ -57,14 +59,17 @@ fn jackknife_variance(groups: &[(f64, f64)], count: f64) -> f64 {
 
 /// The variance of the mean if tasks are as alike in every group. The jackknife misses it where a rare result happened
 /// to fall only on small groups.
-fn pooled_variance(groups: &[(f64, f64)], count: f64, task_variance: f64) -> f64 {
+fn pooled_variance(groups: &[(f64, f64)], count: f64, mean: f64, task_variance: f64) -> f64 {
     let pairs: f64 = groups.iter().map(|(size, _)| size * (size - 1.0)).sum();
-    if pairs == 0.0 || task_variance == 0.0 {
+    if pairs == 0.0 {
         return task_variance / count;
     }
     let between = groups.iter().map(|(size, residual)| residual * residual / size).sum::<f64>();
     let excess = between / (groups.len() - 1) as f64 / task_variance - 1.0;
     let correlation = (excess / (count / groups.len() as f64 - 1.0)).clamp(0.0, 1.0);
+    // Only the rarer result shows how alike tasks are. Where few groups have it, lean toward all being the same.
+    let evidence = groups.len() as f64 * mean.min(1.0 - mean);
+    let correlation = (correlation * evidence + PRIOR_GROUPS) / (evidence + PRIOR_GROUPS);
     task_variance / count * (1.0 + correlation * pairs / count)
 }
 
@@ -133,7 +138,7 @@ mod tests {
                 (low..=high).contains(&truth)
             };
             let covered = (0..1000).filter(|_| covers()).count();
-            assert!((920..=985).contains(&covered), "{covered} of 1000 at {truth}");
+            assert!((935..=990).contains(&covered), "{covered} of 1000 at {truth}");
         }
     }
 }

@@ -53,11 +53,17 @@ fn the_answer_s_process_holds_neither_fixtures_nor_the_repair() {
         json!({"id": "repair", "implementations": {"broken": stage("0"), "fixed": fixed}}),
         json!({"id": "write", "implementations": {"fixed": fixed}}),
     ]);
-    let own_file = "def solve():\n    text = open('program.py').read()\n    \
+    // All that the process was given is in its job or, under `spawn`, in its file.
+    let own_text = "import glob, sys\ndef solve():\n    frame, text = sys._getframe(), ''\n    \
+        while frame := frame.f_back:\n        text += frame.f_locals.get('job', '')\n    \
+        text += ''.join(open(path).read() for path in glob.glob('*.py'))\n    \
         words = [word + '-' + 'marker' for word in ('expected', 'repair')] + ['def ' + 'solve']\n    \
         return [word in text or word.encode().hex() in text for word in words]";
-    for result in assert_outcomes(&project, &[("repair", own_file, "failed"), ("write", own_file, "failed")], &[]) {
-        assert_eq!(result["failed_check"]["actual_json"], "[false, false, true]");
+    for engine in ["fork", "spawn"] {
+        let answers = [("repair", own_text, "failed"), ("write", own_text, "failed")];
+        for result in assert_outcomes(&project, &answers, &["--engine", engine]) {
+            assert_eq!(result["failed_check"]["actual_json"], "[false, false, true]");
+        }
     }
 }
 

@@ -22,12 +22,15 @@ if TYPE_CHECKING:
 globals()["__builtins__"] = dict(vars(builtins))
 
 CHANNEL = 3
+# Python 3.9 points to its `atexit` module without owning it, and crashes at exit if that was collected.
+KEPT_ALIVE = []
 
 
 def unseen(name: str) -> "Any":
     """Imports a module for our own use, and leaves no trace of it in `sys.modules`."""
     known = name in sys.modules
     module = __import__(name)
+    KEPT_ALIVE.append(module)
     if not known:
         del sys.modules[name]
     return module
