@@ -61,7 +61,8 @@ impl Streams {
         for (pipe, bytes) in self.pipes.iter_mut().zip(&mut self.bytes) {
             let room = (MAX_OUTPUT_BYTES + 1).saturating_sub(bytes.len()) as u64;
             match pipe.as_ref().map(|reader| reader.take(room).read_to_end(bytes)) {
-                Some(Ok(_)) => *pipe = None,
+                // A full buffer is no end of file. Closing then would give the program an error to act on.
+                Some(Ok(count)) if (count as u64) < room => *pipe = None,
                 Some(Err(error)) if error.kind() != io::ErrorKind::WouldBlock => return Err(error),
                 _ => {}
             }

@@ -99,6 +99,10 @@ impl Bench {
             let is_refused = verdict.error.is_some() && !run.outcome.is_limit();
             runs.push(if is_refused { Run { outcome: Outcome::Crashed, error: verdict.error, ..run } } else { run });
         }
+        // A limit that is only seen when the process ends counts as one that was caught in time.
+        if let Some(last) = runs.last_mut().filter(|_| pair.candidate.limit.is_some()) {
+            *last = cut_short(last.set, &pair.candidate);
+        }
         Ok(Session { runs, calls: verdict.calls, is_live: verdict.is_live, compiled: verdict.compiled })
     }
 }

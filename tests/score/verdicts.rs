@@ -104,6 +104,7 @@ fn limits_are_the_answer_s_outcome() {
         ("A", "    while True: pass", "timeout"),
         ("A", "    return len(bytearray(1 << 31))", "memory_limit"),
         ("A", "    while True: print('x' * 100000)", "output_limit"),
+        ("A", "    for name in 'ab': open(name, 'w').truncate(40 << 20)\n    return x + 1", "output_limit"),
         ("A", RIGHT, "passed"),
     ];
     assert_outcomes(&dataset(&[record("A")]), &answers, &["--timeout", "1"]);

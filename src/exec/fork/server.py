@@ -23,7 +23,7 @@ globals()["__builtins__"] = dict(vars(builtins))
 
 CHANNEL = 3
 # Python 3.9 points to its `atexit` module without owning it, and crashes at exit if that was collected.
-KEPT_ALIVE = []
+KEPT_ALIVE: list[object] = []
 
 
 def unseen(name: str) -> "Any":

@@ -235,7 +235,7 @@ class Crossing:
         """Uses the classes that this side has already, and for any other an empty one of the same name."""
         bases: list[Any] = []
         for module, name in lineage:
-            kind = vars(sys.modules.get(module, builtins)).get(name) if module else self.own_class(name)
+            kind: Any = vars(sys.modules.get(module, builtins)).get(name) if module else self.own_class(name)
             is_error = isinstance(kind, type) and issubclass(kind, BaseException)
             is_allowed = is_error and not (module and self.is_own(kind))
             if is_allowed and not any(issubclass(base, kind) for base in bases):
