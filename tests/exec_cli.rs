@@ -122,6 +122,20 @@ fn the_recorded_minor_version_is_found_wherever_it_is_installed() {
 }
 
 #[test]
+fn a_pyenv_shim_keeps_its_place_on_the_path() {
+    let (machine, minor) = (Machine::new(), minor_of(&python()));
+    let name = format!("python{minor}");
+    machine.link(&format!("home/.pyenv/versions/{minor}.1/bin/{name}"), &python());
+    machine.link("home/.pyenv/shims/python3", &python());
+    for folder in ["home/.pyenv/shims", "bin"] {
+        machine.script(&format!("{folder}/{name}"), "echo asked >> \"$HOME.log\"; exit 1");
+    }
+    let path = std::env::join_paths(["home/.pyenv/shims", "bin"].map(|folder| machine.0.path(folder))).unwrap();
+    assert_eq!(machine.choice(&minor, &[("PATH", path.into())], &[]), (minor, 0));
+    assert!(!machine.0.path("home.log").exists());
+}
+
+#[test]
 fn a_shim_is_asked_once_and_with_the_users_environment() {
     let machine = Machine::new();
     machine.script("shim", "echo asked >> \"$HOME.log\"; exec \"$CHOSEN\" \"$@\"");

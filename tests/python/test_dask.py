@@ -159,6 +159,19 @@ def test_replays_run_there_too(cluster, start, python, root):
     assert cluster.client.run_on_scheduler(lambda dask_scheduler: dask_scheduler.n_tasks) > 0
 
 
+def test_scores_are_those_of_a_local_run(cluster, start, python, root, tmp_path):
+    cluster.add_workers(1)
+    result(start("build", root / "records", "--tier", "member", "--out", "dataset", "--no-cache", *python))
+    lines = next((tmp_path / "dataset/jsonl/tasks").glob("validation-*")).read_text().splitlines()
+    answers = [{"id": task["id"], "completion": [task["target"], "    return None"]} for task in map(json.loads, lines)]
+    (tmp_path / "answers.jsonl").write_text("".join(json.dumps(answer) + "\n" for answer in answers))
+    score = ["score", "dataset", "--predictions", "answers.jsonl", "--cache", "cache", *python]
+    remote = result(start(*score, "--out", "remote.jsonl", address=cluster.address))
+    assert cluster.client.run_on_scheduler(lambda dask_scheduler: dask_scheduler.n_tasks) > 0
+    assert remote["pass_at"] == {"1": 0.5} and remote == result(start(*score, "--out", "local.jsonl"))
+    assert (tmp_path / "remote.jsonl").read_text() == (tmp_path / "local.jsonl").read_text()
+
+
 def test_workers_keep_the_sandbox_and_may_join_late(cluster, start, python, tmp_path):
     private = tmp_path / "private"
     private.write_text("text")

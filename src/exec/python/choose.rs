@@ -128,11 +128,11 @@ fn candidates(minor: Minor) -> Vec<PathBuf> {
     let data = variable("XDG_DATA_HOME").or_else(|| in_home(".local/share"));
     let uv = managed(variable("UV_PYTHON_INSTALL_DIR").or_else(|| Some(data?.join("uv/python"))), &name);
     // A shim is slow to ask, and has no choice to make when pyenv holds one such version.
-    let is_needless = |path: &Path| {
-        pyenv.len() == 1 && is_shim(path) && pyenv_root.as_ref().is_some_and(|root| path.starts_with(root))
+    let without_shim = |path: PathBuf| match &pyenv[..] {
+        [only] if is_shim(&path) && pyenv_root.as_ref().is_some_and(|root| path.starts_with(root)) => only.clone(),
+        _ => path,
     };
-    let mut on_path = commands(&name);
-    on_path.retain(|path| !is_needless(path));
+    let on_path: Vec<_> = commands(&name).into_iter().map(without_shim).collect();
     [on_path, pyenv, uv].concat()
 }
 
