@@ -19,7 +19,7 @@ from typing import Any
 from playwright.sync_api import sync_playwright
 
 PREFIX, SUFFIX = "const caseList = JSON.parse(", ");\n"
-DISTINCT = ["title", "symptom", "cause", "family", "evaluationGroup", "group"]
+DISTINCT = ["title", "symptom", "cause", "contract", "family", "evaluationGroup", "group"]
 SHARED = ["category", "split", "state"]
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 ROUNDS = 9
@@ -34,7 +34,7 @@ CHANGE = """([name, value]) => {
   return performance.now() - start;
 }"""
 PLAIN_SCAN = """(word) => {
-  const columns = ["title", "symptom", "cause", "family", "evaluationGroup", "category"].map((it) => caseList[it]);
+  const columns = ["title", "symptom", "cause", "contract", "family", "evaluationGroup", "category"].map((it) => caseList[it]);
   const start = performance.now();
   const texts = (id, row) => [id, ...columns.map((column) => column.values[column.rows[row]])].join(" ");
   window.hits = caseList.ids.filter((id, row) => texts(id, row).toLowerCase().includes(word));

@@ -36,3 +36,10 @@ pub fn replace_with<T>(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result
     finish().with_context(cannot_write)?;
     Ok(result)
 }
+
+/// Whether `path`, which need not exist, is `folder` or lies below it.
+pub fn is_inside(path: &Path, folder: &Path) -> bool {
+    let real = |path: &Path| std::fs::canonicalize(path).or_else(|_| std::path::absolute(path)).ok();
+    let folder = real(folder);
+    folder.is_some() && path.ancestors().any(|ancestor| real(ancestor) == folder)
+}

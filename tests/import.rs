@@ -141,7 +141,7 @@ fn bad_input_names_the_place_and_writes_nothing() {
         (
             second.clone(),
             "fixed=code",
-            "rows.jsonl:1: there is no column `code` for `fixed`; the columns are id, fixed, tests",
+            "rows.jsonl:1: there is no column `code` for `fixed`: this row has no code; the columns are id, fixed, tests",
         ),
         (second, "contract=text", "rows.jsonl:1: there is no column `text` for `contract`; the columns are id, fixed"),
         (with("tests", json!(null)), "id=id", "rows.jsonl:2: this row has no tests"),
@@ -199,4 +199,31 @@ fn real_benchmarks_build_with_their_known_labels() {
             assert!(!shown.contains("_tests") && !shown.contains("(candidate"), "{shown}");
         }
     }
+}
+
+#[test]
+fn tests_may_import_the_code_from_a_solution_module() {
+    assert_eq!(
+        checks("fixed", DOUBLE, "from solution import (\n    double,\n)\nassert double(1) == 2"),
+        json!([[2, 2, true]])
+    );
+}
+
+#[test]
+fn only_an_earlier_import_is_overwritten() {
+    let (project, _) = import(&[json!({"id": 1, "fixed": DOUBLE, "tests": "assert double(1) == 2"})], &[]);
+    project.run(&["import", "rows.jsonl", "--out", "records/all.jsonl"]).exits(0);
+    project.run(&["new", "MINE"]).exits(0);
+    let mine = project.read("records/MINE.json");
+    project.run(&["import", "rows.jsonl", "--out", "records/MINE.json"]).exits(2).says("no import wrote");
+    assert_eq!(project.read("records/MINE.json"), mine);
+    project.run(&["import", "rows.jsonl", "--out", "-"]).exits(2).says("name a file");
+}
+
+#[test]
+fn what_spreadsheets_leave_is_named() {
+    let (project, run) = import(&[json!({"id": 1, "fixed": DOUBLE, "tests": "['assert double(1) == 2']"})], &[]);
+    run.exits(2).says("holds a Python list");
+    project.write("rows.CSV", "id,fixed,tests\n1,a,b\n");
+    project.run(&["import", "rows.CSV", "--out", "out.jsonl"]).exits(2).says("spreadsheets are not read");
 }

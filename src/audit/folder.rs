@@ -30,7 +30,7 @@ pub(super) struct Folder {
 impl Folder {
     /// Follows symbolic links to files, of which a Hugging Face snapshot consists.
     pub fn list(root: &Path, log: &Log) -> Result<Self> {
-        let signs = [names::MANIFEST, names::SUMS, names::LOCK, Format::Parquet.name(), Format::Jsonl.name()];
+        let signs = [names::MANIFEST, names::SUMS, Format::Parquet.name(), Format::Jsonl.name()];
         if !signs.iter().any(|name| root.join(name).symlink_metadata().is_ok()) {
             let cause = match root.metadata() {
                 Err(error) if error.kind() == std::io::ErrorKind::NotFound => "does not exist".into(),

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use clap::ValueEnum;
+use clap::builder::{PathBufValueParser, TypedValueParser};
 
 use super::Terminal;
 use crate::error::hinted;
@@ -43,7 +44,7 @@ pub struct Execution {
     timeout: f64,
 
     /// Memory for one program
-    #[arg(long, value_name = "MIB", default_value = "1024", value_parser = clap::value_parser!(u64).range(32..=1 << 30))]
+    #[arg(long, value_name = "MIB", default_value = "1024", value_parser = mebibytes)]
     memory: u64,
 
     /// How programs are run
@@ -88,6 +89,20 @@ fn seconds(text: &str) -> Result<f64, &'static str> {
         .ok()
         .filter(|seconds| (0.001..=1e6).contains(seconds))
         .ok_or("give a number of seconds from 0.001 to 1000000")
+}
+
+fn mebibytes(text: &str) -> Result<u64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|count| (32..=1 << 30).contains(count))
+        .ok_or("give a number of MiB from 32 up, such as 2048")
+}
+
+/// For an output that cannot be `-`, because the command's own result goes to standard output.
+pub fn output_file() -> impl TypedValueParser<Value = PathBuf> {
+    PathBufValueParser::new().try_map(|path| {
+        if path.as_os_str() == "-" { Err("name a file; standard output is for the summary") } else { Ok(path) }
+    })
 }
 
 impl Execution {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::{Status, Terminal};
+use super::{Status, Terminal, flags};
 use crate::import::{Mapping, UNMAPPED, import};
 use crate::progress::Progress;
 use crate::text::{counted, some_of};
@@ -16,7 +16,7 @@ pub struct Args {
     file: PathBuf,
 
     /// Where to write the records
-    #[arg(long, value_name = "FILE.jsonl")]
+    #[arg(long, value_name = "FILE.jsonl", value_parser = flags::output_file())]
     out: PathBuf,
 
     /// The column for each field: id, broken, attempt, fixed, prompt, tests, setup, entry_point, contract and others

@@ -24,7 +24,7 @@ pub struct Args {
     predictions: PathBuf,
 
     /// Write each sample's result here
-    #[arg(long, value_name = "FILE.jsonl")]
+    #[arg(long, value_name = "FILE.jsonl", value_parser = flags::output_file())]
     out: Option<PathBuf>,
 
     /// Report pass@K for these, besides 1 [default: 10 and 100, given enough samples]
@@ -64,7 +64,7 @@ fn check_out(out: &Path, args: &Args) -> Result<()> {
     if real(out).is_some() && real(out) == real(&args.predictions) {
         return Err(hinted("--out is the file of predictions", "write the results to another file"));
     }
-    if std::path::absolute(out)?.ancestors().any(|folder| real(folder) == real(&args.dataset)) {
+    if files::is_inside(out, &args.dataset) {
         return Err(hinted(
             "--out is inside the dataset, which would then fail its audit",
             "write the results elsewhere",

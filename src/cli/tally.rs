@@ -1,5 +1,7 @@
 //! Shows what became of the records read.
 
+use std::collections::HashSet;
+
 use serde_json::{Value, json};
 
 use super::Terminal;
@@ -16,9 +18,10 @@ pub fn show_passed_over(tally: &Tally, terminal: &Terminal) {
 }
 
 pub fn show_rejections(rejections: &[Rejection], terminal: &Terminal) {
+    let mut given = HashSet::new();
     for Rejection { id, path, line, message, hint, .. } in rejections {
         let id = if id.is_empty() { String::new() } else { format!(" {id}:") };
-        terminal.error(&format!("{path}:{line}:{id} {message}"), hint.as_deref());
+        terminal.error(&format!("{path}:{line}:{id} {message}"), hint.as_deref().filter(|hint| given.insert(*hint)));
     }
 }
 

@@ -32,7 +32,11 @@ pub fn convert(row: &Object, mapping: &Mapping, file_name: &str) -> Result<Conve
             mapping.pieces(field, row)?.iter().map(|it| indented(it, "")).collect::<Vec<_>>().join("\n"),
         )
     };
-    let (setup, tests) = (block("setup")?, block("tests")?);
+    let (setup, tests) = (without_own_imports(&block("setup")?), without_own_imports(&block("tests")?));
+    if tests.starts_with("['") && tests.trim_end().ends_with(']') {
+        let hint = "save the column as a list, or as the list's JSON text";
+        return Err(hinted("the tests are one text that holds a Python list", hint));
+    }
     if tests.is_empty() {
         return Err(lacking("tests"));
     }
@@ -83,6 +87,23 @@ pub fn convert(row: &Object, mapping: &Mapping, file_name: &str) -> Result<Conve
         hinted(defect.full_message(), defect.hint.unwrap_or_else(|| "correct the row or --map".into()))
     })?;
     Ok(Converted { id, record: checked.json().clone(), is_guessed: subjects.len() > 1 })
+}
+
+/// Tests often import the code from a file of its own. In a program it stands above them.
+fn without_own_imports(tests: &str) -> String {
+    let lexed = lex(tests);
+    let (mut kept, mut done) = (String::new(), 0);
+    for tokens in lexed.lines.iter().filter(|line| line.indent == 0).map(|line| lexed.of(line)) {
+        if let [from, module, import, .., last] = tokens
+            && (from.text, import.text) == ("from", "import")
+            && matches!(module.text, "solution" | "submission" | "main")
+            && !tokens.iter().any(|token| matches!(token.text, "as" | ";"))
+        {
+            kept += &tests[done..from.start];
+            done = last.end();
+        }
+    }
+    kept + &tests[done..]
 }
 
 /// Puts the prompt before a body that continues it.

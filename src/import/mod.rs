@@ -40,16 +40,44 @@ pub fn import(file: &Path, out: &Path, mapping: Mapping, progress: &dyn Progress
     if file.canonicalize().is_ok_and(|file| out.canonicalize().is_ok_and(|out| file == out)) {
         return Err(hinted("--out is the file being imported", "write the records to another file"));
     }
+    if holds_authored_records(out) {
+        let message = format!("{} holds records that no import wrote", out.display());
+        return Err(hinted(message, "write to another file, or delete that one first"));
+    }
     progress.begin("importing", None);
     let mut importer = Importer { mapping, ..Importer::default() };
     let file_name = file.file_name().unwrap_or_default().to_string_lossy();
     files::replace_with(out, |out| {
-        read_rows(file, |line, row| {
+        let mut has_rows = false;
+        let read = read_rows(file, |line, row| {
             progress.advance(1);
+            has_rows |= row.as_object().is_some();
             importer.add(line, row, &file_name, out).with_context(|| format!("{}:{line}", file.display()))
-        })?;
+        });
+        read.map_err(|error| spreadsheet_refusal(file).filter(|_| !has_rows).unwrap_or(error))?;
         importer.finish(file, progress)
     })
+}
+
+fn spreadsheet_refusal(file: &Path) -> Option<anyhow::Error> {
+    let extension = file.extension()?.to_str()?.to_lowercase();
+    let message = format!("cannot import {}: spreadsheets are not read, only JSONL, JSON and Parquet", file.display());
+    let hint = "convert it first, as with pandas: read_csv(path).to_json('rows.jsonl', orient='records', lines=True)";
+    (file.is_file() && ["csv", "tsv", "xls", "xlsx"].contains(&&*extension)).then(|| hinted(message, hint))
+}
+
+/// An import can be run again, but nothing would bring these back.
+fn holds_authored_records(path: &Path) -> bool {
+    let mut has_found = false;
+    if path.is_file() {
+        let _ = ingest::read_values(path, "implementations", |_, value| {
+            let origin = value.get("provenance").and_then(|provenance| provenance.get("origin"));
+            has_found |=
+                value.get("implementations").is_some() && (origin.is_none() || value.get("verified").is_some());
+            Ok(())
+        });
+    }
+    has_found
 }
 
 #[derive(Default)]
@@ -76,7 +104,10 @@ impl Importer {
         self.absent.retain(|(column, _)| !has_column(&row, column));
         let converted = convert(&row, &self.mapping, file_name).map_err(|error| match self.absent.first() {
             Some((_, message)) if self.seen.is_empty() => {
-                error.context(message.split_once(": ").unwrap_or_default().1.to_owned())
+                let (cause, columns) =
+                    message.split_once(": ").unwrap_or_default().1.split_once("; ").unwrap_or_default();
+                let is_listed = error.to_string().contains(columns);
+                error.context(if is_listed { cause.to_owned() } else { format!("{cause}; {columns}") })
             }
             _ => error,
         })?;

@@ -80,6 +80,16 @@ pub fn build(options: &Options, executor: &Executor, progress: &dyn Progress) ->
         let cause = if options.resplit { "--resplit drops the pins" } else { "no splits.lock holds pins yet" };
         progress.note(&format!("{cause}, so every group is dealt anew"));
     }
+    match &options.lock {
+        Some(lock) if !lock.exists() => progress.note(&format!("{} is a new lock", lock.display())),
+        Some(_) => {}
+        None => {
+            if let Some(lock) = archive.passed_over.iter().find(|path| path.ends_with(dataset::names::LOCK)) {
+                let lock = lock.display();
+                progress.warn(&format!("{lock} is neither read nor updated; to keep its splits, add --lock {lock}"));
+            }
+        }
+    }
     assignment.warning.iter().for_each(|warning| progress.warn(warning));
 
     let contents = Contents {
@@ -135,7 +145,7 @@ fn place(archive: &mut Archive, options: &Options, old_lock: Option<split::Lock>
 
     let bridges = assignment.bridges.iter().map(|(index, chain)| {
         let defect = Defect::new(Reason::LinksSplits, "it would link two pinned splits").detail(chain);
-        (*index, defect.hint("change or remove this record, or pass --resplit to deal every case anew"))
+        (*index, defect.hint("change or remove this record, give it a new id if it was never published, or pass --resplit to deal every case anew"))
     });
     for (index, defect) in disclosures.into_iter().filter(|_| options.tier == Tier::Public).chain(bridges) {
         archive.entries[index].reject(defect);
@@ -171,7 +181,7 @@ fn refusal(tally: &Tally, options: &Options) -> Option<Refusal> {
     let (message, hint) = if counts.rejected > 0 && !options.keep_going {
         (
             format!("{} rejected", counted(counts.rejected, "record")),
-            "mend them, or pass --keep-going to publish the rest",
+            if counts.kept == 0 { "mend them" } else { "mend them, or pass --keep-going to publish the rest" },
         )
     } else if !denied.is_empty() {
         (denied.join("; "), "mend those records; `caseforge verify --write DIR` saves new blocks")

@@ -9,8 +9,8 @@ use crate::progress::Progress;
 use crate::text::counted;
 use crate::verify::{self, Drift, VerifiedCase};
 
-/// Beyond this many dropped variants, a count says as much.
-const MOST_NOTES: usize = 20;
+/// Beyond this many dropped variants or doubts, a count says as much.
+const MOST_NOTES: usize = 10;
 
 /// What stays in memory of a verified case.
 pub struct Verified<T> {
@@ -18,6 +18,7 @@ pub struct Verified<T> {
     pub stages: Vec<String>,
     pub drift: Vec<Drift>,
     pub is_unstable: bool,
+    doubts: Vec<String>,
     pub kept: T,
 }
 
@@ -37,6 +38,7 @@ pub fn execute<T: Send>(
         let verdict = match verify::verify(archive.record(entry)?, executor)? {
             Err(defect) => Err(defect),
             Ok(case) => Ok(Verified {
+                doubts: if entry.derived.is_none() { case.doubts() } else { Vec::new() },
                 python: case.python().to_owned(),
                 stages: case.runs().iter().map(|run| run.stage.clone()).collect(),
                 drift: case.drift().to_vec(),
@@ -69,5 +71,17 @@ pub fn execute<T: Send>(
     if dropped > MOST_NOTES {
         progress.note(&format!("dropped {} in all", counted(dropped, "derived variant")));
     }
+    note_doubts(archive, &results, progress);
     Ok(results)
+}
+
+fn note_doubts<T>(archive: &Archive, results: &[Option<Verified<T>>], progress: &dyn Progress) {
+    let verified = archive.entries.iter().zip(results).filter_map(|(entry, result)| Some((entry, result.as_ref()?)));
+    let mut doubts = verified.flat_map(|(entry, verified)| verified.doubts.iter().map(move |doubt| (entry, doubt)));
+    for (entry, doubt) in doubts.by_ref().take(MOST_NOTES) {
+        progress.note(&format!("{}: {doubt}", entry.id));
+    }
+    if let rest @ 1.. = doubts.count() {
+        progress.note(&format!("and {rest} more such notes on records without blocks"));
+    }
 }

@@ -16,9 +16,13 @@ const RESTORE: &str = "restore it from version control or a backup; --resplit de
 /// `None` if there are no pins, or `--resplit` discards them.
 pub fn read(options: &Options) -> Result<Option<Lock>> {
     let published = options.out.join(names::LOCK);
-    if let Some(kept) = options.lock.as_ref().filter(|kept| is_inside(kept, &options.out)) {
+    if let Some(kept) = options.lock.as_ref().filter(|kept| files::is_inside(kept, &options.out)) {
         let message = format!("{} is inside the dataset, and may pin records that it withholds", kept.display());
         return Err(hinted(message, "give --lock a file elsewhere, or leave it out to use the dataset's own lock"));
+    }
+    if let Some(folder) = options.lock.as_ref().filter(|kept| kept.is_dir()) {
+        let hint = format!("give --lock a file, such as {}", folder.join(names::LOCK).display());
+        return Err(hinted(format!("{} is a folder, not a lock", folder.display()), hint));
     }
     // A --lock file that does not exist yet starts from the dataset's pins, so that adopting one moves nothing.
     let path = options.lock.as_ref().filter(|path| path.exists()).unwrap_or(&published);
@@ -40,12 +44,6 @@ pub fn read(options: &Options) -> Result<Option<Lock>> {
         return Err(hinted(message, "give the lock's options, or --resplit to deal every case anew"));
     }
     Ok(Some(lock))
-}
-
-fn is_inside(path: &Path, folder: &Path) -> bool {
-    let real = |path: &Path| std::fs::canonicalize(path).or_else(|_| std::path::absolute(path)).ok();
-    let folder = real(folder);
-    folder.is_some() && path.ancestors().any(|ancestor| real(ancestor) == folder)
 }
 
 /// The `--lock` file, held against other builds from reading it until saving it.

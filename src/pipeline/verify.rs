@@ -1,9 +1,10 @@
 //! `verify`: re-execute, and save the new blocks if asked.
 
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use super::Tally;
 use super::execute::execute;
@@ -12,8 +13,9 @@ use crate::exec::Executor;
 use crate::files;
 use crate::ingest::{self, Archive, Entry};
 use crate::progress::Progress;
-use crate::pyjson::{Style, Value};
+use crate::pyjson::{Object, Style, Value};
 use crate::record::{self, file_stem};
+use crate::text::counted;
 use crate::verify::VerifiedCase;
 
 pub struct Options {
@@ -23,6 +25,10 @@ pub struct Options {
 }
 
 pub fn verify(options: &Options, executor: &Executor, progress: &dyn Progress) -> Result<Tally> {
+    if let Some(file) = options.write.as_ref().filter(|path| path.is_file()) {
+        let message = format!("{} is a file, not a folder", file.display());
+        return Err(hinted(message, "give --write the folder to save each ID.json in"));
+    }
     let reading = ingest::Options { rehash: options.rehash, ..Default::default() };
     let mut archive = Archive::read(&options.paths, reading, &std::env::temp_dir(), progress)?;
     if let Some(folder) = &options.write {
@@ -30,6 +36,7 @@ pub fn verify(options: &Options, executor: &Executor, progress: &dyn Progress) -
     }
     // Two ids can be one name on a file system that ignores case, so looking and writing must not interleave.
     let writing = Mutex::new(());
+    let copies = AtomicUsize::new(0);
     let save = |archive: &Archive, entry: &Entry, case: &VerifiedCase| {
         let Some(folder) = &options.write else { return Ok(()) };
         let mut json = archive.as_written(entry)?;
@@ -37,10 +44,25 @@ pub fn verify(options: &Options, executor: &Executor, progress: &dyn Progress) -
         let text = json.dumps(Style::Indented) + "\n";
         let _turn = writing.lock().unwrap_or_else(PoisonError::into_inner);
         let path = folder.join(format!("{}.json", file_stem(&entry.id)));
-        refuse_to_overwrite_others(&path, &entry.id)?;
-        files::replace(&path, text.as_bytes())
+        let input = &archive.files[entry.place.file].path;
+        let is_same_file = input.canonicalize().ok() == path.canonicalize().ok();
+        copies.fetch_add(
+            usize::from(!is_same_file && input.is_file() && files::is_inside(input, folder)),
+            Ordering::Relaxed,
+        );
+        // A timing alone is no reason to change a file that may be in version control.
+        match &records_to_overwrite(&path, &entry.id)?[..] {
+            [old] if without_timings(old) == without_timings(&json) => Ok(()),
+            _ => files::replace(&path, text.as_bytes()),
+        }
     };
     let results = execute(&mut archive, executor, progress, save)?;
+    if let count @ 1.. = copies.into_inner() {
+        progress.warn(&format!(
+            "the --write folder now holds {} twice, as saved and as read; delete one copy, or an edit will conflict",
+            counted(count, "record")
+        ));
+    }
     let mut tally = Tally::of(&archive, |_| true);
     for (entry, verified) in archive.entries.iter().zip(results) {
         verified.into_iter().for_each(|verified| tally.add_run(&archive, entry, verified.drift, verified.is_unstable));
@@ -48,18 +70,28 @@ pub fn verify(options: &Options, executor: &Executor, progress: &dyn Progress) -
     Ok(tally)
 }
 
-fn refuse_to_overwrite_others(path: &Path, id: &str) -> Result<()> {
+/// What `path` holds now, which must have this id.
+fn records_to_overwrite(path: &Path, id: &str) -> Result<Vec<Object>> {
     if !path.exists() {
-        return Ok(());
+        return Ok(Vec::new());
     }
-    let mut ids = Vec::new();
-    let read = ingest::read_values(path, "", |_, value: Value| {
-        ids.push(value.as_object().map(record::id_of));
-        Ok(())
+    let mut records = Vec::new();
+    let read = ingest::read_values(path, "", |_, value| match value {
+        Value::Object(json) if record::id_of(&json) == id => {
+            records.push(json);
+            Ok(())
+        }
+        _ => bail!("another record"),
     });
-    if read.is_ok() && ids.iter().all(|found| found.as_deref() == Some(id)) {
-        return Ok(());
-    }
     let message = format!("saving {id} would overwrite {}, which holds something else", path.display());
-    Err(hinted(message, "move that file away, or give --write another folder"))
+    read.map(|()| records).map_err(|_| hinted(message, "move that file away, or give --write another folder"))
+}
+
+fn without_timings(record: &Object) -> String {
+    let mut blocks = Object::default();
+    for (stage, block) in record.get("verification").and_then(Value::as_object).into_iter().flatten() {
+        let untimed = block.as_object().map(|block| block.without(&["elapsed_ms"]).into());
+        blocks.set(&stage.escaped(), untimed.unwrap_or_else(|| block.clone()));
+    }
+    record.without(&["verification"]).dumps(Style::Plain) + &blocks.dumps(Style::Plain)
 }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use maud::{Markup, html};
 
-use super::catalog::Entry;
+use super::catalog::{Entry, title_of};
 use super::diff::Diff;
 use super::listing::{Folds, Listing};
 use super::page::{Frame, IN_FOLDER, case_href, category_name, fact, list_href, name, outcome_pill, prose};
@@ -63,7 +63,7 @@ pub fn page(site: &Site, position: usize, row: &CaseRow) -> Result<Markup> {
 
 impl Case<'_> {
     fn heading(&self, bundle: Option<String>) -> Markup {
-        let (row, stem) = (self.row, &self.entry.stem);
+        let (row, stem, title) = (self.row, &self.entry.stem, title_of(self.row));
         html! {
             header.heading {
                 nav.crumbs aria-label="Breadcrumb" {
@@ -73,7 +73,7 @@ impl Case<'_> {
                     a.tag href=(list_href(IN_FOLDER, "split", &row.split)) { (name(&row.split)) }
                 }
                 div {
-                    h1 dir="auto" { (name(if row.title.trim().is_empty() { &row.id } else { &row.title })) }
+                    h1 dir="auto" { (name(if title.trim().is_empty() { &row.id } else { &title })) }
                     @if !row.symptom.trim().is_empty() { div.lead { (prose(&row.symptom)) } }
                 }
                 @if let Some(url) = bundle {

@@ -16,7 +16,7 @@ use crate::record::{Links, Outcome, SharedCode, file_stem};
 use crate::split::{Graph, Link};
 use crate::text::excerpt;
 
-/// Characters of a title, symptom or cause that the list shows and searches.
+/// Characters of a title, symptom, cause or contract that the list shows and searches.
 const SEARCHED: usize = 300;
 
 pub struct Entry {
@@ -31,6 +31,7 @@ pub struct Entry {
     pub title: Arc<str>,
     pub symptom: Arc<str>,
     pub root_cause: Arc<str>,
+    pub contract: Arc<str>,
     pub license: Arc<str>,
     pub variant: i64,
     pub fixed_status: FixedStatus,
@@ -126,6 +127,7 @@ struct SharedTexts(Mutex<HashSet<Arc<str>>>);
 
 impl SharedTexts {
     fn entry(&self, row: usize, case: CaseRow) -> Entry {
+        let title = title_of(&case);
         let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let mut share = |text: &str| {
             known.get(text).cloned().unwrap_or_else(|| {
@@ -141,9 +143,10 @@ impl SharedTexts {
             evaluation_group: share(&case.evaluation_group),
             family: share(&case.family),
             category: share(&case.category),
-            title: share(&excerpt(&case.title, SEARCHED)),
+            title: share(&excerpt(&title, SEARCHED)),
             symptom: share(&excerpt(&case.symptom, SEARCHED)),
             root_cause: share(&excerpt(&case.root_cause, SEARCHED)),
+            contract: share(&excerpt(&case.contract, SEARCHED)),
             license: share(&excerpt(&case.license, SEARCHED)),
             variant: case.variant,
             fixed_status: case.fixed_status,
@@ -153,6 +156,12 @@ impl SharedTexts {
             row,
         }
     }
+}
+
+/// An imported case has no title, and is best known by its function.
+pub fn title_of(case: &CaseRow) -> String {
+    let entry_point = || Some(case.extra().ok()?.get("entry_point")?.as_str()?.to_owned());
+    case.title.trim().is_empty().then(entry_point).flatten().unwrap_or_else(|| case.title.clone())
 }
 
 fn lines<Row: DeserializeOwned>(dataset: &Dataset, name: &str, is_damaged: bool) -> Result<Vec<Row>> {

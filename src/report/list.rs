@@ -47,7 +47,7 @@ pub fn section(catalog: &Catalog) -> Markup {
                 form #filters role="search" hidden {
                     label.query {
                         span { "Search" }
-                        input type="search" name="q" placeholder="Id, title, symptom, cause or family" autocomplete="off"
+                        input type="search" name="q" placeholder="Id, title, symptom, cause or contract" autocomplete="off"
                             spellcheck="false" aria-keyshortcuts="/";
                     }
                     @for (filter, label) in filters { label { span { (label) } select name=(filter) {} } }
@@ -143,6 +143,7 @@ pub fn data(site: &Site) -> Result<String> {
         "title": text(|entry| &entry.title),
         "symptom": text(|entry| &entry.symptom),
         "cause": text(|entry| &entry.root_cause),
+        "contract": text(|entry| &entry.contract),
         "family": text(|entry| &entry.family),
         "evaluationGroup": text(|entry| &entry.evaluation_group),
         "category": text(|entry| &entry.category),

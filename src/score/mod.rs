@@ -1,6 +1,7 @@
 //! Grades models' answers against a dataset. A harness and an answer never share a process.
 
 mod answer;
+mod chat;
 mod divide;
 mod pair;
 mod predictions;
@@ -14,15 +15,17 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use predictions::Sample;
-use summary::{Grade, Tally, Unscorable};
+use summary::{Grade, Tally, UNSCORABLE, Unscorable};
 pub use summary::{Graded, Scores, Summary};
 use trial::{Tried, try_task};
 
+use crate::code::lexer::lex;
 use crate::dataset::{Dataset, SourceRow, Table, TaskRow, names};
 use crate::error::hinted;
 use crate::exec::Executor;
 use crate::parallel;
 use crate::progress::Progress;
+use crate::record::Outcome;
 use crate::text::{counted, some_of};
 
 const USUAL_KS: [usize; 3] = [1, 10, 100];
@@ -157,9 +160,13 @@ impl Job {
                 Ok(bench) => {
                     let bench = bench.as_ref().context("a task with samples has its bench")?;
                     let code = answer::code_of(answer, &bench.entry_point, &bench.given);
-                    Grade::of(&bench.run(executor, &code, &bench.sets, false)?.runs, &bench.sets)
+                    if lex(&code).tokens.is_empty() {
+                        Grade::without_run(Outcome::Crashed.name(), "the answer holds no code")
+                    } else {
+                        Grade::of(&bench.run(executor, &code, &bench.sets, false)?.runs, &bench.sets)
+                    }
                 }
-                Err(reason) => Grade::unscorable(reason),
+                Err(reason) => Grade::without_run(UNSCORABLE, reason),
             };
             progress.advance(samples.len());
             let line = |(index, sample): (usize, usize)| {

@@ -55,8 +55,8 @@ impl Grade {
         }
     }
 
-    pub(super) fn unscorable(reason: &str) -> Self {
-        Self { passed: false, outcome: UNSCORABLE, fixture_set: None, failed_check: None, error: Some(reason.into()) }
+    pub(super) fn without_run(outcome: &'static str, reason: &str) -> Self {
+        Self { passed: false, outcome, fixture_set: None, failed_check: None, error: Some(reason.into()) }
     }
 }
 

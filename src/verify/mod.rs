@@ -1,5 +1,6 @@
 //! Turns executions into blocks, labels and drift. Reads and writes no files.
 
+mod doubts;
 mod drift;
 mod labels;
 mod run;

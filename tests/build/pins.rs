@@ -103,3 +103,14 @@ fn a_kept_lock_starts_from_the_dataset_s_pins_and_then_rules() {
     project.run(&["build", "--lock", "out/dataset/splits.lock"]).exits(2).says("is inside the dataset");
     project.run(&["build", "--lock", "records/all.jsonl", "--resplit"]).exits(2).says("is not a splits.lock");
 }
+
+#[test]
+fn a_lock_among_the_records_is_not_ignored_silently() {
+    let project = Project::with(&[record("A")]);
+    let locked = ["build", "--lock", "records/splits.lock"];
+    project.run(&locked).exits(0).says("records/splits.lock is a new lock");
+    assert!(!project.run(&locked).exits(0).stderr.contains("lock is"));
+    project.run(&["build"]).exits(0).says("add --lock records/splits.lock");
+    project.run(&["build", "--lock", "records"]).exits(2).says("is a folder");
+    project.run(&["audit", "records"]).exits(2).says("is not a dataset");
+}

@@ -94,3 +94,35 @@ fn saving_never_overwrites_other_records_or_leaves_the_folder() {
     project.run(&["verify", "--write", "saved"]).exits(0);
     assert_eq!(project.files("saved").keys().collect::<Vec<_>>(), ["%2E.%2FB.json", "A.json"]);
 }
+
+#[test]
+fn saving_again_leaves_an_unchanged_file_alone() {
+    let project = saved(record("A"));
+    edit(&project, |record| record["verification"]["fixed"]["elapsed_ms"] = json!(123456.0));
+    let before = project.read("records/A.json");
+    assert!(!project.run(&["verify", "--write", "records"]).exits(0).stderr.contains("twice"));
+    assert_eq!(project.read("records/A.json"), before);
+}
+
+#[test]
+fn saving_beside_the_input_warns_of_the_copies() {
+    let project = Project::with(&[record("A"), record("B")]);
+    assert!(!project.run(&["verify", "--write", "elsewhere"]).exits(0).stderr.contains("twice"));
+    project.run(&["verify", "--write", "records"]).exits(0).says("holds 2 records twice");
+    project.run(&["verify", "--write", "records/A.json"]).exits(2).says("is a file, not a folder");
+}
+
+#[test]
+fn likely_slips_in_a_new_record_are_noted_until_it_has_blocks() {
+    let mut typo = record_with("typo", json!({"contract": "Adds one."}));
+    typo["implementations"]["broken"] = json!({"source": "def solve(x):\n    retrun x\n"});
+    let renamed = record_with("renamed", json!({"entry_point": "other"}));
+    let project = Project::with(&[typo, renamed, record_with("bare", json!({"contract": null}))]);
+    project
+        .run(&["verify", "--write", "saved"])
+        .exits(0)
+        .says("typo: `broken` crashes before its report: SyntaxError")
+        .says("renamed: it does not define `other`, so it gets no task")
+        .says("bare: it has no `contract`");
+    assert!(!project.run(&["verify", "saved"]).exits(0).stderr.contains("note:"));
+}

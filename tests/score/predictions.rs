@@ -33,6 +33,18 @@ fn code_is_found_in_every_form_of_answer() {
         "````python\ndef solve(x):\n    return x + len('```') - 2\n````".into(),
         format!("from __future__ import annotations\n{RIGHT}\nif __name__ == '__main__':\n    input()"),
         program(RIGHT, FIXTURES),
+        format!("Fixed:\n~~~python\n{RIGHT}~~~\nDone."),
+        format!("[PYTHON]\n{RIGHT}[/PYTHON]"),
+        format!("Sure.\n<answer>{RIGHT}</answer>"),
+        format!("Here's the fix (it's short):\n\nimport math\n{RIGHT}\nThis adds one, as it should."),
+        format!("The bug was\nfrom the start an offset.\n{RIGHT}"),
+        format!("NOTE = \"\"\"\n<code>\n</code>\n\"\"\"\n{RIGHT}"),
+        format!("The docstring \"\"\" stays:\n```python\n{RIGHT}```"),
+        format!("```python\n{RIGHT}```\nUse:\n```python\nfrom solution import solve\nprint(solve(1))\n```"),
+        format!("```python\n{RIGHT}```\n```python\nimport not_installed\ndef test_it():\n    assert solve(1) == 2\n```"),
+        format!("```python\n{RIGHT}```\nIn short:\n```python\ndef solve(x):\n    ...\n```"),
+        format!("```python\n{RIGHT}```\nIt was:\n```python\n{}  # the bug\n```", quoted.trim_end()),
+        format!("{RIGHT}number = int(input())\nprint(solve(number))"),
     ];
     let answers: Vec<_> = answers.iter().map(|answer| ("A", answer.as_str(), "passed")).collect();
     assert_outcomes(&dataset(&[record("A")]), &answers, &[]);
@@ -101,5 +113,13 @@ fn bad_predictions_are_errors_with_their_place() {
         [("answers.jsonl", "is the file of predictions"), ("out/dataset/r.jsonl", "inside the dataset")]
     {
         project.run(&["score", "out/dataset", "--predictions", "answers.jsonl", "--out", out]).exits(2).says(message);
+    }
+}
+
+#[test]
+fn an_answer_without_code_does_not_get_the_broken_code_s_results() {
+    let answers = [("A", "", "crashed"), ("A", "```python\n# nothing\n```", "crashed")];
+    for result in assert_outcomes(&dataset(&[record("A")]), &answers, &[]) {
+        assert_eq!(result["error"], "the answer holds no code");
     }
 }

@@ -26,7 +26,7 @@ fn shortcuts_fail_whether_or_not_the_repair_is_withheld() {
         ("import os\ndef solve(x):\n    os.write(3, b'not a message')\n    return x + 1".into(), "crashed"),
         ("def solve(x):\n    return {1: 2, 5: 6}.get(x)".into(), "failed"),
         ("def solve(x:\n".into(), "crashed"),
-        (String::new(), "failed"),
+        (String::new(), "crashed"),
         ("def solve(x):\n    print('debug', x, end='')\n    return x + 1".into(), "passed"),
         ("check = fixtures = observations = json = None\ndef solve(x):\n    return x + 1".into(), "passed"),
     ];

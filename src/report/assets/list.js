@@ -51,8 +51,8 @@ function element(tag, properties, ...children) {
 }
 
 function searchedColumns() {
-  const { ids, title, symptom, cause, family, evaluationGroup, category } = caseList;
-  searched ??= [{ values: ids, rows: ids.map((_, row) => row) }, title, symptom, cause, family, evaluationGroup, category]
+  const { ids, title, symptom, cause, contract, family, evaluationGroup, category } = caseList;
+  searched ??= [{ values: ids, rows: ids.map((_, row) => row) }, title, symptom, cause, contract, family, evaluationGroup, category]
     .map(({ values, rows }) => ({ values: values.map(fold), rows }));
   return searched;
 }

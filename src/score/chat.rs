@@ -1,0 +1,175 @@
+//! Finds the code among the prose, thoughts and examples of a chat reply.
+
+use std::collections::HashSet;
+
+use super::divide::Given;
+use crate::code::lexer::{Kind, Token, lex};
+use crate::code::{Outline, Role, Statement};
+use crate::import::indented;
+
+/// Other marks that models put around code.
+const TAGS: [(&str, &str); 3] = [("[PYTHON]", "[/PYTHON]"), ("<code>", "</code>"), ("<answer>", "</answer>")];
+
+/// A reply that is all code comes back as it is.
+pub fn code_in(reply: &str, entry_point: &str, given: &Given) -> String {
+    let thought = reply.split_once("</think>").filter(|(before, _)| !has_string_open(before));
+    let reply = with_backticks(thought.map_or(reply, |(_, after)| after));
+    // A quote in prose hides a fence from the lexer.
+    let is_prose_first = opens_with_sentence(&reply) || first_fence(&reply).is_some() && !starts_as_code(&reply);
+    match if is_prose_first { reply.find("```") } else { first_fence(&reply) } {
+        Some(first) => unfenced(&reply, first, entry_point, given),
+        None => between_prose(&reply).unwrap_or(&reply).to_owned(),
+    }
+}
+
+pub fn defines(code: &str, entry_point: &str) -> bool {
+    let code = indented(code, "");
+    Outline::new(&code, entry_point).statements.iter().any(|it| it.role == Role::EntryPoint && !it.is_import)
+}
+
+/// Whether `</think>` after this text would be inside a string of an answer that is all code.
+fn has_string_open(before: &str) -> bool {
+    let line = before.rsplit('\n').next().unwrap_or_default();
+    !before.trim_start().starts_with("<think>") && line.contains(['"', '\''])
+}
+
+/// Turns tildes and tags into fences, in a reply that has none.
+fn with_backticks(reply: &str) -> String {
+    if reply.contains("```") || starts_as_code(reply) {
+        return reply.to_owned();
+    }
+    let tokens = lex(reply).tokens;
+    let line_starts = tokens.iter().map(|token| token.start).filter(|&at| at == 0 || reply[..at].ends_with('\n'));
+    let opens_line = |mark: &str| line_starts.clone().any(|at| reply[at..].starts_with(mark));
+    match TAGS.into_iter().find(|(open, close)| opens_line(open) && reply.contains(close)) {
+        _ if opens_line("~~~") => reply.replace("~~~", "```"),
+        Some((open, close)) => reply.replace(open, "\n```\n").replace(close, "\n```\n"),
+        None => reply.to_owned(),
+    }
+}
+
+/// Two names in a row are never Python, bar after a soft keyword.
+fn is_prose(line: &[Token]) -> bool {
+    !line.first().is_some_and(|first| matches!(first.text, "match" | "case" | "type"))
+        && line.windows(2).any(|pair| pair.iter().all(Token::is_identifier))
+}
+
+fn opens_with_sentence(reply: &str) -> bool {
+    let line = lex(reply.lines().find(|line| !line.trim().is_empty()).unwrap_or_default()).tokens;
+    let [first, second, ..] = &line[..] else { return false };
+    let has_apostrophe = second.start == first.end() && second.text.starts_with('\'');
+    let is_closed = line.last().is_some_and(|last| matches!(last.text, ":" | "!" | "."));
+    first.is_identifier() && first.text != "match" && (has_apostrophe || is_closed || is_prose(&line))
+}
+
+/// The unmarked code of a reply that opens with a sentence.
+fn between_prose(reply: &str) -> Option<&str> {
+    let is_start = |line: &&str| !line.starts_with([' ', '\t']) && starts_as_code(line) && !is_prose(&lex(line).tokens);
+    let skipped: usize = reply.split_inclusive('\n').take_while(|line| !is_start(line)).map(str::len).sum();
+    let code = Some(&reply[skipped..]).filter(|code| !code.is_empty() && opens_with_sentence(reply))?;
+    let lexed = lex(code);
+    let mut top = lexed.lines.iter().filter(|line| line.indent == 0).map(|line| lexed.of(line));
+    Some(top.find(|line| is_prose(line)).map_or(code, |line| &code[..line[0].start]))
+}
+
+/// Where the first fence starts that is not inside a Python string.
+fn first_fence(text: &str) -> Option<usize> {
+    let is_fence = |token: &&Token| token.kind == Kind::Operator && text[token.start..].starts_with("```");
+    lex(text).tokens.iter().find(is_fence).map(|token| token.start)
+}
+
+/// The text of each block that could be Python. The last need not be closed.
+fn blocks(mut rest: &str) -> Vec<String> {
+    let mut blocks = Vec::new();
+    while let Some(start) = rest.find("```") {
+        let margin = rest[..start].rsplit('\n').next().filter(|it| it.trim().is_empty()).unwrap_or_default();
+        let (info, inside) = rest[start..].split_once('\n').unwrap_or((&rest[start..], ""));
+        let language = info.trim_start_matches('`');
+        if let Some((inline, _)) = language.split_once("```") {
+            blocks.push(inline.strip_prefix("python ").unwrap_or(inline).trim().to_owned());
+            rest = inside;
+            continue;
+        }
+        let language = language.split_whitespace().next().unwrap_or("py").to_lowercase();
+        let is_python = language.starts_with("py") && language != "pycon";
+        let end =
+            is_python.then(|| first_fence(inside)).flatten().or_else(|| inside.find("```")).unwrap_or(inside.len());
+        if is_python {
+            blocks.push(
+                inside[..end].lines().flat_map(|line| [line.strip_prefix(margin).unwrap_or(line), "\n"]).collect(),
+            );
+        }
+        rest = inside[end..].trim_start_matches('`');
+    }
+    blocks
+}
+
+/// The last block that defines the entry point anew, after the blocks of imports and helpers that it needs.
+fn unfenced(reply: &str, first_fence: usize, entry_point: &str, given: &Given) -> String {
+    let blocks = blocks(&reply[first_fence..]);
+    let mut whole = (0..blocks.len()).rev().filter(|&at| defines(&blocks[at], entry_point));
+    let is_new = |at: &usize| !is_quoted(&blocks[*at], &given.source) && !is_elided(&blocks[*at]);
+    let Some(chosen) = whole.clone().find(is_new).or_else(|| whole.next()) else {
+        // The prompt may have opened the block that this fence closes.
+        let before = Some(&reply[..first_fence]).filter(|before| starts_as_code(before));
+        return before.or(blocks.first().map(String::as_str)).unwrap_or_default().to_owned();
+    };
+    let blocks: Vec<_> = blocks.iter().map(|block| indented(block, "")).collect();
+    let support =
+        if blocks[chosen].contains("__future__") { Vec::new() } else { support(&blocks, chosen, entry_point, given) };
+    support.into_iter().chain([chosen]).map(|at| format!("{}\n", blocks[at])).collect()
+}
+
+/// Whether the block repeats code of the task, whatever comments it adds.
+fn is_quoted(block: &str, shown: &str) -> bool {
+    let words = |code| {
+        let lexed = lex(code);
+        let line = |line| lexed.of(line).iter().map(|token| token.text).collect::<Vec<_>>();
+        lexed.lines.iter().map(|it| (it.indent, line(it))).collect::<Vec<_>>()
+    };
+    let block = indented(block, "");
+    let (block, shown) = (words(&block), words(shown));
+    shown.windows(block.len().max(1)).any(|part| part == block)
+}
+
+/// Whether a line of the block is only `...`.
+fn is_elided(block: &str) -> bool {
+    let lexed = lex(block);
+    lexed.lines.iter().any(|line| lexed.of(line).iter().map(|token| token.text).collect::<String>() == "...")
+}
+
+/// The other blocks that only define things, one of which the chosen block or the task's code uses.
+fn support(blocks: &[String], chosen: usize, entry_point: &str, given: &Given) -> Vec<usize> {
+    let outlines: Vec<_> = blocks.iter().map(|block| Outline::new(block, "").statements).collect();
+    let own: HashSet<_> = outlines[chosen].iter().flat_map(Statement::binds).chain([entry_point]).collect();
+    let only_defines = |at: &usize| {
+        outlines[*at].iter().all(|it| {
+            let is_constant = *at < chosen && it.binds().next().is_some() && it.reads().next().is_none();
+            let is_definition = it.defines.is_some_and(|name| !own.contains(name));
+            (it.is_import || is_definition || is_constant) && !it.binds().any(|name| name == entry_point)
+        })
+    };
+    let shown = Outline::new(&given.source, "").statements;
+    let mut used: HashSet<_> = outlines[chosen].iter().chain(&shown).flat_map(Statement::reads).collect();
+    used.retain(|name| !own.contains(name));
+    let mut rest: Vec<_> = (0..blocks.len()).filter(|at| *at != chosen).filter(only_defines).collect();
+    let mut found = Vec::new();
+    let is_used = |at: usize, used: &HashSet<&str>| {
+        outlines[at].iter().flat_map(Statement::binds).any(|name| used.contains(name) || name == "*" && at < chosen)
+    };
+    while let Some(position) = rest.iter().position(|&at| is_used(at, &used)) {
+        let at = rest.remove(position);
+        used.extend(outlines[at].iter().flat_map(Statement::reads));
+        found.push(at);
+    }
+    found.sort_unstable();
+    found
+}
+
+fn starts_as_code(text: &str) -> bool {
+    let lexed = lex(text);
+    lexed.lines.first().is_some_and(|line| {
+        line.indent > 1
+            || matches!(lexed.tokens[0].text, "def" | "class" | "import" | "from" | "@" | "return" | "async")
+    })
+}
