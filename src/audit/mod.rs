@@ -13,6 +13,7 @@ mod groups;
 mod lock;
 mod manifest;
 mod records;
+mod rejections;
 mod replay;
 mod rules;
 mod sources;
@@ -118,7 +119,7 @@ fn contents(context: &Context, options: &Options, executor: Option<&Executor>) -
     let dataset = Dataset { folder: context.folder.root().to_owned(), manifest: manifest.clone() };
     match &options.records[..] {
         [] => log.unchecked("that the cases are what the records say, and that none was left out (--records)"),
-        paths => records::check(context, &dataset, paths, &cases, &sources)?,
+        paths => records::check(context, &dataset, paths, &cases, &sources, executor)?,
     }
     match executor {
         None => log.unchecked("that the programs really give the stored output (--replay)"),

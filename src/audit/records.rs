@@ -8,9 +8,10 @@ use anyhow::Result;
 use super::case::Case;
 use super::fields::Fields;
 use super::sources::Sources;
-use super::{Context, Reason, groups};
+use super::{Context, Reason, groups, rejections};
 use crate::dataset::{CaseRow, Dataset, SourceRow, StageRow, names};
 use crate::digest::Digest;
+use crate::exec::Executor;
 use crate::ingest::{self, Archive, Entry, State};
 use crate::parallel;
 use crate::pyjson::Style;
@@ -39,6 +40,7 @@ pub(super) fn check(
     paths: &[PathBuf],
     cases: &[Case],
     sources: &Sources,
+    executor: Option<&Executor>,
 ) -> Result<()> {
     let Context { manifest, log, progress, .. } = *context;
     // Links matter only where the rows show fewer than the records, and ours only if the dataset's are the same.
@@ -64,6 +66,7 @@ pub(super) fn check(
         log.unchecked(format!("the file hash and blocks of {count} whose files have changed since the build: {ids}"));
     }
     inputs.check_omissions(&paths.into_keys().map(String::as_str).collect(), sources);
+    rejections::check(context, &archive, sources, executor)?;
     if links {
         let full_links = cases.iter().map(|case| {
             ties.get(&case.id).filter(|_| case.facts.is_reduced).map_or(&case.facts.links, |tie| &tie.entry.links)

@@ -1,8 +1,11 @@
-//! Which top-level names a statement binds, changes and reads. Works on tokens, so nested scopes count as one.
+//! Which top-level names a statement binds, changes and reads. Works on tokens, so the code need not parse.
 
 use std::collections::HashSet;
 
 use super::lexer::{Kind, Lexed, Line, Token, lex};
+
+/// Deeper definitions count as part of the one around them, which bounds our own recursion.
+const MAX_NESTING: usize = 32;
 
 #[derive(Debug, Default)]
 pub struct Names<'a> {
@@ -15,42 +18,76 @@ pub struct Names<'a> {
 impl<'a> Names<'a> {
     /// `lines` are those of one top-level statement.
     pub fn of(lexed: &Lexed<'a>, lines: &[Line]) -> Self {
-        let mut top = Self::default();
+        let (mut names, of_definitions) = Self::of_block(lexed, lines, 0);
+        names.reads.extend(of_definitions);
+        names
+    }
+
+    /// Also returns, apart, what the functions and classes that it defines take from outside themselves.
+    fn of_block(lexed: &Lexed<'a>, lines: &[Line], depth: usize) -> (Self, HashSet<&'a str>) {
+        let (mut block, mut of_definitions) = (Self::default(), HashSet::new());
+        // Names that are certain to have been bound by now, each with the indentation within which that holds.
+        let (mut certain, mut scopes) = (HashSet::new(), Vec::<(usize, &str)>::new());
         let mut rest = lines;
         while let Some(line) = rest.first() {
             let tokens = lexed.of(line);
-            let Some(name) = defined_name(tokens) else {
-                let mut comprehension = HashSet::new();
-                let mut own = Self::default();
-                own.scan(tokens, &mut comprehension);
-                top.reads.extend(own.reads.difference(&comprehension));
-                top.binds.extend(own.binds);
-                top.changes.extend(own.changes);
-                rest = &rest[1..];
-                continue;
-            };
-            let length = 1 + rest[1..].iter().take_while(|inner| inner.indent > line.indent).count();
-            top.binds.insert(name);
-            top.reads.extend(free_names(lexed, &rest[..length]));
-            rest = &rest[length..];
-        }
-        top
-    }
-
-    /// Adds one logical line. Names bound by a comprehension or a lambda go to `inner`.
-    fn scan(&mut self, tokens: &[Token<'a>], inner: &mut HashSet<&'a str>) {
-        for simple in simple_statements(tokens) {
-            match simple[0].text {
-                "import" | "from" => self.binds.extend(imported(simple)),
-                _ => self.scan_simple(simple, inner),
+            while let Some((_, name)) = scopes.pop_if(|(indent, _)| *indent > line.indent) {
+                certain.remove(name);
             }
+            if let Some(name) = defined_name(tokens).filter(|_| depth < MAX_NESTING) {
+                let length = 1 + rest[1..].iter().take_while(|inner| inner.indent > line.indent).count();
+                block.binds.insert(name);
+                of_definitions.extend(free_names(lexed, &rest[..length], depth));
+                rest = &rest[length..];
+                continue;
+            }
+            let is_loop = tokens[0].text == "for";
+            for (index, simple) in simple_statements(tokens).enumerate() {
+                let own = Self::of_simple(simple);
+                block.reads.extend(own.reads.difference(&certain));
+                block.changes.extend(own.changes.difference(&certain));
+                let is_compound = simple.last().is_some_and(|last| last.text == ":");
+                if index == 0 && (is_loop || !is_compound) && !simple.iter().any(is_augmenting) {
+                    let new = own.binds.iter().filter(|name| certain.insert(**name));
+                    scopes.extend(new.map(|name| (line.indent + usize::from(is_loop), *name)));
+                }
+                block.binds.extend(own.binds);
+            }
+            rest = &rest[1..];
         }
+        (block, of_definitions)
     }
 
-    fn scan_simple(&mut self, tokens: &[Token<'a>], inner: &mut HashSet<&'a str>) {
+    fn of_simple(tokens: &[Token<'a>]) -> Self {
+        let (mut names, mut inner) = (Self::default(), HashSet::new());
+        match tokens {
+            [first, ..] if matches!(first.text, "import" | "from") => names.binds.extend(imported(tokens)),
+            [first, rest @ ..] if first.text == "case" && is_case_clause(tokens) => {
+                let (pattern, guard) = rest.split_at(rest.iter().position(|it| it.text == "if").unwrap_or(rest.len()));
+                for (at, token) in pattern.iter().enumerate().filter(|(_, token)| token.is_identifier()) {
+                    match (tokens[at].text, pattern.get(at + 1).map_or("", |next| next.text)) {
+                        (".", _) | (_, "=") => {}
+                        (_, "(" | ".") => _ = names.reads.insert(token.text),
+                        _ => _ = names.binds.insert(token.text),
+                    }
+                }
+                names.scan(guard, &mut inner);
+                inner.extend(&names.binds);
+            }
+            // A declaration such as `rows: int` neither reads nor binds its name.
+            [_, colon, annotation @ ..] if colon.text == ":" && !tokens.iter().any(assigns) => {
+                names.scan(annotation, &mut inner)
+            }
+            _ => names.scan(tokens, &mut inner),
+        }
+        names.reads.retain(|name| !inner.contains(name));
+        names
+    }
+
+    /// Names bound by a comprehension or a lambda go to `inner`.
+    fn scan(&mut self, tokens: &[Token<'a>], inner: &mut HashSet<&'a str>) {
         let text = |index: usize| tokens.get(index).map_or("", |token| token.text);
         let value_start = tokens.iter().position(|token| token.text == "lambda").unwrap_or(tokens.len());
-        let assigns = |token: &Token| token.depth == 0 && token.kind == Kind::Operator && is_assignment(token.text);
         let mut targets_end = tokens[..value_start].iter().rposition(assigns).unwrap_or(0);
         if let Some(colon) = tokens[..targets_end].iter().position(|token| token.depth == 0 && token.text == ":") {
             targets_end = colon;
@@ -107,36 +144,38 @@ pub fn simple_statements<'t, 'a>(line: &'t [Token<'a>]) -> impl Iterator<Item = 
     let is_header = matches!(
         line.first().map_or("", |token| token.text),
         "if" | "elif" | "else" | "for" | "while" | "try" | "except" | "finally" | "with" | "def" | "class" | "async"
-    );
+    ) || is_case_clause(line);
     let colon = if is_header { line.iter().position(|token| token.depth == 0 && token.text == ":") } else { None };
     let (header, body) = line.split_at(colon.map_or(0, |colon| colon + 1));
     std::iter::once(header).chain(body.split(|token| token.text == ";")).filter(|tokens| !tokens.is_empty())
 }
 
-/// The names that a function or a class takes from the module.
-fn free_names<'a>(lexed: &Lexed<'a>, lines: &[Line]) -> HashSet<&'a str> {
-    let mut names = Names::default();
-    let (mut locals, mut outer) = (HashSet::new(), HashSet::new());
-    let is_class = lexed.of(&lines[0])[0].text == "class";
-    let body_indent = lines.get(1).map(|line| line.indent);
-    for line in lines {
-        for simple in simple_statements(lexed.of(line)) {
-            if simple[0].text == "global" {
-                outer.extend(simple[1..].iter().filter(|token| token.is_identifier()).map(|token| token.text));
-            } else if let Some(name) = defined_name(simple) {
-                // A method's name does not hide a top-level one.
-                if !(is_class && Some(line.indent) == body_indent) {
-                    locals.insert(name);
-                }
-                scan_header(simple, &mut locals, &mut outer);
-            } else {
-                names.scan(simple, &mut locals);
-            }
-        }
+/// Whether `case` opens a clause of a `match` here, and is not a variable.
+fn is_case_clause(line: &[Token]) -> bool {
+    let colon = line.iter().position(|token| token.depth == 0 && token.text == ":");
+    line.first().is_some_and(|first| first.text == "case")
+        && colon.is_some_and(|colon| colon > 1 && !line[..colon].iter().any(assigns))
+}
+
+/// The names that a function or a class takes from outside itself.
+fn free_names<'a>(lexed: &Lexed<'a>, lines: &[Line], depth: usize) -> HashSet<&'a str> {
+    let (mut body, of_definitions) = Names::of_block(lexed, &lines[1..], depth + 1);
+    let mut outer = HashSet::new();
+    let mut parts = simple_statements(lexed.of(&lines[0]));
+    let header = parts.next().unwrap_or_default();
+    let mut parameters = HashSet::new();
+    scan_header(header, &mut parameters, &mut outer);
+    for own in parts.map(Names::of_simple) {
+        body.reads.extend(own.reads);
+        body.binds.extend(own.binds);
     }
-    names.reads.retain(|name| !locals.contains(name) && !names.binds.contains(name));
-    names.reads.extend(outer);
-    names.reads
+    let statements = lines.iter().flat_map(|line| simple_statements(lexed.of(line)));
+    let globals = statements.filter(|simple| simple[0].text == "global").flatten();
+    outer.extend(globals.filter(|token| token.is_identifier()).map(|token| token.text));
+    // A method does not see the names of its class.
+    if header[0].text == "class" { &mut outer } else { &mut body.reads }.extend(of_definitions);
+    outer.extend(body.reads.iter().filter(|name| !body.binds.contains(*name) && !parameters.contains(*name)));
+    outer
 }
 
 /// Parameters are local, while defaults, annotations and base classes are looked up outside.
@@ -161,8 +200,13 @@ fn imported<'a>(statement: &[Token<'a>]) -> Vec<&'a str> {
     names.split(|token| token.text == ",").filter_map(bound).collect()
 }
 
-fn is_assignment(operator: &str) -> bool {
-    operator.ends_with('=') && !matches!(operator, "==" | "!=" | "<=" | ">=" | ":=")
+fn assigns(token: &Token) -> bool {
+    let is_assignment = token.text.ends_with('=') && !matches!(token.text, "==" | "!=" | "<=" | ">=" | ":=");
+    token.depth == 0 && token.kind == Kind::Operator && is_assignment
+}
+
+fn is_augmenting(token: &Token) -> bool {
+    assigns(token) && token.text != "="
 }
 
 /// The names inside the replacement fields of an f-string.
@@ -170,6 +214,12 @@ fn interpolated_names<'a>(token: &Token<'a>) -> Vec<&'a str> {
     if !token.string_parts().0.contains(['f', 'F']) {
         return Vec::new();
     }
-    let fields = token.text.split('{').skip(1).map(|rest| rest.split('}').next().unwrap_or(rest));
-    fields.flat_map(|field| lex(field).tokens).filter(Token::is_identifier).map(|token| token.text).collect()
+    let mut names = Vec::new();
+    for rest in token.text.split("{{").flat_map(|part| part.split('{').skip(1)) {
+        let tokens = lex(rest.split('}').next().unwrap_or(rest)).tokens;
+        let end = tokens.iter().position(|token| token.depth == 0 && matches!(token.text, ":" | "!"));
+        let is_read = |at: &usize| tokens[*at].is_identifier() && (*at == 0 || tokens[at - 1].text != ".");
+        names.extend((0..end.unwrap_or(tokens.len())).filter(is_read).map(|at| tokens[at].text));
+    }
+    names
 }

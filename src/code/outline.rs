@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use super::fixtures::FixtureSets;
-use super::lexer::{Lexed, Line, Token, lex_folding_data};
+use super::lexer::{Kind, Lexed, Line, Token, lex_folding_data};
 use super::names::{Names, defined_name};
 
 pub const DEFAULT_ENTRY_POINT: &str = "solve";
@@ -46,6 +46,11 @@ impl<'a> Statement<'a> {
     pub fn reads(&self) -> impl Iterator<Item = &'a str> {
         self.names.reads.iter().copied()
     }
+
+    /// The top-level names whose values it may alter in place, in no order.
+    pub fn changes(&self) -> impl Iterator<Item = &'a str> {
+        self.names.changes.iter().copied()
+    }
 }
 
 #[derive(Debug)]
@@ -64,6 +69,17 @@ impl<'a> Outline<'a> {
         let fixtures = FixtureSets::find(&outline, entry_point);
         outline.assign_roles(entry_point, fixtures.as_ref().map(|(_, statement)| *statement));
         outline.fixture_sets = fixtures.map(|(sets, _)| sets);
+        outline
+    }
+
+    /// A harness may use `N` in ways that the text does not reveal. Where `N` is the record's variant, it is still
+    /// taken to pick the fixtures, from sets whose numbers are not known.
+    pub fn of_variant(source: &'a str, entry_point: &str, variant: i64) -> Self {
+        let mut outline = Self::new(source, entry_point);
+        if outline.fixture_sets.is_none() {
+            outline.fixture_sets =
+                FixtureSets::unnumbered(&outline).filter(|it| i64::from(it.selected) == variant.max(1));
+        }
         outline
     }
 
@@ -130,13 +146,19 @@ impl<'a> Outline<'a> {
         let harness_start = self.harness_start(entry, entry_point);
         let mut providers: HashMap<&str, Vec<usize>> = HashMap::new();
         let mut pending = vec![entry];
+        let modules: HashSet<_> = self.statements.iter().filter(|it| it.is_import).flat_map(Statement::binds).collect();
+        let holders = self.statements.iter().filter(|it| !it.is_import && !self.is_scalar(it));
+        let data: HashSet<_> = holders.flat_map(Statement::binds).collect();
         for (index, statement) in self.statements.iter().enumerate() {
             let is_definition = statement.defines.is_some() || statement.is_import;
             let is_replaced = index < entry && statement.defines == Some(entry_point);
             if Some(index) == fixtures || is_replaced || index >= harness_start && !is_definition {
                 continue;
             }
-            for name in statement.names.binds.union(&statement.names.changes) {
+            // `random.seed(1)` sets a module up, while `random.shuffle(cases)` only uses it.
+            let handles_data = statement.reads().any(|name| data.contains(name));
+            let changed = statement.changes().filter(|name| !(handles_data && modules.contains(name)));
+            for name in statement.binds().chain(changed).collect::<HashSet<_>>() {
                 providers.entry(name).or_default().push(index);
             }
             let is_future = self.tokens(statement).get(1).is_some_and(|token| token.text == "__future__");
@@ -152,8 +174,22 @@ impl<'a> Outline<'a> {
         while let Some(index) = pending.pop() {
             let statement = &mut self.statements[index];
             statement.role = if index == entry { Role::EntryPoint } else { Role::Needed };
-            pending.extend(statement.names.reads.iter().filter_map(|name| providers.remove(name)).flatten());
+            let statement = &self.statements[index];
+            for name in statement.reads() {
+                let Some(indices) = providers.get_mut(name) else { continue };
+                // Top-level code that runs at once cannot see what is bound after it.
+                let runs_now = statement.defines.is_none() && index != entry;
+                let is_early = runs_now && indices.first().is_some_and(|first| *first < index);
+                let is_seen = |other: &mut usize| !is_early || *other < index;
+                pending.extend(indices.extract_if(.., is_seen));
+            }
         }
+    }
+
+    /// Whether the statement is as plain as `SEED = 7`.
+    pub fn is_scalar(&self, statement: &Statement) -> bool {
+        let tokens = self.tokens(statement);
+        statement.lines.len() == 1 && statement.names.reads.is_empty() && !tokens.iter().any(|it| it.kind == Kind::Open)
     }
 
     /// The first statement that runs the entry point, directly or through functions defined anywhere.
@@ -167,13 +203,16 @@ impl<'a> Outline<'a> {
             callers.insert(function);
             pending.extend(readers.remove(function).unwrap_or_default());
         }
-        let runs_it = |Statement { names, defines, .. }: &Statement| {
-            let wraps_it = names.binds.contains(entry_point) || names.changes.contains(entry_point);
+        // A wrapper that comes after the harness's function is the harness's.
+        let mut later = entry + 1..self.statements.len();
+        let check = later.find(|&index| self.statements[index].defines == Some(HARNESS_FUNCTION));
+        let runs_it = |index: usize| {
+            let Statement { names, defines, .. } = &self.statements[index];
+            let wraps_it = (names.binds.contains(entry_point) || names.changes.contains(entry_point))
+                && check.is_none_or(|check| index < check);
             defines.is_none() && !wraps_it && names.reads.iter().any(|name| callers.contains(name))
         };
-        (entry + 1..self.statements.len())
-            .find(|&index| runs_it(&self.statements[index]))
-            .unwrap_or(self.statements.len())
+        (entry + 1..self.statements.len()).find(|&index| runs_it(index)).unwrap_or(self.statements.len())
     }
 
     /// Whether the statement is the line `N = 1`, in which alone the variants of a family differ.

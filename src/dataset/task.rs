@@ -25,7 +25,8 @@ impl Draft {
     pub fn of(case: &CaseRow) -> Result<Option<Self>> {
         let extra = case.extra()?;
         let entry_point = extra.get("entry_point").and_then(Value::as_str).unwrap_or(DEFAULT_ENTRY_POINT);
-        let outline = |stage| case.stage(stage).map(|stage| Outline::new(&stage.source, entry_point));
+        let outline =
+            |stage| case.stage(stage).map(|stage| Outline::of_variant(&stage.source, entry_point, case.variant));
         let (broken, fixed) = (outline(BROKEN), outline(FIXED));
         let (shown, request, heading, code) = match (&broken, &fixed) {
             (Some(broken), _) => (broken, "Fix the bug in", "Code", broken.code_under_test()),

@@ -13,7 +13,7 @@ enum Repair<'a> {
     Code(Digest),
     /// By its whole source, where the code under test says too little.
     Source(u64),
-    /// By the bug that it mends, since a public download lacks the repair itself.
+    /// By the bug that it mends, since a repair may be rewritten, and a public download lacks it.
     OfBug(&'a str, Digest),
 }
 
@@ -51,11 +51,8 @@ fn withheld_by(entry: &Entry) -> Vec<Repair<'_>> {
     let own_code = own_code.filter(|&repair| ![code(BROKEN), code(ATTEMPT)].contains(&Some(repair)));
     let mut repairs: Vec<_> = own_code.map(Repair::Code).into_iter().collect();
     if let Some(content) = entry.content.as_ref().filter(|content| content.hides_repair) {
-        match content.repair_source {
-            Some(source) => repairs.push(Repair::Source(source)),
-            None if entry.exposure == Exposure::Restricted => repairs.extend(bug_of(entry)),
-            None => {}
-        }
+        repairs.extend(content.repair_source.map(Repair::Source));
+        repairs.extend(bug_of(entry).filter(|_| entry.exposure == Exposure::Restricted));
     }
     repairs
 }

@@ -91,6 +91,14 @@ impl Withheld {
             }
             withheld.paths.push(path);
         }
+        // `"fields": ["fixed"]` and `"withhold": "fixed"` mean the stage, and would withhold nothing.
+        let loose = withheld.paths.iter().filter(|path| !json.has_key(first_segment(path)));
+        let loose = loose.map(|path| first_segment(path.strip_prefix("stages.").unwrap_or(path)));
+        let remarks = value.as_object().into_iter().flatten().filter_map(|(_, remark)| remark.as_str());
+        let is_shown_stage = |name: &&str| present.iter().any(|it| it == name) && !withheld.stages.contains(*name);
+        if let Some(name) = loose.chain(remarks).find(is_shown_stage) {
+            return Err(malformed(format!("it names the stage `{name}`, but not under `stages`")));
+        }
         for named in withheld.stages.iter().filter(|named| !present.iter().any(|name| name == *named)) {
             let meant =
                 |name: &&Cow<str>| resembles(named, name, usize::from(name.len() > 4)) || named.contains(&***name);
@@ -166,19 +174,18 @@ fn check_path(json: &Object, path: &str) -> Result<(), Defect> {
     if path.split('.').any(|part| part.is_empty() || part != part.trim()) || path.contains(['*', '[', '$', ',']) {
         return Err(malformed(format!("{path:?} is not a dotted path")));
     }
-    let mut object = json;
+    let mut objects = vec![json];
     for part in path.split('.') {
-        if !object.has_key(part) {
-            let is_meant =
-                |key: &str| resembles(part, key, usize::from(part.len() > 5 && !part.ends_with(char::is_numeric)));
-            let is_meant = |key: &Cow<str>| is_meant(key) || path.starts_with(&format!("{key}/"));
-            return match object.iter().map(|(key, _)| key.escaped()).find(is_meant) {
-                Some(key) => Err(malformed(format!("it names `{path}`, but the record spells that key `{key}`"))),
-                None => Ok(()),
-            };
+        let values: Vec<_> = objects.iter().filter_map(|object| object.get(part)).collect();
+        let is_meant =
+            |key: &str| resembles(part, key, usize::from(part.len() > 5 && !part.ends_with(char::is_numeric)));
+        let is_meant = |key: &Cow<str>| is_meant(key) || path.starts_with(&format!("{key}/"));
+        let lacking = objects.iter().filter(|object| !object.has_key(part));
+        if let Some(key) = lacking.flat_map(|object| object.iter()).map(|(key, _)| key.escaped()).find(is_meant) {
+            return Err(malformed(format!("it names `{path}`, but the record spells that key `{key}`")));
         }
-        let Some(inner) = object.get(part).and_then(Value::as_object) else { break };
-        object = inner;
+        let items = values.into_iter().flat_map(|value| value.as_array().unwrap_or(std::slice::from_ref(value)));
+        objects = items.filter_map(Value::as_object).collect();
     }
     Ok(())
 }

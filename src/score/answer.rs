@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 
 use super::chat::{code_in, defines};
-use super::divide::{Given, text};
+use super::given::Given;
+use super::harness::text;
 use crate::code::lexer::lex;
 use crate::code::{Outline, Role};
 use crate::import::indented;

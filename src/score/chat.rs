@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::divide::Given;
+use super::given::Given;
 use crate::code::lexer::{Kind, Token, lex};
 use crate::code::{Outline, Role, Statement};
 use crate::import::indented;

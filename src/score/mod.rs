@@ -2,7 +2,8 @@
 
 mod answer;
 mod chat;
-mod divide;
+mod given;
+mod harness;
 mod pair;
 mod predictions;
 mod programs;

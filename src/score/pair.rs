@@ -5,7 +5,8 @@ use std::sync::Arc;
 use anyhow::Result;
 use serde::Deserialize;
 
-use super::divide::{Given, Harness};
+use super::given::Given;
+use super::harness::Harness;
 use super::programs::{CANDIDATE, JUDGE, hex};
 use crate::exec::{Execution, Executor, Interpreter, Limit};
 use crate::record::{Outcome, Report};

@@ -1,18 +1,27 @@
 //! Decides whether a task can be scored, from its own programs alone: through the divided harness, they must do what
 //! they do in one process. No answer has a say in it.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 
 use super::answer::code_of;
-use super::divide::{Given, Harness};
+use super::given::Given;
+use super::harness::{Harness, prepares_shared_state};
 use super::pair::{Bench, Run, Session};
 use crate::code::Outline;
 use crate::dataset::{CaseRow, SourceRow, StageRow};
-use crate::exec::{Executor, HashSeed, Program};
+use crate::exec::{Executor, HashSeed, Interpreter, Program};
 use crate::pyjson::{Style, Value};
 use crate::record::{ATTEMPT, BROKEN, FIXED, Observation, Outcome, Report};
 
 const IN_SHARED_CODE: &str = "the bug is in code of which the harness keeps its own copy";
+const UNSEEN_BUG: &str = "the harness does not see the bug from another process, so it would pass the broken code";
+
+/// How far to look for fixture sets that the text does not number.
+const MOST_SETS: u32 = 16;
+/// Where fixtures are computed from `N` and never run out, a family has this many variants.
+const USUAL_SETS: u32 = 5;
 
 /// `Err` says why the task is unscorable.
 pub type Tried = std::result::Result<Bench, String>;
@@ -20,11 +29,11 @@ pub type Tried = std::result::Result<Bench, String>;
 pub fn try_task(case: &CaseRow, entry_point: &str, source: &SourceRow, executor: &Executor) -> Result<Tried> {
     let reporting =
         [BROKEN, ATTEMPT].into_iter().filter_map(|name| case.stage(name)).find(|it| it.outcome == Outcome::Failed);
-    let outline_of = |name| case.stage(name).map(|stage| Outline::new(&stage.source, entry_point));
+    let outline_of = |name| case.stage(name).map(|stage| Outline::of_variant(&stage.source, entry_point, case.variant));
     let Some(stage) = case.stage(FIXED).or(reporting).or(case.stage(BROKEN)) else {
         return Ok(Err("it has neither `broken` nor `fixed`".into()));
     };
-    let outline = Outline::new(&stage.source, entry_point);
+    let outline = Outline::of_variant(&stage.source, entry_point, case.variant);
     let Some(code) = outline.code_under_test() else {
         return Ok(Err(format!("`{}` does not define `{entry_point}`", stage.stage)));
     };
@@ -32,21 +41,62 @@ pub fn try_task(case: &CaseRow, entry_point: &str, source: &SourceRow, executor:
         Some(broken) => Given::for_repair(&broken, entry_point),
         None => Given::for_writing(&outline, &case.contract, entry_point),
     };
-    let mut sets = outline.fixture_sets.as_ref().map_or(vec![0], |sets| sets.numbers.clone());
-    let own_set = outline.fixture_sets.as_ref().map_or(0, |sets| sets.selected);
-    sets.sort_by_key(|set| *set != own_set);
-    let bench = Bench {
-        interpreter: executor.interpreter(Some(&source.python))?,
-        entry_point: entry_point.to_owned(),
-        harness: Harness::of(&outline, entry_point),
-        given,
-        sets,
-        compiled: String::new(),
-        is_live: true,
+    // A failure that is reproduced would not show that this matters to a right answer.
+    if stage.stage != FIXED && prepares_shared_state(&outline) {
+        return Ok(Err("the harness prepares state that the code under test would not see in its own process".into()));
+    }
+    let interpreter = executor.interpreter(Some(&source.python))?;
+    let sets = fixture_sets(&outline, &interpreter, executor)?;
+    let code = code_of(&code, entry_point, &given);
+    let conduct = |harness| {
+        let bench = Bench {
+            interpreter: interpreter.clone(),
+            entry_point: entry_point.to_owned(),
+            harness,
+            given: given.clone(),
+            sets: sets.clone(),
+            compiled: String::new(),
+            is_live: true,
+        };
+        Trial { case, stage, outline: &outline, executor, bench, is_unstable: source.unstable }.conduct(&code)
     };
-    let code = code_of(&code, entry_point, &bench.given);
-    let trial = Trial { case, stage, outline: &outline, executor, bench, is_unstable: source.unstable };
-    trial.conduct(&code)
+    let [usual, copying] = [false, true].map(|copies_classes| Harness::of(&outline, entry_point, copies_classes));
+    let is_other = usual.copied_classes != copying.copied_classes;
+    Ok(match conduct(usual)? {
+        // A stand-in will not do for a harness that takes the result apart, as `dataclasses.asdict` does.
+        Err(reason) if is_other => conduct(copying)?.map_err(|_| reason),
+        tried => tried,
+    })
+}
+
+/// The program's own set first; just 0 if it has none.
+fn fixture_sets(outline: &Outline, python: &Interpreter, executor: &Executor) -> Result<Vec<u32>> {
+    let Some(sets) = &outline.fixture_sets else { return Ok(vec![0]) };
+    let mut numbers = sets.numbers.clone();
+    if numbers.is_empty() {
+        let (mut seen, mut is_endless) = (HashSet::new(), true);
+        for number in 1..=MOST_SETS {
+            let run = run_whole(outline, number, python, executor)?;
+            let checks: Vec<_> = observations(&run).iter().map(|it| it.json.dumps(Style::Plain)).collect();
+            if !checks.is_empty() && seen.insert(checks) {
+                numbers.push(number);
+            } else if number >= USUAL_SETS || run.outcome.is_limit() {
+                is_endless = false;
+                break;
+            }
+        }
+        numbers.retain(|number| *number != sets.selected && (!is_endless || *number <= USUAL_SETS));
+        numbers.push(sets.selected);
+    }
+    numbers.sort_by_key(|number| *number != sets.selected);
+    Ok(numbers)
+}
+
+fn run_whole(outline: &Outline, set: u32, python: &Interpreter, executor: &Executor) -> Result<Run> {
+    let source =
+        &outline.fixture_sets.as_ref().map_or(outline.source.to_owned(), |sets| sets.select(outline.source, set));
+    let executions = executor.run(python, &[Program { source, hash_seed: HashSeed::First }])?;
+    Ok(Run::of_program(set, &executions[0]))
 }
 
 struct Trial<'a> {
@@ -76,7 +126,7 @@ impl Trial<'_> {
             if is_sound {
                 continue;
             }
-            let whole = self.run_whole(run.set)?;
+            let whole = run_whole(self.outline, run.set, &self.bench.interpreter, self.executor)?;
             if name == FIXED && whole.outcome != Outcome::Passed {
                 if is_own {
                     return Ok(Err(format!("`fixed` does not pass here, even in one process: {}", summary(&whole))));
@@ -94,7 +144,9 @@ impl Trial<'_> {
         }
         self.bench.sets.retain(|set| !barred.contains(set));
         self.bench.compiled = session.compiled;
-        self.bench.is_live = session.is_live;
+        // A stage that dies early does not show what the harness does with an object of one of its classes.
+        let is_unseen = self.stage.outcome == Outcome::Crashed && !self.bench.given.classes.is_empty();
+        self.bench.is_live = session.is_live || is_unseen;
         Ok(match self.fault_of_shared_code(&session.runs[0])? {
             Some(fault) => Err(fault.into()),
             None => Ok(self.bench),
@@ -124,14 +176,6 @@ impl Trial<'_> {
         Run { set, outcome: self.stage.outcome, report: Report::in_stdout(&self.stage.stdout), error }
     }
 
-    fn run_whole(&self, set: u32) -> Result<Run> {
-        let source = self.outline.source;
-        let source = &self.outline.fixture_sets.as_ref().map_or(source.to_owned(), |sets| sets.select(source, set));
-        let executions =
-            self.executor.run(&self.bench.interpreter, &[Program { source, hash_seed: HashSeed::First }])?;
-        Ok(Run::of_program(set, &executions[0]))
-    }
-
     /// A pass speaks for itself. A failure must be the same failure, or it might be of our making.
     fn agree(&self, divided: &Run, whole: &Run) -> bool {
         let (ours, theirs) = (observations(divided), observations(whole));
@@ -154,16 +198,18 @@ impl Trial<'_> {
         let outline = |name| self.case.stage(name).map(|stage| Outline::new(&stage.source, entry_point));
         let shares_other = |name| {
             outline(name).is_some_and(|it| {
-                Harness::of(&it, entry_point).shared.iter().any(|it| !self.outline.source.contains(it))
+                Harness::of(&it, entry_point, false).shared.iter().any(|it| !self.outline.source.contains(it))
             })
         };
         if self.stage.stage == FIXED {
-            for name in [BROKEN, ATTEMPT].into_iter().filter(|name| shares_other(name)) {
+            // A stage that hit a limit is tried only if there is a reason to, since it will take as long again.
+            let is_due = |name| self.case.stage(name).is_some_and(|it| !it.outcome.is_limit() || shares_other(name));
+            for name in [BROKEN, ATTEMPT].into_iter().filter(|name| is_due(name)) {
                 let code = outline(name).and_then(|it| it.code_under_test()).unwrap_or_default();
                 let session =
-                    bench.run(self.executor, &code_of(&code, entry_point, &bench.given), &bench.sets, false)?;
+                    bench.run(self.executor, &code_of(&code, entry_point, &bench.given), &bench.sets[..1], true)?;
                 if session.runs.iter().all(|run| run.outcome == Outcome::Passed) {
-                    return Ok(Some(IN_SHARED_CODE));
+                    return Ok(Some(UNSEEN_BUG));
                 }
             }
             return Ok(None);

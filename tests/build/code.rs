@@ -106,6 +106,38 @@ fn fixtures_stay_out_even_if_the_function_reads_them() {
 }
 
 #[test]
+fn a_word_that_only_looks_like_the_fixtures_name_does_not_bring_them() {
+    let codes = [
+        "class Box:\n    rows: int\n\ndef solve(x):\n    return Box(x)\n",
+        "def solve(x):\n    match x:\n        case [*rows] if rows:\n            return 1\n        case Box(rows=1): return 2\n",
+        "def solve(x):\n    return f'{{rows}} {x.rows} {x!r} {x:rows}'\n",
+        "TABLE = {}\nfor k in range(3):\n    TABLE[k] = k\n\ndef solve(x):\n    return TABLE[x]\n",
+        "k = 2\nSCALE = k * 5\n\ndef solve(x):\n    return x * SCALE\n",
+        "import random\nrandom.seed(1)\n\ndef solve(x):\n    return random.choice(x)\n",
+    ];
+    let harness =
+        "rows = r = []\nfor k in (1, 2):\n    rows.append((k, 'expected'))\nrandom.shuffle(rows)\nsolve(rows)\n";
+    for code in codes {
+        assert_eq!(Outline::new(&format!("{code}{harness}"), "solve").code_under_test().unwrap(), code);
+    }
+}
+
+#[test]
+fn a_local_of_one_scope_does_not_hide_a_global_from_another() {
+    assert_all_under_test(
+        "unit = 2\n\ndef solve(x):\n    def half(unit):\n        return unit / 2\n    return half(x) * unit\n",
+    );
+    assert_all_under_test("size = 2\n\nclass solve:\n    size = 1\n    def grow(self):\n        return size\n");
+}
+
+#[test]
+fn a_wrapper_belongs_to_the_side_that_it_stands_on() {
+    let (code, wrapper) = ("def solve(x):\n    return x\n", "solve = guarded(solve)\n");
+    assert_all_under_test(&format!("{code}\n{wrapper}"));
+    assert_under_test(&format!("{code}def check(x):\n    pass\n{wrapper}"), code);
+}
+
+#[test]
 fn a_harness_that_resets_shared_state_stays_out() {
     let code = "SEEN = {}\n\ndef solve(x):\n    return SEEN.get(x)\n";
     let source =
@@ -145,6 +177,9 @@ fn fixture_sets_are_found_in_their_usual_forms() {
     assert_eq!(numbers("for x in [[1], [2]][N - 1]:\n    solve(x)"), Some(vec![1, 2]));
     assert_eq!(numbers("sets = [[i] for i in range(5)]\nsolve(sets[N - 1])"), None);
     assert_eq!(numbers("solve(N + 1)"), None);
+    assert_eq!(numbers("sets = [[1], [2]]\nsolve(sets[(N - 1) % len(sets)])"), Some(vec![1, 2]));
+    assert_eq!(numbers("sets = [[1], [2], [3]]\nsolve(sets[(N - 1) % 3])"), Some(vec![1, 2, 3]));
+    assert_eq!(numbers("sets = [[1], [2]]\nsets.append([3])\nsolve(sets[N - 1])"), None);
 }
 
 #[test]

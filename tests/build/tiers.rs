@@ -133,9 +133,15 @@ fn an_unclear_member_only_is_a_rejection() {
         json!({"fields": ["entry_point"]}),
         json!({"fields": ["member_only"]}),
         json!({"field": "repair"}),
+        json!({"fields": ["fixed"]}),
+        json!({"fields": ["fixed.source"]}),
+        json!({"fields": ["stages.fixed"]}),
+        json!({"withhold": "fixed"}),
+        json!({"fields": ["notes.Secret"]}),
     ];
     for member_only in unclear {
-        let run = Project::with(&[record_with("A", json!({"member_only": member_only}))]).run(&["check", "--json"]);
+        let record = record_with("A", json!({"member_only": member_only, "notes": [{"secret": 1}]}));
+        let run = Project::with(&[record]).run(&["check", "--json"]);
         assert_eq!(run.reasons("findings"), pairs(&[("A", "malformed_member_only")]), "for {member_only}");
     }
 }
@@ -172,4 +178,13 @@ fn a_public_download_withholds_the_repair_of_its_family_and_repeats_the_full_rec
         project.run(&["build", "--json"]).exits(1).reasons("rejections"),
         pairs(&[("sibling", "discloses_repair")])
     );
+}
+
+#[test]
+fn a_sibling_may_not_publish_a_rewritten_repair_of_the_same_bug() {
+    let keeper = record_with("A", json!({"member_only": {"stages": ["fixed"]}}));
+    let source = keeper["implementations"]["fixed"]["source"].as_str().unwrap().replace("return x", "return 0 + x");
+    let sibling = record_with("A", json!({"id": "sibling", "implementations": {"fixed": {"source": source}}}));
+    let run = Project::with(&[keeper, sibling]).run(&["build", "--json"]).exits(1);
+    assert_eq!(run.reasons("rejections"), pairs(&[("sibling", "discloses_repair")]));
 }

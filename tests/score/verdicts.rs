@@ -117,3 +117,40 @@ fn a_set_that_the_repair_fails_is_left_out() {
     let results = assert_outcomes(&project, &[("A", RIGHT, "passed"), ("A", "    return 2", "failed")], &[]);
     assert_eq!(results[1]["fixture_set"], 4);
 }
+
+#[test]
+fn a_fitted_repair_fails_however_the_harness_picks_its_set() {
+    let harnesses = [
+        "def main(number):\n    x, y = [(1, 2), (2, 3)][number - 1]\n    check('a', solve(x), y)\nmain(N)",
+        "if N == 1:\n    check('a', solve(1), 2)\nelse:\n    check('b', solve(5), 6)",
+        "sets = [(1, 2)] * 6\nsets.append((7, 8))\nsets[1:6] = [(1.0 * i / i, 2) for i in range(1, 6)]\n\
+         check(str(N), solve(sets[N - 1][0]), sets[N - 1][1])",
+        "check('a', solve(N), N + 1 if N < 9 else None)",
+    ];
+    for (harness, withheld) in harnesses.iter().flat_map(|harness| [(harness, json!([])), (harness, json!(["fixed"]))])
+    {
+        let stage = |code: &str| source(&format!("N = 1\n{code}"), harness);
+        let stages = json!({"broken": stage("def solve(x):\n    return x"), "fixed": stage(RIGHT)});
+        let project = dataset(&[json!({"id": "A", "implementations": stages, "member_only": {"stages": withheld}})]);
+        assert_outcomes(&project, &[("A", "    return 2", "failed"), ("A", RIGHT, "passed")], &[]);
+    }
+}
+
+#[test]
+fn an_answer_gets_the_source_s_helpers_but_not_a_test_runner_s_oracle() {
+    let shared = "STEP = 1\ndef advance(x):\n    return x + STEP\n";
+    let harness = "def oracle(x):\n    return x + 1\ndef test_it():\n    check('a', solve(1), oracle(1))\n\
+        for name in [name for name in globals() if name.startswith('test_')]:\n    globals()[name]()";
+    let stage = |code: &str| source(&format!("{shared}{code}"), harness);
+    let stages = json!({"broken": stage("def solve(x):\n    return x"), "fixed": stage(RIGHT)});
+    let answers = [("A", "    return advance(x)", "passed"), ("A", "    return oracle(x)", "crashed")];
+    assert_outcomes(&dataset(&[json!({"id": "A", "implementations": stages})]), &answers, &[]);
+}
+
+#[test]
+fn a_harness_that_seeds_the_code_s_generator_is_unscorable_even_without_the_repair() {
+    let code = "import random\ndef solve(x):\n    return random.randrange(0, 1) - x";
+    let broken = source(code, "def trial():\n    random.seed(7)\n    return solve(1)\ncheck('a', trial(), 0)");
+    let project = dataset(&[json!({"id": "A", "implementations": {"broken": broken}})]);
+    assert_outcomes(&project, &[("A", "    return 0", "unscorable")], &[]);
+}
