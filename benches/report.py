@@ -34,7 +34,8 @@ CHANGE = """([name, value]) => {
   return performance.now() - start;
 }"""
 PLAIN_SCAN = """(word) => {
-  const columns = ["title", "symptom", "cause", "contract", "family", "evaluationGroup", "category"].map((it) => caseList[it]);
+  const names = ["title", "symptom", "cause", "contract", "family", "evaluationGroup", "category"];
+  const columns = names.map((it) => caseList[it]);
   const start = performance.now();
   const texts = (id, row) => [id, ...columns.map((column) => column.values[column.rows[row]])].join(" ");
   window.hits = caseList.ids.filter((id, row) => texts(id, row).toLowerCase().includes(word));

@@ -75,11 +75,15 @@ pub fn prepares_shared_state(outline: &Outline) -> bool {
     let variables = code.iter().filter(|it| !it.is_import && it.defines.is_none()).flat_map(|it| it.binds());
     let variables: HashSet<_> = variables.collect();
     let is_random = code.iter().any(|it| it.is_import && text(outline, it).contains("random"));
+    // Each process would make its own `MISSING = object()`.
+    let sentinels = code.iter().filter(|it| text(outline, it).ends_with("= object()")).flat_map(|it| it.binds());
+    let sentinels: HashSet<_> = sentinels.collect();
     harness.iter().filter(|it| !it.is_import).any(|statement| {
         let tokens = lex(text(outline, statement)).tokens;
         let is_setting =
             |word: &str| matches!(word, "patch" | "catch_warnings" | "localcontext") || is_random && word == "seed";
         statement.changes().any(|name| variables.contains(name))
+            || statement.reads().any(|name| sentinels.contains(name))
             || tokens.windows(2).any(|pair| is_setting(pair[0].text) && matches!(pair[1].text, "(" | "."))
     })
 }

@@ -226,6 +226,19 @@ def test_the_records_show_a_case_that_was_dropped(forger, honest, audit):
     assert ("record_omitted", "A") in found(audit(forger.publish(), "--records", honest.parent / "records.jsonl"))
 
 
+@pytest.mark.parametrize("reason, flags", [("malformed", []), ("unexpected_pass", ["--replay"])])
+def test_the_records_show_a_sound_case_listed_as_rejected(reason, flags, caseforge, tmp_path, audit):
+    doctored = record("B", implementations={"broken": program("B", 1)})
+    dataset = build(caseforge, tmp_path, [record("A"), doctored], "--keep-going")
+    true = tmp_path / "true/records.jsonl"
+    build(caseforge, true.parent, [record("A"), record("B")])
+    assert audit(dataset, "--records", tmp_path / "records.jsonl", *flags, code=0)["findings"] == []
+    forger = Forger(dataset, tmp_path / "forged")
+    forger.source("A")["file_sha256"] = sha256(true.read_bytes())
+    forger.rejected[0]["reason"] = reason
+    assert found(audit(forger.publish(), "--records", true, *flags)) == {("record_omitted", "B")}
+
+
 def test_recorded_blocks_show_invented_results(caseforge, tmp_path, audit):
     build(caseforge, tmp_path, [record("A")])
     caseforge("verify", tmp_path / "records.jsonl", "--write", tmp_path / "saved")

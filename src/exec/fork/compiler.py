@@ -37,6 +37,8 @@ SEES_SERVER = frozenset(
     """_ncallbacks addaudithook co_code co_consts co_names get_freeze_count get_objects get_referrers getrefcount
     monitoring setprofile settrace""".split()
 )
+# Under so low a limit the shutdown of `threading` fails, at a point that depends on whether there was a fork.
+TINY_RECURSION_LIMIT = re.compile(rb"setrecursionlimit\(\s*\d\d?\s*\)")
 # With these it could see that a value is a constant: by its spare capacity, its lifetime or the code that holds it.
 SEES_CONSTANTS = frozenset("__del__ __sizeof__ _getframe dis f_code gc getsizeof inspect weakref".split())
 
@@ -150,7 +152,8 @@ def module(source: bytes) -> Module:
     constants = flatten((code,))
     bodies = [constant for constant in constants if type(constant) is CodeType]
     names = frozenset(name for body in bodies for name in body.co_names)
-    mode = FRESH if names & SEES_SERVER else SOURCE if any(map(iterates_set_constant, bodies)) else COMPILED
+    sees_server = names & SEES_SERVER or TINY_RECURSION_LIMIT.search(source)
+    mode = FRESH if sees_server else SOURCE if any(map(iterates_set_constant, bodies)) else COMPILED
     preloads = () if "modules" in names else leading_imports(code)
     return Module(code, names, frozenset(filter(has_identity, constants)), mode, " ".join(preloads).encode())
 
