@@ -80,8 +80,11 @@ pub fn prepares_shared_state(outline: &Outline) -> bool {
     let sentinels: HashSet<_> = sentinels.collect();
     harness.iter().filter(|it| !it.is_import).any(|statement| {
         let tokens = lex(text(outline, statement)).tokens;
-        let is_setting =
-            |word: &str| matches!(word, "patch" | "catch_warnings" | "localcontext") || is_random && word == "seed";
+        let is_setting = |word: &str| match word {
+            "patch" => outline.source.contains("mock"),
+            "seed" => is_random,
+            _ => matches!(word, "catch_warnings" | "localcontext"),
+        };
         statement.changes().any(|name| variables.contains(name))
             || statement.reads().any(|name| sentinels.contains(name))
             || tokens.windows(2).any(|pair| is_setting(pair[0].text) && matches!(pair[1].text, "(" | "."))
