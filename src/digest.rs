@@ -49,12 +49,20 @@ impl AsRef<[u8]> for Digest {
 
 impl fmt::Display for Digest {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let hex = self.0.iter().flat_map(|byte| [byte >> 4, byte & 15]).map(|nibble| HEX[usize::from(nibble)] as char);
-        formatter.write_str(&hex.collect::<String>())
+        formatter.write_str(&hex(self))
     }
 }
 
 const HEX: &[u8; 16] = b"0123456789abcdef";
+
+pub fn hex(bytes: impl AsRef<[u8]>) -> String {
+    bytes
+        .as_ref()
+        .iter()
+        .flat_map(|byte| [byte >> 4, byte & 15])
+        .map(|nibble| HEX[usize::from(nibble)] as char)
+        .collect()
+}
 
 #[derive(Clone, Default)]
 pub struct Hasher(Sha256);

@@ -43,3 +43,8 @@ pub fn is_inside(path: &Path, folder: &Path) -> bool {
     let folder = real(folder);
     folder.is_some() && path.ancestors().any(|ancestor| real(ancestor) == folder)
 }
+
+/// Whether two paths lead to one file that exists.
+pub fn is_same(one: &Path, other: &Path) -> bool {
+    one.canonicalize().is_ok_and(|one| other.canonicalize().is_ok_and(|other| one == other))
+}

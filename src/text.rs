@@ -20,3 +20,8 @@ pub fn some_of<T: AsRef<str>>(items: &[T], limit: usize) -> String {
     let shown = items.iter().take(limit).map(AsRef::as_ref).collect::<Vec<_>>().join(", ");
     if items.len() > limit { format!("{shown} and {} more", items.len() - limit) } else { shown }
 }
+
+/// The last line that is not blank, which in Python's standard error names what went wrong.
+pub fn last_line(text: &str) -> Option<&str> {
+    text.lines().rfind(|line| !line.trim().is_empty())
+}

@@ -60,8 +60,7 @@ pub fn run(args: Args, terminal: &Arc<Terminal>) -> Result<Status> {
 }
 
 fn check_out(out: &Path, args: &Args) -> Result<()> {
-    let real = |path: &Path| path.canonicalize().ok();
-    if real(out).is_some() && real(out) == real(&args.predictions) {
+    if files::is_same(out, &args.predictions) {
         return Err(hinted("--out is the file of predictions", "write the results to another file"));
     }
     if files::is_inside(out, &args.dataset) {

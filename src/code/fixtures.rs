@@ -14,7 +14,7 @@ pub struct FixtureSets {
     /// Every value that `N` can take, ascending; empty where only running the program can tell.
     pub numbers: Vec<u32>,
     /// The bytes of that value in the source.
-    pub(super) number: Range<usize>,
+    pub number: Range<usize>,
 }
 
 impl FixtureSets {

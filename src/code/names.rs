@@ -62,7 +62,7 @@ impl<'a> Names<'a> {
         let (mut names, mut inner) = (Self::default(), HashSet::new());
         match tokens {
             [first, ..] if matches!(first.text, "import" | "from") => names.binds.extend(imported(tokens)),
-            [first, rest @ ..] if first.text == "case" && is_case_clause(tokens) => {
+            [_, rest @ ..] if is_case_clause(tokens) => {
                 let (pattern, guard) = rest.split_at(rest.iter().position(|it| it.text == "if").unwrap_or(rest.len()));
                 for (at, token) in pattern.iter().enumerate().filter(|(_, token)| token.is_identifier()) {
                     match (tokens[at].text, pattern.get(at + 1).map_or("", |next| next.text)) {
@@ -152,9 +152,9 @@ pub fn simple_statements<'t, 'a>(line: &'t [Token<'a>]) -> impl Iterator<Item = 
 
 /// Whether `case` opens a clause of a `match` here, and is not a variable.
 fn is_case_clause(line: &[Token]) -> bool {
-    let colon = line.iter().position(|token| token.depth == 0 && token.text == ":");
+    let colon = || line.iter().position(|token| token.depth == 0 && token.text == ":");
     line.first().is_some_and(|first| first.text == "case")
-        && colon.is_some_and(|colon| colon > 1 && !line[..colon].iter().any(assigns))
+        && colon().is_some_and(|colon| colon > 1 && !line[..colon].iter().any(assigns))
 }
 
 /// The names that a function or a class takes from outside itself.

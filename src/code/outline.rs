@@ -172,8 +172,7 @@ impl<'a> Outline<'a> {
         }
         pending.extend(providers.remove(entry_point).unwrap_or_default());
         while let Some(index) = pending.pop() {
-            let statement = &mut self.statements[index];
-            statement.role = if index == entry { Role::EntryPoint } else { Role::Needed };
+            self.statements[index].role = if index == entry { Role::EntryPoint } else { Role::Needed };
             let statement = &self.statements[index];
             for name in statement.reads() {
                 let Some(indices) = providers.get_mut(name) else { continue };
@@ -216,7 +215,7 @@ impl<'a> Outline<'a> {
     }
 
     /// Whether the statement is the line `N = 1`, in which alone the variants of a family differ.
-    fn picks_fixtures(&self, statement: &Statement) -> bool {
+    pub fn picks_fixtures(&self, statement: &Statement) -> bool {
         self.fixture_sets.as_ref().is_some_and(|sets| statement.span.contains(&sets.number.start))
     }
 }

@@ -17,6 +17,7 @@ use super::scratch::Root;
 use super::watch::{Running, Streams, Worker, WorkerDied, watch};
 use super::{Engine, Execution, HashSeed, Interpreter, Kernel, Limit, Program, Settings, Warn, lock, output};
 use crate::error::hinted;
+use crate::text::last_line;
 
 pub const SANDBOX_OFF_HINT: &str = "if you trust these programs, or have isolated this machine, pass --sandbox off";
 
@@ -117,7 +118,7 @@ impl Local {
         let stderr = String::from_utf8_lossy(&trial.stderr);
         let reason = match trial.limit {
             Some(_) => "it is over a limit already",
-            None => stderr.lines().rfind(|line| !line.trim().is_empty()).unwrap_or("it ended at once"),
+            None => last_line(&stderr).unwrap_or("it ended at once"),
         };
         Err(hinted(
             format!("{} cannot start as programs would run it: {reason}", python.executable().display()),

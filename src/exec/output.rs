@@ -4,6 +4,7 @@ use memchr::memmem;
 
 use super::watch::Ended;
 use super::{EXIT_CODE_AT_LIMIT, Execution, Interpreter, Limit};
+use crate::text::last_line;
 
 pub fn execution(ended: Ended, source: &str, interpreter: &Interpreter, scratch: &std::path::Path) -> Execution {
     let Ended { limit, exit_code, output, elapsed } = ended;
@@ -56,8 +57,7 @@ fn ends_in_memory_error(stderr: &[u8]) -> bool {
     const DISTRESS: [&str; 5] =
         ["Exception ignored", "Error in atexit", "Error in sys.excepthook", "Fatal Python error", "lost sys.stderr"];
     let tail = String::from_utf8_lossy(&stderr[stderr.len().saturating_sub(4096)..]);
-    let last_line = tail.lines().rfind(|line| !line.trim().is_empty()).unwrap_or("");
-    let exception = last_line.split(':').next().unwrap_or("");
+    let exception = last_line(&tail).unwrap_or("").split(':').next().unwrap_or("");
     exception == "MemoryError"
         || exception.ends_with("._ArrayMemoryError")
         || (tail.contains("MemoryError") && DISTRESS.iter().any(|sign| tail.contains(sign)))

@@ -37,7 +37,7 @@ pub struct Imported {
 
 /// Writes every row of `file` to `out`, or on any error nothing.
 pub fn import(file: &Path, out: &Path, mapping: Mapping, progress: &dyn Progress) -> Result<Imported> {
-    if file.canonicalize().is_ok_and(|file| out.canonicalize().is_ok_and(|out| file == out)) {
+    if files::is_same(file, out) {
         return Err(hinted("--out is the file being imported", "write the records to another file"));
     }
     if holds_authored_records(out) {
@@ -86,8 +86,11 @@ struct Importer {
     imported: Imported,
     /// The line and content of each id.
     seen: HashMap<String, (u64, Digest)>,
-    /// The named columns that no row has had so far, each with its error.
+    /// The named columns that no row has had so far, each with the cause to give.
     absent: Vec<(String, String)>,
+    /// Where the first row is, and the words that list its columns.
+    first_line: u64,
+    first_columns: String,
     contracts: HashSet<Option<Digest>>,
     guessed: Vec<String>,
     unlicensed: usize,
@@ -103,11 +106,9 @@ impl Importer {
         }
         self.absent.retain(|(column, _)| !has_column(&row, column));
         let converted = convert(&row, &self.mapping, file_name).map_err(|error| match self.absent.first() {
-            Some((_, message)) if self.seen.is_empty() => {
-                let (cause, columns) =
-                    message.split_once(": ").unwrap_or_default().1.split_once("; ").unwrap_or_default();
-                let is_listed = error.to_string().contains(columns);
-                error.context(if is_listed { cause.to_owned() } else { format!("{cause}; {columns}") })
+            Some((_, cause)) if self.seen.is_empty() => {
+                let is_listed = error.to_string().contains(&self.first_columns);
+                error.context(if is_listed { cause.clone() } else { format!("{cause}; {}", self.first_columns) })
             }
             _ => error,
         })?;
@@ -138,16 +139,16 @@ impl Importer {
         }
         self.mapping.complete(first)?;
         for (field, column) in self.mapping.named_columns(first) {
-            let message = format!("{line}: there is no column `{column}` for `{field}`");
-            self.absent.push((column.to_owned(), format!("{message}; {}", columns_of(first))));
+            self.absent.push((column.to_owned(), format!("there is no column `{column}` for `{field}`")));
         }
+        (self.first_line, self.first_columns) = (line, columns_of(first));
         Ok(())
     }
 
     fn finish(self, file: &Path, progress: &dyn Progress) -> Result<Imported> {
-        if let Some((_, message)) = self.absent.first() {
+        if let Some((_, cause)) = self.absent.first() {
             return Err(hinted(
-                format!("{}:{message}", file.display()),
+                format!("{}:{}: {cause}; {}", file.display(), self.first_line, self.first_columns),
                 "correct --map, or give a constant with --set",
             ));
         }

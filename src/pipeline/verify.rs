@@ -42,14 +42,12 @@ pub fn verify(options: &Options, executor: &Executor, progress: &dyn Progress) -
         let mut json = archive.as_written(entry)?;
         case.update(&mut json);
         let text = json.dumps(Style::Indented) + "\n";
-        let _turn = writing.lock().unwrap_or_else(PoisonError::into_inner);
         let path = folder.join(format!("{}.json", file_stem(&entry.id)));
         let input = &archive.files[entry.place.file].path;
-        let is_same_file = input.canonicalize().ok() == path.canonicalize().ok();
-        copies.fetch_add(
-            usize::from(!is_same_file && input.is_file() && files::is_inside(input, folder)),
-            Ordering::Relaxed,
-        );
+        if input.is_file() && files::is_inside(input, folder) && !files::is_same(input, &path) {
+            copies.fetch_add(1, Ordering::Relaxed);
+        }
+        let _turn = writing.lock().unwrap_or_else(PoisonError::into_inner);
         // A timing alone is no reason to change a file that may be in version control.
         match &records_to_overwrite(&path, &entry.id)?[..] {
             [old] if without_timings(old) == without_timings(&json) => Ok(()),

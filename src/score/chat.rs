@@ -14,9 +14,10 @@ const TAGS: [(&str, &str); 3] = [("[PYTHON]", "[/PYTHON]"), ("<code>", "</code>"
 pub fn code_in(reply: &str, entry_point: &str, given: &Given) -> String {
     let thought = reply.split_once("</think>").filter(|(before, _)| !has_string_open(before));
     let reply = with_backticks(thought.map_or(reply, |(_, after)| after));
+    let lexed_fence = first_fence(&reply);
     // A quote in prose hides a fence from the lexer.
-    let is_prose_first = opens_with_sentence(&reply) || first_fence(&reply).is_some() && !starts_as_code(&reply);
-    match if is_prose_first { reply.find("```") } else { first_fence(&reply) } {
+    let is_prose_first = opens_with_sentence(&reply) || lexed_fence.is_some() && !starts_as_code(&reply);
+    match if is_prose_first { reply.find("```") } else { lexed_fence } {
         Some(first) => unfenced(&reply, first, entry_point, given),
         None => between_prose(&reply).unwrap_or(&reply).to_owned(),
     }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::harness::{SET, has_public_methods, is_class, joined, needed_by, selector, text, used_by_harness};
+use super::harness::{SET, has_public_methods, is_class, joined, needed_by, text, used_by_harness};
 use crate::code::lexer::{Kind, lex};
 use crate::code::{Outline, Role, Statement};
 
@@ -87,7 +87,8 @@ impl Given {
         let classes = classes.collect::<Vec<_>>().join(" ");
         let signature = shown.signature().unwrap_or_default();
         let openings = [opening.unwrap_or(signature), signature].map(|opening| format!("{opening}\n"));
-        let reads_set = selector(shown).is_some_and(|(line, _)| line.role == Role::Needed) && source.contains(SET);
+        let reads_set = shown.statements.iter().any(|it| it.role == Role::Needed && shown.picks_fixtures(it))
+            && source.contains(SET);
         Self { source, classes, openings, reads_set }
     }
 }

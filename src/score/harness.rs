@@ -9,27 +9,19 @@ use crate::code::{Outline, Role, Statement};
 const FUNCTION: &str = "__caseforge_function__";
 pub const SET: &str = "__caseforge_set__";
 
-/// The line `N = 1`, and where its number stands.
-pub fn selector<'o, 'a>(outline: &'o Outline<'a>) -> Option<(&'o Statement<'a>, usize)> {
-    let sets = outline.fixture_sets.as_ref()?;
-    let (one, other) = (sets.select(outline.source, 1), sets.select(outline.source, 2));
-    let at = one.bytes().zip(other.bytes()).position(|(one, other)| one != other)?;
-    Some((outline.statements.iter().find(|statement| statement.span.contains(&at))?, at))
-}
-
 pub fn text<'a>(outline: &Outline<'a>, statement: &Statement) -> &'a str {
     &outline.source[statement.span.clone()]
 }
 
 /// The statements, one after another, with the number of the fixture set left open.
 pub fn joined(outline: &Outline, mut rewrite: impl FnMut(usize, &str) -> Option<String>) -> String {
-    let selector = selector(outline);
-    let statements = outline.statements.iter().enumerate().filter_map(|(index, statement)| match selector {
-        Some((line, at)) if line.span == statement.span => {
-            rewrite(index, &format!("{}{SET}", &outline.source[line.span.start..at]))
-        }
-        _ => rewrite(index, text(outline, statement)),
-    });
+    let statements =
+        outline.statements.iter().enumerate().filter_map(|(index, statement)| match &outline.fixture_sets {
+            Some(sets) if outline.picks_fixtures(statement) => {
+                rewrite(index, &format!("{}{SET}", &outline.source[statement.span.start..sets.number.start]))
+            }
+            _ => rewrite(index, text(outline, statement)),
+        });
     statements.map(|statement| statement + "\n").collect()
 }
 
@@ -117,7 +109,7 @@ impl Harness {
         let (mut copied, mut refused, mut shared) = (Vec::new(), Vec::new(), Vec::new());
         for (index, statement) in outline.statements.iter().enumerate() {
             let source = text(outline, statement);
-            let is_selector = selector(outline).is_some_and(|(line, _)| line.span == statement.span);
+            let is_selector = outline.picks_fixtures(statement);
             let is_used = used.contains(&index) || copies_classes && is_class(source);
             if statement.role == Role::Needed && is_used && !statement.is_import && !is_selector {
                 shared.push(source.to_owned());

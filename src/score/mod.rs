@@ -22,6 +22,7 @@ use trial::{Tried, try_task};
 
 use crate::code::lexer::lex;
 use crate::dataset::{Dataset, SourceRow, Table, TaskRow, names};
+use crate::digest::hex;
 use crate::error::hinted;
 use crate::exec::Executor;
 use crate::parallel;
@@ -213,7 +214,7 @@ impl Job {
 /// The sandbox opens the interpreter's own folders, and a dataset may have been put in one.
 fn ensure_unreadable(folder: &Path, python: &str, executor: &Executor) -> Result<()> {
     let manifest: PathBuf = fs_err::canonicalize(folder.join(names::MANIFEST))?;
-    let path: String = manifest.as_os_str().as_encoded_bytes().iter().map(|byte| format!("{byte:02x}")).collect();
+    let path = hex(manifest.as_os_str().as_encoded_bytes());
     let probe = format!("open(bytes.fromhex('{path}')).close()\nprint('readable')\n");
     let pair = executor.run_pair(&*executor.interpreter(Some(python))?, &probe, "")?;
     if pair.harness.stdout.trim_ascii_end().ends_with(b"readable") {

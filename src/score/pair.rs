@@ -7,10 +7,11 @@ use serde::Deserialize;
 
 use super::given::Given;
 use super::harness::Harness;
-use super::programs::{CANDIDATE, JUDGE, hex};
+use super::programs::{CANDIDATE, JUDGE};
+use crate::digest::hex;
 use crate::exec::{Execution, Executor, Interpreter, Limit};
 use crate::record::{Outcome, Report};
-use crate::text::excerpt;
+use crate::text::{excerpt, last_line};
 
 /// All that is needed to grade answers to one task.
 #[derive(Clone)]
@@ -77,8 +78,8 @@ impl Bench {
         let judge = JUDGE.fill(&[
             &hex(if self.compiled.is_empty() { &self.harness.source } else { "" }),
             &self.compiled,
-            &hex(&numbers.join(" ")),
-            &hex(&flags.join(" ")),
+            &hex(numbers.join(" ")),
+            &hex(flags.join(" ")),
             &hex(&self.given.classes),
             &hex(&self.harness.refused_classes),
         ]);
@@ -137,7 +138,7 @@ fn cut_short(set: u32, execution: &Execution) -> Run {
         None => Outcome::of(execution.exit_code, None),
     };
     let stderr = String::from_utf8_lossy(&execution.stderr);
-    let error = match stderr.lines().rfind(|line| !line.trim().is_empty()) {
+    let error = match last_line(&stderr) {
         _ if outcome.is_limit() => None,
         Some(line) if outcome == Outcome::Crashed => Some(excerpt(line, 1000).into_owned()),
         _ => Some(format!("the process ended with exit code {}", execution.exit_code)),

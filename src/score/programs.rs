@@ -32,13 +32,8 @@ impl Template {
         Self(text)
     }
 
-    /// `fields` are in [`hex`], so that no text can be taken for code.
+    /// `fields` are in hex, so that no text can be taken for code.
     pub fn fill(&self, fields: &[&str]) -> String {
         Resident { definitions: &self.0, argument: &fields.join("_") }.source()
     }
-}
-
-pub fn hex(text: &str) -> String {
-    let digit = |value: u8| char::from(b"0123456789abcdef"[usize::from(value)]);
-    text.bytes().flat_map(|byte| [digit(byte >> 4), digit(byte & 15)]).collect()
 }

@@ -14,6 +14,7 @@ use crate::dataset::{CaseRow, SourceRow, StageRow};
 use crate::exec::{Executor, HashSeed, Interpreter, Program};
 use crate::pyjson::{Style, Value};
 use crate::record::{ATTEMPT, BROKEN, FIXED, Observation, Outcome, Report};
+use crate::text::{excerpt, last_line};
 
 const IN_SHARED_CODE: &str = "the bug is in code of which the harness keeps its own copy";
 const UNSEEN_BUG: &str = "the harness does not see the bug from another process, so it would pass the broken code";
@@ -60,13 +61,15 @@ pub fn try_task(case: &CaseRow, entry_point: &str, source: &SourceRow, executor:
         };
         Trial { case, stage, outline: &outline, executor, bench, is_unstable: source.unstable }.conduct(&code)
     };
-    let [usual, copying] = [false, true].map(|copies_classes| Harness::of(&outline, entry_point, copies_classes));
-    let is_other = usual.copied_classes != copying.copied_classes;
-    Ok(match conduct(usual)? {
-        // A stand-in will not do for a harness that takes the result apart, as `dataclasses.asdict` does.
-        Err(reason) if is_other => conduct(copying)?.map_err(|_| reason),
-        tried => tried,
-    })
+    let usual = Harness::of(&outline, entry_point, false);
+    let usually_copied = usual.copied_classes.clone();
+    let tried = conduct(usual)?;
+    if tried.is_ok() {
+        return Ok(tried);
+    }
+    // A stand-in will not do for a harness that takes the result apart, as `dataclasses.asdict` does.
+    let copying = Harness::of(&outline, entry_point, true);
+    Ok(if copying.copied_classes == usually_copied { tried } else { conduct(copying)?.or(tried) })
 }
 
 /// The program's own set first; just 0 if it has none.
@@ -172,7 +175,7 @@ impl Trial<'_> {
     }
 
     fn stored(&self, set: u32) -> Run {
-        let error = self.stage.stderr.lines().rfind(|line| !line.trim().is_empty()).map(str::to_owned);
+        let error = last_line(&self.stage.stderr).map(str::to_owned);
         Run { set, outcome: self.stage.outcome, report: Report::in_stdout(&self.stage.stdout), error }
     }
 
@@ -246,6 +249,6 @@ fn actual(observation: &Observation) -> String {
 fn summary(run: &Run) -> String {
     let failed = observations(run).iter().find(|observation| !observation.passed);
     let check = failed.map(|check| format!("check {:?} gave {}", check.name(), actual(check)));
-    let detail = run.error.clone().or(check).map(|detail| format!(", {}", crate::text::excerpt(&detail, 200)));
+    let detail = run.error.clone().or(check).map(|detail| format!(", {}", excerpt(&detail, 200)));
     format!("{}{}", run.outcome.name(), detail.unwrap_or_default())
 }

@@ -2,7 +2,7 @@
 
 use super::VerifiedCase;
 use crate::record::{BROKEN, FIXED, Outcome};
-use crate::text::excerpt;
+use crate::text::{excerpt, last_line};
 
 impl VerifiedCase {
     /// Nothing is said of a stage with a recorded block, which its author has seen.
@@ -10,7 +10,7 @@ impl VerifiedCase {
         let record = self.record();
         let is_new = |stage: &str| !record.fields.verification.contains_key(stage);
         let crashes = self.runs().iter().filter(|run| run.outcome == Outcome::Crashed && is_new(&run.stage));
-        let crashes = crashes.map(|run| match run.stderr.lines().rfind(|line| !line.trim().is_empty()) {
+        let crashes = crashes.map(|run| match last_line(&run.stderr) {
             Some(line) => format!("`{}` crashes before its report: {}", run.stage, excerpt(line.trim(), 200)),
             None => format!("`{}` ends with exit code {} before its report", run.stage, run.exit_code),
         });

@@ -11,6 +11,7 @@ use std::sync::OnceLock;
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 
+use crate::text::last_line;
 pub(super) use choose::{Interpreters, commands};
 
 /// A major and a minor version.
@@ -127,7 +128,7 @@ fn answer(command: &mut Command) -> Result<String> {
     if let Some(answer) = stdout.lines().find_map(|line| line.strip_prefix("caseforge-probe ")) {
         return Ok(answer.to_owned());
     }
-    match String::from_utf8_lossy(&output.stderr).lines().rfind(|line| !line.trim().is_empty()) {
+    match last_line(&String::from_utf8_lossy(&output.stderr)) {
         Some(line) => bail!("it did not answer as Python 3 does: {}", line.trim()),
         None => bail!("it did not answer as Python 3 does ({})", output.status),
     }
