@@ -23,7 +23,7 @@ lint: $(VENV)/tests.installed
 
 # Rewrites schema/ and docs/commands.md from the code.
 generated:
-	UPDATE_GENERATED=1 cargo test --locked --test build generated::
+	UPDATE_GENERATED=1 cargo test --locked --test integration generated::
 
 bench: release $(VENV)/benches.installed
 	$(PYTHON) benches/verify.py $(CASEFORGE)

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
+use super::score;
 use crate::common::{Project, ROOT, shared_data};
-use crate::score;
 
 fn imported(file: &str, flags: &[&str]) -> Option<Project> {
     let (file, project) = (shared_data(file)?, Project::new());

@@ -1,10 +1,8 @@
 //! Limits on time, memory and output, and what happens when a process of ours dies.
 #![cfg(target_os = "linux")]
 
-mod exec_support;
-
+use super::support::{ENGINES, Runner, is_alive, pythons, settings, settings_for, text, wait_for};
 use caseforge::exec::{EXIT_CODE_AT_LIMIT, Engine, HashSeed, Limit, Limits, Settings};
-use exec_support::{ENGINES, Runner, is_alive, pythons, settings, settings_for, text, wait_for};
 
 fn limited(engine: Engine, cpu_seconds: f64) -> Runner {
     Runner::new(Settings { limits: Limits { cpu_seconds, memory_mib: 128 }, ..settings(engine) })

@@ -1,11 +1,9 @@
 //! `caseforge report`: its files, its downloads and its care for the output folder. Browsers are in tests/python.
 
-mod common;
-
 use std::io::{Cursor, Read};
 
+use crate::common::{Project, record, record_with, shared_data};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use common::{Project, record, record_with, shared_data};
 use serde_json::{Value, json};
 
 const REPORT: &[&str] = &["report", "out/dataset"];

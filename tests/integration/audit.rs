@@ -1,14 +1,12 @@
 //! The audit of damaged and hostile folders, and its options. Forgeries are in python/test_audit_forgeries.py.
 
-mod common;
-
 use std::fs;
 use std::os::unix::fs::symlink;
 
+use crate::common::{FIXTURES, Project, Run, code, jsonl, program, record, record_with};
 use caseforge::audit::{self, Options, Reason};
 use caseforge::digest::{Digest, mix};
 use caseforge::progress::Progress;
-use common::{FIXTURES, Project, Run, code, jsonl, program, record, record_with};
 use serde_json::{Value, json};
 
 const CASES: &str = "parquet/cases/train-00000-of-00001.parquet";
@@ -283,7 +281,7 @@ fn members_records_show_a_leak_through_a_withheld_field() {
 
 #[test]
 fn real_records_and_a_case_page_are_tied_to_their_cases() {
-    let Some(data) = common::shared_data("failure-map") else { return };
+    let Some(data) = crate::common::shared_data("failure-map") else { return };
     let project = Project::new();
     project.run(&["build", &data, "--out", "d", "--expand-variants"]).exits(0);
     audit(&project, &["--records", &data, "--replay"]).exits(0).says("15 cases against the records");

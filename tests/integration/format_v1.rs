@@ -1,9 +1,7 @@
 //! A dataset of format version 1, as the first release wrote it. Every later release must read it.
 //! Never build the fixture again to make these tests pass: users hold datasets just like it.
 
-mod common;
-
-use common::{Project, ROOT, record, record_with};
+use crate::common::{Project, ROOT, record, record_with};
 use serde_json::{Value, json};
 
 const SPLITS: &str = "train=2,test=1";
@@ -36,7 +34,7 @@ fn its_lock_is_extended_and_nothing_moves() {
     let held_out = project.table("cases").into_iter().find(|case| case["split"] == "test").unwrap();
     let relative = |number| record_with(&format!("NEW-{number}"), json!({"family": held_out["family"]}));
     let new: Vec<_> = (0..4).map(relative).chain([record("OTHER")]).collect();
-    project.write("records/new.jsonl", common::jsonl(&new));
+    project.write("records/new.jsonl", crate::common::jsonl(&new));
     // That family is now so large that only its pin keeps it in `test`.
     let build = ["build", "--splits", SPLITS, "--expand-variants", "--keep-going"];
     project.run(&[&build[..], &["--out", "fresh"]].concat()).exits(0);

@@ -1,8 +1,6 @@
 //! Each guard, against files, processes and loopback listeners that the test made, on this kernel and as on older ones.
 #![cfg(target_os = "linux")]
 
-mod exec_support;
-
 use std::net::{TcpListener, UdpSocket};
 use std::os::fd::AsRawFd;
 use std::os::linux::net::SocketAddrExt;
@@ -11,9 +9,9 @@ use std::os::unix::net::{SocketAddr, UnixDatagram, UnixListener};
 use std::path::Path;
 use std::process::{Command, Stdio};
 
+use super::support::{ENGINES, Runner, is_alive, settings, settings_for, text, virtual_environment};
 use caseforge::error::hint_of;
 use caseforge::exec::{Engine, Executor, Kernel, Settings};
-use exec_support::{ENGINES, Runner, is_alive, settings, settings_for, text, virtual_environment};
 
 /// Both engines, under this kernel's Landlock and under the first, which Ubuntu 22.04 has.
 fn sandboxes() -> impl Iterator<Item = Runner> {

@@ -1,16 +1,14 @@
 //! Both engines against plain `python program.py`, on every installed version of Python.
 
-mod exec_support;
-
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
+use super::support::{ENGINES, Runner, python, pythons, settings, settings_for, text, virtual_environment};
 use caseforge::exec::{Engine, Execution, HashSeed, Settings};
-use exec_support::{ENGINES, Runner, python, pythons, settings, settings_for, text, virtual_environment};
 
 fn corpus() -> Vec<(&'static str, String)> {
-    let cases = include_str!("exec_support/corpus.txt").split("#### ").skip(1);
+    let cases = include_str!("corpus.txt").split("#### ").skip(1);
     let listed = cases.map(|case| case.split_once('\n').unwrap()).map(|(name, source)| (name, source.to_owned()));
     let unprintable = [
         ("CRLF line ends", "N = 1\r\ntext = '''a\r\nb'''\r\nprint(repr(text))\r\n1 / 0\r\n"),
@@ -86,7 +84,7 @@ fn fork_spawn_and_plain_python_agree() {
 /// Seeded literals, a third of them damaged, printed with their types and with which parts are one object.
 #[test]
 fn they_agree_on_random_fixtures() {
-    let generator = include_str!("exec_support/literals.py");
+    let generator = include_str!("literals.py");
     let output = Command::new(python()).args(["-c", generator]).output().unwrap();
     let programs: Vec<_> =
         text(&output.stdout).split('\x1e').map(|source| ("random fixtures", source.to_owned())).collect();

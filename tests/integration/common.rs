@@ -1,5 +1,4 @@
 //! What the integration tests share: a scratch folder to run the binary in, and small records.
-#![allow(dead_code, reason = "each test file uses its own part")]
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -205,4 +204,18 @@ pub fn record_with(id: &str, changes: Value) -> Value {
 
 pub fn pairs(pairs: &[(&str, &str)]) -> Vec<(String, String)> {
     pairs.iter().map(|(left, right)| (left.to_string(), right.to_string())).collect()
+}
+
+/// Seeded, so that a failure repeats.
+pub fn seeded(cases: u32) -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(2026);
+    proptest::test_runner::Config { cases, rng_seed, failure_persistence: None, ..Default::default() }
+}
+
+/// What a Python script prints, given `input` as JSON on its standard input.
+pub fn python(script: &str, input: &Value) -> Value {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, input.to_string()).unwrap();
+    let mut command = Command::new(&*PYTHON);
+    Run::of(command.args(["-c", script]).stdin(file.reopen().unwrap()).output().unwrap()).exits(0).json()
 }

@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
+use super::{assert_outcomes, dataset, score};
 use crate::common::{FIXTURES, Project, code, program, record, record_with};
-use crate::{assert_outcomes, dataset, score};
 
 const RIGHT: &str = "def solve(x):\n    return x + 1\n";
 const WRONG: &str = "def solve(x):\n    return x\n";

@@ -1,8 +1,6 @@
 //! `caseforge diff`.
 
-mod common;
-
-use common::{FIXTURES, Project, Run, code, program, record, record_with};
+use crate::common::{FIXTURES, Project, Run, code, program, record, record_with};
 use serde_json::{Value, json};
 
 /// Builds each side afresh, with its records and flags.

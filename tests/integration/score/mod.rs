@@ -1,13 +1,11 @@
 //! `caseforge score`.
 
-#[path = "../common/mod.rs"]
-mod common;
 mod harnesses;
 mod predictions;
 mod real;
 mod verdicts;
 
-use common::{Project, Run, jsonl};
+use crate::common::{Project, Run, jsonl};
 use serde_json::{Value, json};
 
 /// A dataset of these records, all in one split.

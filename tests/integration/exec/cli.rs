@@ -1,16 +1,13 @@
 //! Execution through the binary: what needs a process to kill or an environment of its own.
 #![cfg(target_os = "linux")]
 
-mod common;
-mod exec_support;
-
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
-use common::{Project, Run, record, record_with};
-use exec_support::{is_alive, python, pythons, virtual_environment, wait_for};
+use super::support::{is_alive, python, pythons, virtual_environment, wait_for};
+use crate::common::{Project, Run, record, record_with};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
 

@@ -9,7 +9,7 @@ use caseforge::record::{Code, Label, LabelKind, Links, Tier};
 use caseforge::split::{Graph, Lock, Member, Options, Similarity, Standing, assign};
 use proptest::prelude::*;
 
-use crate::seeded;
+use crate::common::seeded;
 
 fn code(shingles: impl IntoIterator<Item = u64>, is_public: bool) -> Code {
     let mut shingles: Vec<_> = shingles.into_iter().map(|shingle| mix(shingle) as u32).collect();

@@ -7,7 +7,7 @@ use proptest::test_runner::TestRunner;
 use serde_json::{Value, json};
 
 use crate::common::shared_data;
-use crate::{python, seeded};
+use crate::common::{python, seeded};
 
 const ROUND_TRIP: &str = "
 import json, sys

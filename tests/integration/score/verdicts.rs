@@ -2,9 +2,9 @@
 
 use serde_json::json;
 
+use super::harnesses::source;
+use super::{assert_outcomes, dataset};
 use crate::common::{code, program, record, record_with};
-use crate::harnesses::source;
-use crate::{assert_outcomes, dataset};
 
 const RIGHT: &str = "def solve(x):\n    return x + 1\n";
 const REPORT: &str = r#"print('{"observations": [{"check": "a", "passed": true}], "passed": true}', flush=True)"#;

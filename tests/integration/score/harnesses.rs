@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde_json::json;
 
-use crate::{assert_outcomes, dataset, score};
+use super::{assert_outcomes, dataset, score};
 
 const CHECK: &str = "observations = []\ndef check(label, actual, expected):\n    \
     observations.append({'check': label, 'actual': actual, 'expected': expected, 'passed': actual == expected})\n";

@@ -5,7 +5,7 @@ use caseforge::code::{Fingerprint, Outline};
 use proptest::prelude::*;
 use serde_json::json;
 
-use crate::{python, seeded};
+use crate::common::{python, seeded};
 
 /// Python 3.12 splits f-strings, so they are put together again.
 const TOKENIZE_STANDARD_LIBRARY: &str = r#"

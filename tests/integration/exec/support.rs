@@ -1,5 +1,4 @@
 //! What the tests of execution share.
-#![allow(dead_code)]
 
 use std::path::PathBuf;
 use std::process::Command;

@@ -1,8 +1,6 @@
 //! `caseforge import`: layouts, `--map`, and the meaning of the programs that it writes.
 
-mod common;
-
-use common::{Project, Run, jsonl, shared_data};
+use crate::common::{Project, Run, jsonl, shared_data};
 use serde_json::{Value, json};
 
 const DOUBLE: &str = "def double(x):\n    return x * 2\n";

@@ -1,9 +1,7 @@
 //! A harness and a candidate, joined by a socket.
 
-mod exec_support;
-
+use super::support::{ENGINES, Runner, settings, text};
 use caseforge::exec::{Engine, Limit, Limits, Resident, Settings};
-use exec_support::{ENGINES, Runner, settings, text};
 
 #[test]
 fn the_two_talk_over_descriptor_3_and_keep_their_own_output() {

@@ -1,13 +1,11 @@
 //! What the cache reuses, what it must not, and how it fails.
 
-mod exec_support;
-
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use super::support::{Runner, python, pythons, settings, virtual_environment, wait_for};
 use caseforge::exec::cache::{self, Usage};
 use caseforge::exec::{Counts, Engine, HashSeed, Limits, Settings};
-use exec_support::{Runner, python, pythons, settings, virtual_environment, wait_for};
 
 const RUN: Counts = Counts { run: 1, cached: 0 };
 const CACHED: Counts = Counts { run: 0, cached: 1 };

@@ -1,0 +1,15 @@
+//! From records to a dataset.
+
+mod code;
+mod dataset;
+mod failure_map;
+mod files;
+mod groups;
+mod labels;
+mod pins;
+mod publish;
+mod pyjson;
+mod split_properties;
+mod tiers;
+mod variants;
+mod verify;

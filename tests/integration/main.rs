@@ -1,0 +1,12 @@
+//! Every integration test. They are one binary, since each binary costs a link.
+
+mod audit;
+mod build;
+mod common;
+mod diff;
+mod exec;
+mod format_v1;
+mod generated;
+mod import;
+mod report;
+mod score;
