@@ -8,7 +8,7 @@ use super::case::Case;
 use super::sources::Sources;
 use super::{Context, Reason};
 use crate::dataset::{Dataset, StageRow};
-use crate::exec::{Executor, HashSeed, Program};
+use crate::exec::{Executor, HashSeed, Run};
 use crate::parallel;
 use crate::record::Outcome;
 use crate::text::{counted, some_of};
@@ -31,7 +31,7 @@ pub(super) fn check(
         let interpreter = executor.interpreter(recorded)?;
         let other_python = (recorded != Some(&interpreter.version))
             .then(|| format!("Python {} in place of {}", interpreter.version, recorded.unwrap_or("an unknown one")));
-        let programs = case.stages.iter().map(|stage| Program { source: &stage.source, hash_seed: HashSeed::First });
+        let programs = case.stages.iter().map(|stage| Run::script(&stage.source, HashSeed::First));
         for (stage, execution) in case.stages.iter().zip(executor.run(&interpreter, &programs.collect::<Vec<_>>())?) {
             let run = StageRun::of(&stage.stage, execution);
             if let Some(difference) = difference(stage, &run, is_unstable, other_python.is_none()) {

@@ -8,11 +8,14 @@ use clap::ValueEnum;
 use clap::builder::{PathBufValueParser, TypedValueParser};
 
 use super::Terminal;
+use crate::dataset::BuildOptions;
 use crate::error::hinted;
 use crate::exec::{Counts, Engine, Executor, Limits, Settings, cache};
 use crate::parallel;
 use crate::progress::Progress;
 use crate::split::Similarity;
+
+const USUAL_LIMITS: Limits = Limits { cpu_seconds: 10.0, memory_mib: 1024 };
 
 #[derive(clap::Args)]
 pub struct Records {
@@ -39,13 +42,13 @@ pub struct Execution {
     #[arg(long, value_name = "PATH")]
     python: Option<PathBuf>,
 
-    /// CPU time for one program
-    #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = seconds)]
-    timeout: f64,
+    /// CPU time for one program [default: 10; for `score`, what the dataset was built with]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    timeout: Option<f64>,
 
-    /// Memory for one program
-    #[arg(long, value_name = "MIB", default_value = "1024", value_parser = mebibytes)]
-    memory: u64,
+    /// Memory for one program [default: 1024; for `score`, what the dataset was built with]
+    #[arg(long, value_name = "MIB", value_parser = mebibytes)]
+    memory: Option<u64>,
 
     /// How programs are run
     #[arg(long, default_value = "fork")]
@@ -107,7 +110,29 @@ pub fn output_file() -> impl TypedValueParser<Value = PathBuf> {
 
 impl Execution {
     pub fn limits(&self) -> Limits {
-        Limits { cpu_seconds: self.timeout, memory_mib: self.memory }
+        Limits {
+            cpu_seconds: self.timeout.unwrap_or(USUAL_LIMITS.cpu_seconds),
+            memory_mib: self.memory.unwrap_or(USUAL_LIMITS.memory_mib),
+        }
+    }
+
+    /// Takes each limit that no flag gave from the options of a dataset, and holds it to the flag's own range.
+    pub fn default_to_limits_of(&mut self, built: &BuildOptions) -> Result<()> {
+        let refusal = |flag: &str, value: String| {
+            hinted(
+                format!("the dataset's manifest gives {flag} {value}, which no build can have"),
+                format!("pass {flag}"),
+            )
+        };
+        if self.timeout.is_none() {
+            let text = built.timeout_seconds.to_string();
+            self.timeout = Some(seconds(&text).map_err(|_| refusal("--timeout", text))?);
+        }
+        if self.memory.is_none() {
+            let text = built.memory_mib.to_string();
+            self.memory = Some(mebibytes(&text).map_err(|_| refusal("--memory", text))?);
+        }
+        Ok(())
     }
 
     pub fn is_sandboxed(&self) -> bool {

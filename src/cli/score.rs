@@ -35,9 +35,10 @@ pub struct Args {
     execution: flags::Execution,
 }
 
-pub fn run(args: Args, terminal: &Arc<Terminal>) -> Result<Status> {
+pub fn run(mut args: Args, terminal: &Arc<Terminal>) -> Result<Status> {
     let ks: Vec<_> = args.k.iter().map(|&k| k as usize).collect();
     let job = Job::read(&args.dataset, &args.predictions, &ks)?;
+    args.execution.default_to_limits_of(job.build_options())?;
     let score =
         || args.execution.run(terminal, |executor| job.score(executor, args.execution.is_sandboxed(), &**terminal));
     let summary = match &args.out {

@@ -102,6 +102,15 @@ pub struct Program<'a> {
     pub hash_seed: HashSeed,
 }
 
+pub type Run<'a> = Program<'a>;
+
+impl<'a> Run<'a> {
+    /// Runs `source` as `python program.py`, with nothing on standard input.
+    pub fn script(source: &'a str, hash_seed: HashSeed) -> Self {
+        Self { source, hash_seed }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Limit {
     Time,

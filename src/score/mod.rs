@@ -82,6 +82,10 @@ impl Job {
         Ok(Self { dataset, tasks, samples, ks })
     }
 
+    pub fn build_options(&self) -> &crate::dataset::BuildOptions {
+        &self.dataset.manifest.options
+    }
+
     /// Returns a line for each sample, in the order of the predictions, and the totals.
     pub fn score(
         &self,

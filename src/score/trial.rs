@@ -11,7 +11,7 @@ use super::harness::{Harness, prepares_shared_state};
 use super::pair::{Bench, Run, Session};
 use crate::code::Outline;
 use crate::dataset::{CaseRow, SourceRow, StageRow};
-use crate::exec::{Executor, HashSeed, Interpreter, Program};
+use crate::exec::{Executor, HashSeed, Interpreter};
 use crate::pyjson::{Style, Value};
 use crate::record::{ATTEMPT, BROKEN, FIXED, Observation, Outcome, Report};
 use crate::text::{excerpt, last_line};
@@ -98,7 +98,7 @@ fn fixture_sets(outline: &Outline, python: &Interpreter, executor: &Executor) ->
 fn run_whole(outline: &Outline, set: u32, python: &Interpreter, executor: &Executor) -> Result<Run> {
     let source =
         &outline.fixture_sets.as_ref().map_or(outline.source.to_owned(), |sets| sets.select(outline.source, set));
-    let executions = executor.run(python, &[Program { source, hash_seed: HashSeed::First }])?;
+    let executions = executor.run(python, &[crate::exec::Run::script(source, HashSeed::First)])?;
     Ok(Run::of_program(set, &executions[0]))
 }
 

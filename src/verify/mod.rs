@@ -10,7 +10,7 @@ pub use drift::Drift;
 pub use labels::label_fault;
 pub use run::StageRun;
 
-use crate::exec::{Executor, HashSeed, Program};
+use crate::exec::{Executor, HashSeed, Run};
 use crate::pyjson::{Object, Value};
 use crate::record::{Defect, Record};
 
@@ -27,8 +27,7 @@ pub fn verify(record: Record, executor: &Executor) -> Result<Result<VerifiedCase
     let interpreter = executor.interpreter(record.recorded_python())?;
     let stages = record.stages();
     let run = |indices: &[usize], hash_seed| -> Result<Vec<StageRun>> {
-        let programs: Vec<_> =
-            indices.iter().map(|&index| Program { source: stages[index].source, hash_seed }).collect();
+        let programs: Vec<_> = indices.iter().map(|&index| Run::script(stages[index].source, hash_seed)).collect();
         let executions = executor.run(&interpreter, &programs)?;
         Ok(indices
             .iter()
