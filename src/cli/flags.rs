@@ -10,7 +10,7 @@ use clap::builder::{PathBufValueParser, TypedValueParser};
 use super::Terminal;
 use crate::dataset::BuildOptions;
 use crate::error::hinted;
-use crate::exec::{Counts, Engine, Executor, Limits, Settings, cache};
+use crate::exec::{Counts, EngineChoice, Executor, Limits, SandboxProfile, Settings, cache};
 use crate::parallel;
 use crate::progress::Progress;
 use crate::split::Similarity;
@@ -142,14 +142,14 @@ impl Execution {
     /// Lends `work` an executor, and saves its cache afterwards, also if the work fails.
     pub fn run<T>(&self, terminal: &Arc<Terminal>, work: impl FnOnce(&Executor) -> Result<T>) -> Result<(T, Counts)> {
         let engine = match (self.engine, self.scheduler.clone()) {
-            (EngineName::Dask, scheduler) => Engine::Dask { scheduler: scheduler.unwrap_or_default() },
+            (EngineName::Dask, scheduler) => EngineChoice::Dask { scheduler: scheduler.unwrap_or_default() },
             (_, Some(_)) => return Err(hinted("--scheduler is for the Dask engine", "add --engine dask")),
-            (EngineName::Fork, None) => Engine::Fork,
-            (EngineName::Spawn, None) => Engine::Spawn,
+            (EngineName::Fork, None) => EngineChoice::Fork,
+            (EngineName::Spawn, None) => EngineChoice::Spawn,
         };
         let settings = Settings {
             engine,
-            sandbox: self.is_sandboxed(),
+            sandbox: if self.is_sandboxed() { SandboxProfile::Isolated } else { SandboxProfile::Off },
             limits: self.limits(),
             jobs: self.jobs.map_or_else(parallel::cores, usize::from),
             python: self.python.clone(),
@@ -157,9 +157,7 @@ impl Execution {
         };
         let terminal = terminal.clone();
         let executor = Executor::start(settings, Box::new(move |warning| terminal.warn(warning)))?;
-        let result = work(&executor);
-        let counts = executor.counts();
-        let finished = executor.finish();
-        result.and_then(|result| finished.map(|()| (result, counts)))
+        let result = work(&executor)?;
+        Ok((result, executor.counts()))
     }
 }

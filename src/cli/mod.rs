@@ -9,6 +9,7 @@ mod flags;
 mod groups;
 mod import;
 mod leaks;
+mod logging;
 mod new;
 mod report;
 mod score;
@@ -35,6 +36,10 @@ pub struct Cli {
     /// Print the result as one JSON object on standard output
     #[arg(long, global = true, display_order = 900)]
     json: bool,
+
+    /// Log the interpreter, what ran and why the cache missed to standard error; twice for more detail
+    #[arg(long, short, global = true, action = clap::ArgAction::Count, display_order = 901)]
+    verbose: u8,
 }
 
 #[derive(Subcommand)]
@@ -89,6 +94,7 @@ impl Status {
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
     let terminal = Arc::new(Terminal::new(cli.json));
+    logging::start(cli.verbose, &terminal);
     match run(cli.command, &terminal).and_then(|status| terminal.finish().map(|()| status)) {
         Ok(Status::Done) => ExitCode::SUCCESS,
         Ok(Status::Finding) => ExitCode::from(1),

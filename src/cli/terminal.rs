@@ -44,6 +44,11 @@ impl Terminal {
         self.message(&format!("  {}", printable(line)));
     }
 
+    /// A line of the log that `--verbose` asks for.
+    pub fn log(&self, line: &str) {
+        self.message(&printable(line));
+    }
+
     /// A line of the result, for people. With `--json` it goes to standard error, beside the other messages.
     pub fn say(&self, line: &str) {
         self.end_step();

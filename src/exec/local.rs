@@ -1,118 +1,106 @@
-//! The engines that run programs on this machine.
+//! The engine that runs programs on this machine: by a fork where that gives the same result, or else by a spawn.
 
 use std::collections::HashSet;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
-use std::path::PathBuf;
 use std::sync::{Condvar, Mutex, PoisonError};
 
 use anyhow::{Context, Result};
 use rustix::process::{Resource, Rlimit};
-use sha2::{Digest, Sha256};
+use tracing::debug;
 
-use super::cache::Identity;
-use super::fork::{self, Fork, Plan};
-use super::group::{Launch, Launcher};
-use super::scratch::Root;
-use super::watch::{Running, Streams, Worker, WorkerDied, watch};
-use super::{Engine, Execution, HashSeed, Interpreter, Kernel, Limit, Program, Settings, Warn, lock, output};
+use super::conditions::{RunConditions, SandboxProfile};
+use super::engine::{Engine, FinishedRun, PairReuse, ResultOrigin};
+use super::execution::{Execution, Limit};
+use super::fork::{ForkPlan, ForkServers};
+use super::identity::{RUNNER_VERSION, RunnerIdentity, short_digest};
+use super::launch::{Launch, LaunchKey, Launcher};
+use super::mutex::lock;
+use super::normalize;
+use super::pipes::{InputPipe, OutputPipes};
+use super::python::interpreter::Interpreter;
+use super::run::{CheckedRun, HashSeed, Run};
+use super::settings::{EngineChoice, KernelFeatures, Settings, Warn};
+use super::watch::{ConfinedProcess, HelperDied, RunningProgram, watch};
 use crate::error::hinted;
 use crate::text::last_line;
 
-pub const SANDBOX_OFF_HINT: &str = "if you trust these programs, or have isolated this machine, pass --sandbox off";
+/// How often in a row a helper of ours may die under one program before we give up.
+const MAX_HELPER_DEATHS: usize = 3;
 
-/// Raise it with any change that can alter what a program does, so that older results are not reused.
-const RUNNER_REVISION: u32 = 2;
-const ATTEMPTS: usize = 3;
-
-/// Names the code that runs programs.
-pub fn runner_version() -> String {
-    let mut helpers = flate2::Crc::new();
-    fork::HELPERS.iter().for_each(|source| helpers.update(source.as_bytes()));
-    format!("{} (runner {RUNNER_REVISION}.{:08x})", env!("CARGO_PKG_VERSION"), helpers.sum())
+/// The order matters: the servers must die before the launcher removes their folders.
+pub struct LocalEngine {
+    servers: Option<ForkServers>,
+    launcher: Launcher,
+    concurrency: usize,
+    slots: JobSlots,
+    /// Interpreters that have been seen to start, each with the conditions that it started under.
+    working: Mutex<HashSet<LaunchKey>>,
 }
 
-/// Where and how interpreters are started.
-pub struct Host {
-    pub launcher: Launcher,
-    pub root: Root,
+/// One try at running a program or a pair.
+struct RunAttempt {
+    executions: Vec<Execution>,
+    /// A program died of a signal that others commonly send, and we did not send it.
+    was_killed_by_another: bool,
 }
 
-/// The order matters: processes must die before their folders go.
-pub struct Local {
-    fork: Option<Fork>,
-    host: Host,
-    jobs: usize,
-    free_jobs: (Mutex<usize>, Condvar),
-    /// Interpreters that have been seen to start under these limits and guards.
-    working: Mutex<HashSet<PathBuf>>,
-    /// All that can change a result, bar the program and the interpreter.
-    conditions: String,
-}
-
-impl Local {
-    pub fn start(settings: &Settings, kernel: Kernel, warn: &Warn) -> Result<Local> {
-        #[cfg(target_os = "linux")]
-        let (launcher, guards, can_fork) = {
-            let sandbox = settings.sandbox.then(|| super::sandbox::Sandbox::new(kernel, warn)).transpose()?;
-            let guards = sandbox.as_ref().map(|sandbox| sandbox.profile());
-            // Only the gate keeps a program's signals from its server.
-            let can_fork = sandbox.as_ref().is_none_or(|sandbox| sandbox.has_gate());
-            (Launcher { limits: settings.limits, sandbox }, guards, can_fork)
-        };
-        #[cfg(not(target_os = "linux"))]
-        let (launcher, guards, can_fork) = {
-            let _ = kernel;
-            anyhow::ensure!(!settings.sandbox, hinted("the sandbox needs Linux", SANDBOX_OFF_HINT));
-            (Launcher { limits: settings.limits }, None::<String>, false)
-        };
+impl LocalEngine {
+    pub fn start(settings: &Settings, kernel: KernelFeatures, warn: &Warn) -> Result<LocalEngine> {
+        let launcher = Launcher::new(kernel, warn)?;
+        // This also fails at once if the machine has no sandbox.
+        let can_fork = launcher.guards(settings.sandbox)?.can_fork;
         // Each warm interpreter holds a few descriptors, and many jobs need more than the usual 1,024.
         let maximum = rustix::process::getrlimit(Resource::Nofile).maximum;
         let _ = rustix::process::setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });
         let jobs = settings.jobs.max(1);
-        let limits = settings.limits;
-        Ok(Local {
-            fork: (can_fork && settings.engine != Engine::Spawn).then(|| Fork::new(jobs, warn.clone())),
-            host: Host { launcher, root: Root::create()? },
-            jobs,
-            free_jobs: (Mutex::new(jobs), Condvar::new()),
-            working: Mutex::default(),
-            conditions: format!("{} {} {} {guards:?}", runner_version(), limits.cpu_seconds, limits.memory_mib),
+        let (servers, concurrency) = if can_fork && settings.engine != EngineChoice::Spawn {
+            // Spare threads have the next programs compiled while these run.
+            (Some(ForkServers::new(jobs, warn.clone())), 2 * jobs)
+        } else {
+            (None, jobs)
+        };
+        Ok(LocalEngine { servers, launcher, concurrency, slots: JobSlots::new(jobs), working: Mutex::default() })
+    }
+
+    pub fn identity(&self, python: &Interpreter, sandbox: SandboxProfile) -> Result<RunnerIdentity> {
+        Ok(RunnerIdentity {
+            interpreter: short_digest(python.fingerprint()),
+            sandbox: short_digest(self.launcher.guards(sandbox)?.description.as_bytes()),
+            runner_version: short_digest(RUNNER_VERSION.as_bytes()),
         })
     }
 
-    pub fn concurrency(&self) -> usize {
-        // Spare threads have the next programs compiled while these run.
-        if self.fork.is_some() { 2 * self.jobs } else { self.jobs }
+    /// Runs one program, or a pair.
+    fn run_together<const N: usize>(&self, python: &Interpreter, runs: [CheckedRun; N]) -> Result<[FinishedRun; N]> {
+        self.check_start(python, runs[0].conditions)?;
+        let plans = runs.map(|run| self.plan_fork(python, &run, N == 2));
+        let _slot = self.slots.take();
+        let executions = self.run_with_retries(python, runs, plans)?;
+        Ok(executions.map(|execution| FinishedRun { execution, origin: ResultOrigin::ThisMachine }))
     }
 
-    pub fn identity(&self, interpreter: &Interpreter) -> Identity {
-        Sha256::new().chain_update(interpreter.fingerprint()).chain_update(&self.conditions).finalize().into()
-    }
-
-    pub fn run(&self, interpreter: &Interpreter, program: &Program) -> Result<Execution> {
-        let [execution] = self.run_together(interpreter, [*program])?;
-        Ok(execution)
-    }
-
-    /// Runs one program or a pair, again if what went wrong may not have been the program's doing.
-    pub fn run_together<const N: usize>(&self, python: &Interpreter, programs: [Program; N]) -> Result<[Execution; N]> {
-        self.check_start(python)?;
-        let plans = programs.map(|program| self.fork.as_ref()?.plan(&self.host, python, &program, N == 2));
-        let _job = self.take_job();
-        self.run_planned(python, programs, plans)
+    fn plan_fork(&self, python: &Interpreter, run: &CheckedRun, is_in_pair: bool) -> Option<ForkPlan> {
+        match self.servers.as_ref()?.plan(&self.launcher, python, run, is_in_pair) {
+            Ok(plan) => Some(plan),
+            Err(reason) => {
+                debug!(run = %run.log_name(), "needs a fresh interpreter: {reason}");
+                None
+            }
+        }
     }
 
     /// An interpreter that cannot start would look like a crash of every program.
-    fn check_start(&self, python: &Interpreter) -> Result<()> {
+    fn check_start(&self, python: &Interpreter, conditions: RunConditions) -> Result<()> {
+        let key = LaunchKey::new(python, conditions);
         let mut working = lock(&self.working);
-        if working.contains(python.executable()) {
+        if working.contains(&key) {
             return Ok(());
         }
-        let program = Program { source: "import json, math", hash_seed: HashSeed::First };
-        let [trial] = self.run_planned(python, [program], [None])?;
+        let script = Run::script("import json, math", HashSeed::First);
+        let [trial] = self.run_with_retries(python, [script.check(conditions)?], [None])?;
         if trial.exit_code == 0 || trial.limit == Some(Limit::Time) {
-            working.insert(python.executable().to_owned());
+            working.insert(key);
             return Ok(());
         }
         let stderr = String::from_utf8_lossy(&trial.stderr);
@@ -126,94 +114,148 @@ impl Local {
         ))
     }
 
-    fn run_planned<const N: usize>(
+    /// Runs the programs again if what went wrong may not have been their doing.
+    fn run_with_retries<const N: usize>(
         &self,
         python: &Interpreter,
-        programs: [Program; N],
-        plans: [Option<Plan>; N],
+        runs: [CheckedRun; N],
+        plans: [Option<ForkPlan>; N],
     ) -> Result<[Execution; N]> {
         let mut was_killed_before = false;
         let mut deaths = 0;
         loop {
-            match self.attempt(python, &programs, &plans) {
-                // The kernel, short of memory, or a user may have sent these. If it was the program, it will again.
-                Ok((_, true)) if !was_killed_before => was_killed_before = true,
-                Ok((executions, _)) => return Ok(executions.try_into().expect("one execution a program")),
-                Err(error) if !error.is::<WorkerDied>() => return Err(error),
+            match self.attempt(python, &runs, &plans) {
+                // The kernel, short of memory, or a user may have sent the signal. If it was the program, it will again.
+                Ok(attempt) if attempt.was_killed_by_another && !was_killed_before => {
+                    debug!(run = %runs[0].log_name(), "running again, in case the fatal signal came from outside");
+                    was_killed_before = true;
+                }
+                Ok(attempt) => return Ok(attempt.executions.try_into().expect("one execution a program")),
+                Err(error) if !error.is::<HelperDied>() => return Err(error),
                 Err(error) => {
                     deaths += 1;
-                    if deaths == ATTEMPTS {
+                    if deaths == MAX_HELPER_DEATHS {
                         let hint = "something keeps killing it: the machine may be short of memory, or with \
                                     --sandbox off the program itself may be";
-                        return Err(hinted(format!("{error}, {ATTEMPTS} times in a row"), hint));
+                        return Err(hinted(format!("{error}, {MAX_HELPER_DEATHS} times in a row"), hint));
                     }
+                    debug!(run = %runs[0].log_name(), "running again, because {error}");
                 }
             }
         }
     }
 
-    /// Also says whether a program died of a signal that others commonly send, and we did not.
-    fn attempt(
-        &self,
-        interpreter: &Interpreter,
-        programs: &[Program],
-        plans: &[Option<Plan>],
-    ) -> Result<(Vec<Execution>, bool)> {
-        let mut sockets = if programs.len() == 2 { <[_; 2]>::from(UnixStream::pair()?).into() } else { Vec::new() };
-        let mut running = Vec::new();
-        for (program, plan) in programs.iter().zip(plans) {
-            let socket = sockets.pop();
-            let channel = socket.as_ref().map(AsFd::as_fd);
-            let forked = match self.fork.as_ref().zip(plan.as_ref()) {
-                Some((fork, plan)) => fork.start(&self.host, interpreter, plan, program.source, channel)?,
-                None => None,
-            };
-            running.push(forked.map_or_else(|| self.spawn(interpreter, program, channel), Ok)?);
+    fn attempt(&self, python: &Interpreter, runs: &[CheckedRun], plans: &[Option<ForkPlan>]) -> Result<RunAttempt> {
+        let mut sockets = Vec::new();
+        if runs.len() == 2 {
+            let (one, other) = UnixStream::pair()?;
+            sockets = vec![one, other];
         }
-        watch(&mut running, self.host.launcher.limits)?;
-        let was_killed = running.iter().any(Running::was_killed_by_another);
+        let mut running = Vec::new();
+        for (run, plan) in runs.iter().zip(plans) {
+            let socket = sockets.pop();
+            running.push(self.start_program(python, run, plan.as_ref(), socket.as_ref().map(AsFd::as_fd))?);
+        }
+        watch(&mut running, runs[0].conditions.limits)?;
+        let was_killed_by_another = running.iter().any(RunningProgram::was_killed_by_another);
         let mut executions = Vec::new();
-        for ((running, program), plan) in running.into_iter().zip(programs).zip(plans) {
-            let (worker, ended) = running.finish();
-            executions.push(output::execution(ended, program.source, interpreter, &worker.scratch.path));
-            if let Some((fork, plan)) = self.fork.as_ref().zip(plan.as_ref()) {
-                fork.release(plan, worker);
+        for ((program, run), plan) in running.into_iter().zip(runs).zip(plans) {
+            let (process, raw) = program.finish();
+            executions.push(normalize::execution(raw, run, python, &process.scratch.path));
+            if let (Some(servers), Some(plan)) = (&self.servers, plan) {
+                servers.release(plan, process);
             }
         }
-        Ok((executions, was_killed))
+        Ok(RunAttempt { executions, was_killed_by_another })
     }
 
-    fn spawn(&self, interpreter: &Interpreter, program: &Program, channel: Option<BorrowedFd>) -> Result<Running> {
-        let mut scratch = self.host.root.scratch().context("cannot make a scratch folder")?;
-        scratch.install(program.source.as_bytes()).context("cannot write to the scratch folder")?;
-        let (streams, output) = Streams::new()?;
-        let hash_seed = program.hash_seed;
-        let launch = Launch {
-            interpreter,
-            hash_seed,
+    fn start_program<'a>(
+        &self,
+        python: &Interpreter,
+        run: &CheckedRun<'a>,
+        plan: Option<&ForkPlan>,
+        channel: Option<BorrowedFd>,
+    ) -> Result<RunningProgram<'a>> {
+        if let (Some(servers), Some(plan)) = (&self.servers, plan)
+            && let Some(forked) = servers.start(&self.launcher, python, plan, run, channel)?
+        {
+            return Ok(forked);
+        }
+        let mut scratch = self.launcher.scratch().context("cannot make a scratch folder")?;
+        scratch.install(run.files).context("cannot write to the scratch folder")?;
+        let (input, stdin) = InputPipe::open(run.stdin)?;
+        let (output, writers) = OutputPipes::new()?;
+        let group = self.launcher.launch(Launch {
+            interpreter: python,
+            argv: run.argv,
+            conditions: run.conditions,
+            hash_seed: run.hash_seed,
             scratch: &scratch.path,
-            output,
+            stdin,
+            output: writers,
             channel,
             is_helper: false,
             variables: &[],
-        };
-        let group = self.host.launcher.launch(launch)?;
-        Ok(Running::new(Worker { group, control: None, scratch, preamble: Default::default() }, streams))
-    }
-
-    fn take_job(&self) -> Job<'_> {
-        let (free, changed) = &self.free_jobs;
-        *changed.wait_while(lock(free), |free| *free == 0).unwrap_or_else(PoisonError::into_inner) -= 1;
-        Job(self)
+        })?;
+        let process = ConfinedProcess { group, control: None, scratch, preamble: Default::default() };
+        Ok(RunningProgram::new(process, input, output))
     }
 }
 
-/// One of the `--jobs` places to run in.
-struct Job<'a>(&'a Local);
+impl Engine for LocalEngine {
+    fn concurrency(&self) -> usize {
+        self.concurrency
+    }
 
-impl Drop for Job<'_> {
+    fn identities(&self, python: &Interpreter, sandbox: SandboxProfile) -> Result<Vec<RunnerIdentity>> {
+        Ok(vec![self.identity(python, sandbox)?])
+    }
+
+    fn run(
+        &self,
+        python: &Interpreter,
+        runs: &[CheckedRun],
+        deliver: &mut dyn FnMut(usize, FinishedRun),
+    ) -> Result<()> {
+        for (position, run) in runs.iter().enumerate() {
+            let [finished] = self.run_together(python, [*run])?;
+            deliver(position, finished);
+        }
+        Ok(())
+    }
+
+    fn run_pair(&self, python: &Interpreter, runs: [CheckedRun; 2], _: PairReuse) -> Result<[FinishedRun; 2]> {
+        self.run_together(python, runs)
+    }
+}
+
+/// Lets no more than `--jobs` programs, or pairs, run at once.
+struct JobSlots {
+    free: Mutex<usize>,
+    was_freed: Condvar,
+}
+
+/// Frees its slot when dropped.
+struct JobSlot<'a>(&'a JobSlots);
+
+impl JobSlots {
+    fn new(jobs: usize) -> JobSlots {
+        JobSlots { free: Mutex::new(jobs), was_freed: Condvar::new() }
+    }
+
+    fn take(&self) -> JobSlot<'_> {
+        let mut free = lock(&self.free);
+        while *free == 0 {
+            free = self.was_freed.wait(free).unwrap_or_else(PoisonError::into_inner);
+        }
+        *free -= 1;
+        JobSlot(self)
+    }
+}
+
+impl Drop for JobSlot<'_> {
     fn drop(&mut self) {
-        *lock(&self.0.free_jobs.0) += 1;
-        self.0.free_jobs.1.notify_one();
+        *lock(&self.0.free) += 1;
+        self.0.was_freed.notify_one();
     }
 }

@@ -1,6 +1,7 @@
 //! The folders that programs run in. A program may have left anything there, so nothing here follows a link.
 
-use std::fs::{File, Permissions};
+use std::collections::HashSet;
+use std::fs::{DirBuilder, File, Permissions};
 use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::os::unix::process::CommandExt;
@@ -10,10 +11,10 @@ use std::process::{Child, Command, Stdio};
 use anyhow::Result;
 use walkdir::WalkDir;
 
+use super::run::{RunFile, folders_of};
 use crate::error::hinted;
 
-pub const PROGRAM_NAME: &str = "program.py";
-/// What a program may keep on disk at once.
+/// What a program may keep on disk at once, besides the files that it was given.
 pub const MAX_BYTES: u64 = 64 << 20;
 const MAX_ENTRIES: usize = 10_000;
 /// Bounds the descriptors that measuring takes.
@@ -21,14 +22,14 @@ const MAX_DEPTH: usize = 64;
 const ROOT_PREFIX: &str = "caseforge-scratch-";
 
 /// The private folder that holds one process's scratch folders.
-pub struct Root {
+pub struct ScratchRoot {
     path: PathBuf,
     /// Removes the folder if we die first, as on Ctrl-C. It waits for the end of its standard input.
     janitor: Option<Child>,
 }
 
-impl Root {
-    pub fn create() -> Result<Root> {
+impl ScratchRoot {
+    pub fn create() -> Result<ScratchRoot> {
         let temporary = std::env::temp_dir();
         let create = || {
             let path = fresh_folder(&temporary.canonicalize()?, ROOT_PREFIX)?;
@@ -36,7 +37,7 @@ impl Root {
             janitor.args(["-c", r#"read -r _; chmod -R u+rwx "$FOLDER"; rm -rf "$FOLDER""#]);
             janitor.env_clear().env("PATH", "/usr/bin:/bin").env("FOLDER", &path).current_dir("/").process_group(0);
             let janitor = janitor.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().ok();
-            io::Result::Ok(Root { path, janitor })
+            io::Result::Ok(ScratchRoot { path, janitor })
         };
         create().map_err(|error| {
             let message = format!("cannot make a scratch folder in {}: {error}", temporary.display());
@@ -45,11 +46,11 @@ impl Root {
     }
 
     pub fn scratch(&self) -> io::Result<Scratch> {
-        Ok(Scratch { path: fresh_folder(&self.path, "")?, program_bytes: 0 })
+        Ok(Scratch { path: fresh_folder(&self.path, "")?, installed_bytes: 0, installed_entries: 0 })
     }
 }
 
-impl Drop for Root {
+impl Drop for ScratchRoot {
     fn drop(&mut self) {
         remove(&self.path);
         if let Some(janitor) = &mut self.janitor {
@@ -60,21 +61,34 @@ impl Drop for Root {
 
 /// Every name has the same length, so that a program sees no difference between two scratch folders.
 fn fresh_folder(parent: &Path, prefix: &str) -> io::Result<PathBuf> {
-    let make = |path: &Path| std::fs::DirBuilder::new().mode(0o700).create(path);
+    let make = |path: &Path| DirBuilder::new().mode(0o700).create(path);
     let made = tempfile::Builder::new().prefix(prefix).rand_bytes(12).disable_cleanup(true).make_in(parent, make)?;
     Ok(made.path().to_owned())
 }
 
 pub struct Scratch {
     pub path: PathBuf,
-    program_bytes: u64,
+    installed_bytes: u64,
+    installed_entries: usize,
 }
 
 impl Scratch {
-    /// Puts the program into the empty folder.
-    pub fn install(&mut self, program: &[u8]) -> io::Result<()> {
-        self.program_bytes = program.len() as u64;
-        File::options().write(true).create_new(true).mode(0o644).open(self.path.join(PROGRAM_NAME))?.write_all(program)
+    /// Puts the files into the empty folder. Their paths must be our own, or those of a checked run.
+    pub fn install(&mut self, files: &[RunFile]) -> io::Result<()> {
+        let mut folders = HashSet::new();
+        for file in files {
+            for folder in folders_of(file.path) {
+                if folders.insert(folder) {
+                    DirBuilder::new().mode(0o755).create(self.path.join(folder))?;
+                }
+            }
+            let mut created =
+                File::options().write(true).create_new(true).mode(0o644).open(self.path.join(file.path))?;
+            created.write_all(file.contents)?;
+        }
+        self.installed_bytes = files.iter().map(|file| file.contents.len() as u64).sum();
+        self.installed_entries = files.len() + folders.len();
+        Ok(())
     }
 
     /// Whether the program has written more than it may, counting `elsewhere` bytes that have no name here.
@@ -92,11 +106,11 @@ impl Scratch {
                 Err(error) if could_hide_files(&error) => return true,
                 Err(_) => {}
             }
-            if count > MAX_ENTRIES {
+            if count >= MAX_ENTRIES + self.installed_entries {
                 return true;
             }
         }
-        bytes > MAX_BYTES + self.program_bytes
+        bytes > MAX_BYTES + self.installed_bytes
     }
 
     /// Call only when no process of the program is left.

@@ -1,18 +1,18 @@
-//! Watches running programs until they end: collects their output and enforces the limits.
+//! Watches running programs until they end: feeds their input, collects their output and enforces the limits.
 
-use std::io::{self, PipeReader, PipeWriter, Read};
+use std::io::{self, Read};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec};
 
-use super::group::{Exit, Group};
+use super::conditions::Limits;
+use super::execution::Limit;
+use super::pipes::{InputPipe, OutputPipes};
+use super::process_group::{ProcessExit, ProcessGroup};
 use super::scratch::Scratch;
-use super::{Limit, Limits};
 
-/// For standard output and standard error together.
-const MAX_OUTPUT_BYTES: usize = 16 << 20;
 /// How often we measure a program's time, memory and files.
 const TICK: Duration = Duration::from_millis(50);
 /// Most programs have ended by now, and we read their output then instead of waking for each write.
@@ -21,8 +21,8 @@ const READ_AFTER: Duration = Duration::from_millis(5);
 const CANDIDATE_GRACE: Duration = Duration::from_millis(100);
 
 /// A process group and the folder that it is confined to. The order matters: the group must die first.
-pub struct Worker {
-    pub group: Group,
+pub struct ConfinedProcess {
+    pub group: ProcessGroup,
     /// The channel to the group's leader, if that is a helper of ours rather than the program.
     pub control: Option<UnixStream>,
     pub scratch: Scratch,
@@ -33,55 +33,20 @@ pub struct Worker {
 /// We lost a process of ours, which says nothing about the program.
 #[derive(Debug, thiserror::Error)]
 #[error("the interpreter that was running a program died")]
-pub struct WorkerDied;
+pub struct HelperDied;
 
-pub struct Ended {
+/// What a program left, with this machine's paths still in its output.
+pub struct RawExecution {
     pub limit: Option<Limit>,
     pub exit_code: i64,
     pub output: [Vec<u8>; 2],
     pub elapsed: Duration,
 }
 
-/// Standard output and standard error, as far as they have been read.
-pub struct Streams {
-    pipes: [Option<PipeReader>; 2],
-    pub bytes: [Vec<u8>; 2],
-}
-
-impl Streams {
-    pub fn new() -> io::Result<(Streams, [PipeWriter; 2])> {
-        let (stdout, stderr) = (io::pipe()?, io::pipe()?);
-        rustix::io::ioctl_fionbio(&stdout.0, true)?;
-        rustix::io::ioctl_fionbio(&stderr.0, true)?;
-        Ok((Streams { pipes: [Some(stdout.0), Some(stderr.0)], bytes: Default::default() }, [stdout.1, stderr.1]))
-    }
-
-    /// Reads what is there now. It never waits for the end, which a stray process could withhold.
-    pub fn read(&mut self) -> io::Result<()> {
-        for (pipe, bytes) in self.pipes.iter_mut().zip(&mut self.bytes) {
-            let room = (MAX_OUTPUT_BYTES + 1).saturating_sub(bytes.len()) as u64;
-            match pipe.as_ref().map(|reader| reader.take(room).read_to_end(bytes)) {
-                // A full buffer is no end of file. Closing then would give the program an error to act on.
-                Some(Ok(count)) if (count as u64) < room => *pipe = None,
-                Some(Err(error)) if error.kind() != io::ErrorKind::WouldBlock => return Err(error),
-                _ => {}
-            }
-        }
-        Ok(())
-    }
-
-    fn is_over_limit(&self) -> bool {
-        self.bytes[0].len() + self.bytes[1].len() > MAX_OUTPUT_BYTES
-    }
-
-    pub fn poll_fds(&self) -> impl Iterator<Item = PollFd<'_>> {
-        self.pipes.iter().flatten().map(|pipe| PollFd::new(pipe, PollFlags::IN))
-    }
-}
-
-pub struct Running {
-    pub worker: Worker,
-    streams: Streams,
+pub struct RunningProgram<'a> {
+    process: ConfinedProcess,
+    input: InputPipe<'a>,
+    output: OutputPipes,
     /// Readable once the leader has ended, where the leader is the program and the system offers this.
     leader_exit: Option<OwnedFd>,
     started: Instant,
@@ -91,17 +56,18 @@ pub struct Running {
     was_killed_by_us: bool,
 }
 
-impl Running {
-    pub fn new(worker: Worker, mut streams: Streams) -> Running {
-        streams.bytes.clone_from(&worker.preamble);
+impl<'a> RunningProgram<'a> {
+    pub fn new(process: ConfinedProcess, input: InputPipe<'a>, mut output: OutputPipes) -> RunningProgram<'a> {
+        output.bytes.clone_from(&process.preamble);
         #[cfg(target_os = "linux")]
-        let open = || rustix::process::pidfd_open(worker.group.leader, rustix::process::PidfdFlags::empty()).ok();
+        let open = || rustix::process::pidfd_open(process.group.leader, rustix::process::PidfdFlags::empty()).ok();
         #[cfg(not(target_os = "linux"))]
         let open = || None;
-        let leader_exit = if worker.control.is_none() { open() } else { None };
-        Running {
-            worker,
-            streams,
+        let leader_exit = if process.control.is_none() { open() } else { None };
+        RunningProgram {
+            process,
+            input,
+            output,
             leader_exit,
             started: Instant::now(),
             end: None,
@@ -111,9 +77,9 @@ impl Running {
     }
 
     /// Call after [`watch`].
-    pub fn finish(self) -> (Worker, Ended) {
+    pub fn finish(self) -> (ConfinedProcess, RawExecution) {
         let (exit_code, elapsed) = self.end.expect("`watch` returns only when every program has ended");
-        (self.worker, Ended { limit: self.limit, exit_code, output: self.streams.bytes, elapsed })
+        (self.process, RawExecution { limit: self.limit, exit_code, output: self.output.bytes, elapsed })
     }
 
     pub fn was_killed_by_another(&self) -> bool {
@@ -123,35 +89,36 @@ impl Running {
 
     fn kill(&mut self, limit: Option<Limit>) -> io::Result<()> {
         self.was_killed_by_us = true;
-        self.worker.group.kill();
-        (self.end, self.limit) = (Some((-i64::from(libc::SIGKILL), self.started.elapsed())), limit);
-        self.streams.read()
+        self.process.group.kill();
+        self.end = Some((-i64::from(libc::SIGKILL), self.started.elapsed()));
+        self.limit = limit;
+        self.output.read()
     }
 
     fn poll_fds(&self, with_output: bool) -> impl Iterator<Item = PollFd<'_>> {
-        let news = self.worker.control.as_ref().map(AsFd::as_fd).or(self.leader_exit.as_ref().map(AsFd::as_fd));
+        let news = self.process.control.as_ref().map(AsFd::as_fd).or(self.leader_exit.as_ref().map(AsFd::as_fd));
         #[cfg(target_os = "linux")]
-        let gate = self.worker.group.gate.as_ref().map(AsFd::as_fd);
+        let gate = self.process.group.gate.as_ref().map(AsFd::as_fd);
         #[cfg(not(target_os = "linux"))]
         let gate = None;
         let own = gate.into_iter().chain(news).map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN));
-        own.chain(self.streams.poll_fds().filter(move |_| with_output))
+        own.chain(self.input.poll_fd()).chain(self.output.poll_fds().filter(move |_| with_output))
     }
 
     /// Acts on the events of [`poll_fds`](Self::poll_fds), which come in its order.
     fn step(&mut self, events: &[PollFlags], limits: Limits) -> anyhow::Result<()> {
         let events = &mut events.iter();
         #[cfg(target_os = "linux")]
-        if let Some(gate) = &mut self.worker.group.gate
+        if let Some(gate) = &mut self.process.group.gate
             && events.next().is_some_and(|event| event.contains(PollFlags::IN))
         {
             gate.answer();
         }
         let has_news = !self.is_told_of_exit() || events.next().is_some_and(|event| !event.is_empty());
         if let Some(exit) = if has_news { self.exit()? } else { None } {
-            self.streams.read()?;
+            self.output.read()?;
             self.end = Some((exit.code, self.started.elapsed()));
-            if self.streams.is_over_limit() || self.worker.scratch.is_over_limit(0) {
+            if self.output.is_over_limit() || self.process.scratch.is_over_limit(0) {
                 self.limit = Some(Limit::Output);
             } else if exit.peak_bytes > limits.memory_bytes() {
                 self.limit = Some(Limit::Memory);
@@ -159,8 +126,9 @@ impl Running {
                 self.limit = Some(Limit::Time);
             }
         } else if events.any(|event| !event.is_empty()) {
-            self.streams.read()?;
-            if self.streams.is_over_limit() {
+            self.input.write()?;
+            self.output.read()?;
+            if self.output.is_over_limit() {
                 self.kill(Some(Limit::Output))?;
             }
         }
@@ -168,38 +136,41 @@ impl Running {
     }
 
     fn is_told_of_exit(&self) -> bool {
-        self.worker.control.is_some() || self.leader_exit.is_some()
+        self.process.control.is_some() || self.leader_exit.is_some()
     }
 
     /// How the program ended, if it has. None of its processes is left then.
-    fn exit(&mut self) -> anyhow::Result<Option<Exit>> {
-        let Some(control) = &mut self.worker.control else {
-            return Ok(self.worker.group.try_reap()?.inspect(|_| self.worker.group.kill()));
+    fn exit(&mut self) -> anyhow::Result<Option<ProcessExit>> {
+        let Some(control) = &mut self.process.control else {
+            return Ok(self.process.group.try_reap()?.inspect(|_| self.process.group.kill()));
         };
         // As `server.py` writes it: the wait status, whether processes are left, CPU time and peak memory.
         let mut report = [0; 16];
-        control.read_exact(&mut report).map_err(|_| WorkerDied)?;
+        control.read_exact(&mut report).map_err(|_| HelperDied)?;
         let [status, has_strays, milliseconds, peak_kib] =
             [0, 32, 64, 96].map(|bit| (u128::from_le_bytes(report) >> bit) as u32);
         if has_strays != 0 {
-            self.worker.group.kill();
+            self.process.group.kill();
         }
-        Ok(Some(Exit::new(status as i32, Duration::from_millis(milliseconds.into()), u64::from(peak_kib) << 10)))
+        Ok(Some(ProcessExit::new(status as i32, Duration::from_millis(milliseconds.into()), u64::from(peak_kib) << 10)))
     }
 
     /// Ends the program if it is over a limit, and says whether it is doing anything.
     #[cfg(target_os = "linux")]
     fn measure(&mut self, limits: Limits) -> io::Result<bool> {
-        use super::census;
-        let leader = self.worker.group.leader.as_raw_pid();
-        let all = census::members(leader);
-        let is_awake = all.iter().any(census::Member::is_awake);
-        let members: Vec<_> = all.into_iter().filter(|m| m.pid != leader || self.worker.control.is_none()).collect();
-        if self.worker.scratch.is_over_limit(census::unnamed_file_bytes(&members)) {
+        use super::procfs;
+        let leader = self.process.group.leader.as_raw_pid();
+        let mut processes = procfs::processes_in(leader);
+        let is_awake = processes.iter().any(procfs::ProcessUsage::is_awake);
+        // What a fork server uses is not the program's doing.
+        if self.process.control.is_some() {
+            processes.retain(|process| process.pid != leader);
+        }
+        if self.process.scratch.is_over_limit(procfs::unnamed_file_bytes(&processes)) {
             self.kill(Some(Limit::Output))?;
-        } else if census::exceed_memory(&members, limits.memory_bytes()) {
+        } else if procfs::exceed_memory(&processes, limits.memory_bytes()) {
             self.kill(Some(Limit::Memory))?;
-        } else if members.iter().map(|member| member.cpu.as_secs_f64()).sum::<f64>() > limits.cpu_seconds {
+        } else if processes.iter().map(|process| process.cpu.as_secs_f64()).sum::<f64>() > limits.cpu_seconds {
             self.kill(Some(Limit::Time))?;
         }
         Ok(is_awake)
@@ -207,7 +178,7 @@ impl Running {
 
     #[cfg(not(target_os = "linux"))]
     fn measure(&mut self, _: Limits) -> io::Result<bool> {
-        if self.worker.scratch.is_over_limit(0) {
+        if self.process.scratch.is_over_limit(0) {
             self.kill(Some(Limit::Output))?;
         }
         Ok(false)
@@ -215,7 +186,7 @@ impl Running {
 }
 
 /// Returns when every program has ended. With two, the first is the harness and the second its candidate.
-pub fn watch(programs: &mut [Running], limits: Limits) -> anyhow::Result<()> {
+pub fn watch(programs: &mut [RunningProgram], limits: Limits) -> anyhow::Result<()> {
     let started = Instant::now();
     let mut next_tick = TICK;
     let mut backstop = Backstop::new(limits);
@@ -224,7 +195,7 @@ pub fn watch(programs: &mut [Running], limits: Limits) -> anyhow::Result<()> {
         if programs[0].end.is_some() {
             harness_ended.get_or_insert_with(Instant::now);
         }
-        let mut live: Vec<&mut Running> = programs.iter_mut().filter(|program| program.end.is_none()).collect();
+        let mut live: Vec<&mut RunningProgram> = programs.iter_mut().filter(|program| program.end.is_none()).collect();
         let Some(last) = live.last_mut() else { return Ok(()) };
         if harness_ended.is_some_and(|ended: Instant| ended.elapsed() > CANDIDATE_GRACE) {
             last.kill(None)?;
@@ -235,15 +206,15 @@ pub fn watch(programs: &mut [Running], limits: Limits) -> anyhow::Result<()> {
         let is_polling = !with_output || !live.iter().all(|program| program.is_told_of_exit());
         let timeout = if is_polling { READ_AFTER } else { next_tick.saturating_sub(now) };
         let mut fds = Vec::new();
-        let mut counts = Vec::new();
+        let mut ranges = Vec::new();
         for program in &live {
             let before = fds.len();
             fds.extend(program.poll_fds(with_output));
-            counts.push(before..fds.len());
+            ranges.push(before..fds.len());
         }
         poll(&mut fds, timeout)?;
         let events: Vec<PollFlags> = fds.iter().map(PollFd::revents).collect();
-        for (program, range) in live.iter_mut().zip(counts) {
+        for (program, range) in live.iter_mut().zip(ranges) {
             program.step(&events[range], limits)?;
         }
 

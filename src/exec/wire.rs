@@ -1,6 +1,6 @@
 //! Executions as bytes, for the cache and for a cluster.
 
-use super::{Execution, Limit};
+use super::execution::{Execution, Limit};
 
 const LIMITS: [Option<Limit>; 4] = [None, Some(Limit::Time), Some(Limit::Memory), Some(Limit::Output)];
 

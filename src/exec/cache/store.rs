@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io;
+use std::ops::RangeInclusive;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
@@ -10,8 +11,10 @@ use std::time::Duration;
 use anyhow::Result;
 use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension, TransactionBehavior};
 
-use super::{Entry, Key};
-use crate::exec::{Execution, lock, wire};
+use super::key::{CacheKey, KEY_BYTES};
+use crate::exec::execution::Execution;
+use crate::exec::mutex::lock;
+use crate::exec::wire;
 
 /// A new layout takes a new name, so that two versions of caseforge can share a folder.
 const FILE: &str = "executions-v1.sqlite";
@@ -22,7 +25,7 @@ const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
 
 #[derive(Debug, thiserror::Error)]
 #[error("an entry fails its checksum")]
-struct BadEntry;
+struct BadChecksum;
 
 pub fn is_damage(error: &anyhow::Error) -> bool {
     match error.downcast_ref::<rusqlite::Error>() {
@@ -31,7 +34,7 @@ pub fn is_damage(error: &anyhow::Error) -> bool {
             matches!(failure.code, ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase | ErrorCode::Unknown)
         }
         Some(_) => true,
-        None => error.is::<BadEntry>(),
+        None => error.is::<BadChecksum>(),
     }
 }
 
@@ -69,20 +72,34 @@ impl Store {
         result
     }
 
-    pub fn get(&self, key: &Key) -> Result<Option<Execution>> {
+    pub fn get(&self, key: &CacheKey) -> Result<Option<Execution>> {
         let value: Option<Vec<u8>> = self.with(|connection| {
             let mut select = connection.prepare_cached("SELECT value FROM executions WHERE key = ?1")?;
-            Ok(select.query_row([key], |row| row.get(0)).optional()?)
+            Ok(select.query_row([key.0], |row| row.get(0)).optional()?)
         })?;
-        Ok(value.map(|value| decode(key, &value).ok_or(BadEntry)).transpose()?)
+        let Some(value) = value else { return Ok(None) };
+        Ok(Some(decode(key, &value).ok_or(BadChecksum)?))
     }
 
-    pub fn put(&self, entries: &[Entry]) -> Result<()> {
+    pub fn keys_in(&self, range: RangeInclusive<CacheKey>) -> Result<Vec<CacheKey>> {
+        self.with(|connection| {
+            let mut select = connection.prepare_cached("SELECT key FROM executions WHERE key BETWEEN ?1 AND ?2")?;
+            let keys = select.query_map([range.start().0, range.end().0], |row| row.get(0).map(CacheKey))?;
+            Ok(keys.collect::<Result<_, _>>()?)
+        })
+    }
+
+    pub fn has_keys_of_other_length(&self) -> Result<bool> {
+        let query = "SELECT EXISTS (SELECT 1 FROM executions WHERE length(key) != ?1)";
+        self.with(|connection| Ok(connection.query_row(query, [KEY_BYTES as i64], |row| row.get(0))?))
+    }
+
+    pub fn put(&self, results: &[EncodedResult]) -> Result<()> {
         self.with(|connection| {
             let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
             let mut insert = transaction.prepare_cached("INSERT OR IGNORE INTO executions VALUES (?1, ?2)")?;
-            for (key, value) in entries {
-                insert.execute((key, value))?;
+            for result in results {
+                insert.execute((result.key.0, &result.value))?;
             }
             drop(insert);
             Ok(transaction.commit()?)
@@ -118,24 +135,35 @@ fn is_remote(_: &Path) -> bool {
     false
 }
 
-/// SQLite has no checksums, so each value ends in one that also ties it to its key.
-pub fn encode(key: &Key, execution: &Execution) -> io::Result<Vec<u8>> {
-    thread_local!(static COMPRESSOR: std::cell::RefCell<zstd::bulk::Compressor<'static>> = Default::default());
-    let mut value = COMPRESSOR.with_borrow_mut(|compressor| compressor.compress(&wire::encode(execution)))?;
-    value.extend(checksum(key, &value));
-    Ok(value)
+/// A row that is ready to be stored.
+pub struct EncodedResult {
+    key: CacheKey,
+    /// SQLite has no checksums, so this ends in one that also ties it to its key.
+    value: Vec<u8>,
 }
 
-fn decode(key: &Key, value: &[u8]) -> Option<Execution> {
+impl EncodedResult {
+    pub fn new(key: CacheKey, execution: &Execution) -> io::Result<EncodedResult> {
+        thread_local!(static COMPRESSOR: std::cell::RefCell<zstd::bulk::Compressor<'static>> = Default::default());
+        let mut value = COMPRESSOR.with_borrow_mut(|compressor| compressor.compress(&wire::encode(execution)))?;
+        value.extend(checksum(&key, &value));
+        Ok(EncodedResult { key, value })
+    }
+}
+
+fn decode(key: &CacheKey, value: &[u8]) -> Option<Execution> {
     thread_local!(static DECOMPRESSOR: std::cell::RefCell<zstd::bulk::Decompressor<'static>> = Default::default());
-    let (compressed, _) = value.split_last_chunk().filter(|(compressed, sum)| **sum == checksum(key, compressed))?;
+    let (compressed, sum) = value.split_last_chunk()?;
+    if *sum != checksum(key, compressed) {
+        return None;
+    }
     let size = zstd::zstd_safe::get_frame_content_size(compressed).ok()??;
     wire::decode(&DECOMPRESSOR.with_borrow_mut(|d| d.decompress(compressed, size as usize)).ok()?)
 }
 
-fn checksum(key: &Key, compressed: &[u8]) -> [u8; 4] {
+fn checksum(key: &CacheKey, compressed: &[u8]) -> [u8; 4] {
     let mut crc = flate2::Crc::new();
-    crc.update(key);
+    crc.update(&key.0);
     crc.update(compressed);
     crc.sum().to_le_bytes()
 }

@@ -16,16 +16,17 @@ use crossbeam_channel::{Receiver, Sender};
 
 use super::protocol::{receive, send};
 use crate::error::hinted;
-use crate::exec::local::runner_version;
-use crate::exec::python::commands;
-use crate::exec::{Warn, lock};
+use crate::exec::identity::RUNNER_VERSION;
+use crate::exec::mutex::lock;
+use crate::exec::python::choose::commands;
+use crate::exec::settings::Warn;
 
 /// The working folder, which `-c` puts on the path, may be an archive from a stranger.
 const PRELUDE: &str = "import sys; sys.path[:] = filter(None, sys.path); exec(sys.argv.pop(1))";
 /// How long the bridge has to stop the workers' engines when we are done.
 const STOP_TIMEOUT: Duration = Duration::from_secs(5);
 
-type Parts = Vec<Vec<u8>>;
+type MessageParts = Vec<Vec<u8>>;
 
 /// Whom a request is for.
 #[derive(Clone, Copy)]
@@ -35,8 +36,8 @@ pub enum Audience {
 }
 
 #[derive(Default)]
-struct Waiting {
-    tickets: HashMap<u64, Sender<Parts>>,
+struct PendingRequests {
+    tickets: HashMap<u64, Sender<MessageParts>>,
     issued: u64,
     /// The message and the hint, once the bridge has failed.
     failure: Option<(String, String)>,
@@ -45,7 +46,7 @@ struct Waiting {
 pub struct Bridge {
     process: Child,
     channel: Mutex<UnixStream>,
-    waiting: Arc<Mutex<Waiting>>,
+    waiting: Arc<Mutex<PendingRequests>>,
     /// Disconnects when the bridge has ended.
     ended: Receiver<()>,
     /// How many requests it takes to keep the cluster busy.
@@ -56,9 +57,9 @@ impl Bridge {
     /// Uses the first Python that has `distributed`.
     pub fn start(scheduler: &str, conditions: &[u8], jobs: usize, named: Option<&Path>, warn: &Warn) -> Result<Bridge> {
         let binary = std::env::current_exe().unwrap_or_default();
-        let (version, jobs) = (runner_version(), jobs.to_string());
+        let jobs = jobs.to_string();
         let path = binary.as_os_str().as_encoded_bytes();
-        let orders = [scheduler.as_bytes(), version.as_bytes(), path, conditions, jobs.as_bytes()];
+        let orders = [scheduler.as_bytes(), RUNNER_VERSION.as_bytes(), path, conditions, jobs.as_bytes()];
         let mut pythons: Vec<PathBuf> = named.map(Path::to_owned).into_iter().chain(commands("python3")).collect();
         let siblings = commands("dask").into_iter().chain([binary.clone()]).map(|path| path.with_file_name("python3"));
         pythons.extend(siblings.filter(|path| path.is_file()));
@@ -107,7 +108,7 @@ impl Bridge {
     }
 
     /// Blocks until the request is answered, and gives each answer after the address of its worker.
-    pub fn ask(&self, audience: Audience, request: &[u8]) -> Result<Parts> {
+    pub fn ask(&self, audience: Audience, request: &[u8]) -> Result<MessageParts> {
         let (sender, answer) = crossbeam_channel::bounded(1);
         let mut waiting = lock(&self.waiting);
         waiting.issued += 1;
@@ -144,13 +145,17 @@ fn text(bytes: &[u8]) -> String {
 }
 
 /// Passes answers to those who wait until the bridge ends, and gives its error if it reported one.
-fn deliver(messages: &mut impl Read, waiting: &Mutex<Waiting>, warn: &Warn) -> Option<(String, String)> {
+fn deliver(messages: &mut impl Read, waiting: &Mutex<PendingRequests>, warn: &Warn) -> Option<(String, String)> {
     loop {
         let mut parts = receive(messages).ok()?;
         let rest = parts.split_off(parts.len().min(2));
         let [kind, first] = <[_; 2]>::try_from(parts).ok()?;
         match &kind[..] {
-            b"answer" => drop(lock(waiting).tickets.remove(&u64::from_le_bytes(first.try_into().ok()?))?.send(rest)),
+            b"answer" => {
+                let ticket = u64::from_le_bytes(first.try_into().ok()?);
+                let asker = lock(waiting).tickets.remove(&ticket)?;
+                let _ = asker.send(rest);
+            }
             b"warning" => warn(&text(&first)),
             _ => return Some((text(&first), text(rest.first()?))),
         }

@@ -1,81 +1,168 @@
 //! What caseforge says to its bridge and, through Dask, to the `caseforge worker` processes of the same version.
+//!
+//! A request or a reply is a message whose first part is JSON. Bulky bytes follow as parts of their own.
 
-use std::borrow::Cow;
 use std::io::{self, Read, Write};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::exec::cache::Identity;
-use crate::exec::python::Minor;
-use crate::exec::{Execution, HashSeed, Limits, wire};
+use crate::exec::conditions::{RunConditions, SandboxProfile};
+use crate::exec::execution::Execution;
+use crate::exec::identity::RunnerIdentity;
+use crate::exec::python::interpreter::{Interpreter, MinorVersion};
+use crate::exec::run::{CheckedRun, HashSeed, Run, RunFile};
+use crate::exec::wire;
 
 /// A message is a count, then that many parts, each after its length.
 pub fn send(to: &mut impl Write, parts: &[&[u8]]) -> io::Result<()> {
+    to.write_all(&message(parts)?)
+}
+
+fn message(parts: &[&[u8]]) -> io::Result<Vec<u8>> {
     let mut message = (parts.len() as u32).to_le_bytes().to_vec();
     for part in parts {
         message.extend((part.len() as u32).to_le_bytes());
         message.extend(*part);
     }
-    to.write_all(&message)
+    // A message may itself become a part, so the whole must fit a length too.
+    if u32::try_from(message.len()).is_err() {
+        return Err(io::Error::other("cannot send more than 4 GiB through Dask at once"));
+    }
+    Ok(message)
 }
 
 pub fn receive(from: &mut impl Read) -> io::Result<Vec<Vec<u8>>> {
-    fn number(from: &mut impl Read) -> io::Result<u64> {
-        let mut bytes = [0; 4];
-        from.read_exact(&mut bytes).map(|()| u32::from_le_bytes(bytes).into())
+    let mut parts = Vec::new();
+    for _ in 0..read_number(from)? {
+        let size = read_number(from)?;
+        let mut part = Vec::new();
+        if from.take(size).read_to_end(&mut part)? as u64 != size {
+            return Err(io::ErrorKind::UnexpectedEof.into());
+        }
+        parts.push(part);
     }
-    let count = number(from)?;
-    let part = |_| {
-        let (size, mut part) = (number(from)?, Vec::new());
-        let is_whole = from.take(size).read_to_end(&mut part)? as u64 == size;
-        if is_whole { Ok(part) } else { Err(io::ErrorKind::UnexpectedEof.into()) }
-    };
-    (0..count).map(part).collect()
+    Ok(parts)
 }
 
-/// The settings that a worker takes from the client.
-#[derive(Serialize, Deserialize)]
-pub struct Conditions {
-    pub sandbox: bool,
-    pub limits: Limits,
+fn read_number(from: &mut impl Read) -> io::Result<u64> {
+    let mut bytes = [0; 4];
+    from.read_exact(&mut bytes)?;
+    Ok(u32::from_le_bytes(bytes).into())
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub enum WorkerTask {
+    /// Run nothing, and say what programs would run under with this profile.
+    Identify(SandboxProfile),
+    RunEach,
+    RunPair,
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Request<'a> {
-    pub minor: Minor,
+pub struct WorkerRequest {
+    pub task: WorkerTask,
+    pub minor: MinorVersion,
     /// The client's interpreter, which the worker uses if it has one at that path.
     pub executable: PathBuf,
-    /// None at all, to learn only which interpreter would run them.
-    pub programs: Vec<(Cow<'a, str>, HashSeed)>,
-    pub is_pair: bool,
+    runs: Vec<RunHeader>,
+    /// For each run in turn, the contents of its files and then its input.
+    #[serde(skip)]
+    contents: Vec<Vec<u8>>,
+}
+
+/// A run without the contents of its files and its input.
+#[derive(Serialize, Deserialize)]
+struct RunHeader {
+    paths: Vec<String>,
+    argv: Vec<String>,
+    has_stdin: bool,
+    conditions: RunConditions,
+    hash_seed: HashSeed,
+}
+
+impl WorkerRequest {
+    pub fn encode(python: &Interpreter, task: WorkerTask, runs: &[CheckedRun]) -> Result<Vec<u8>> {
+        let mut headers = Vec::new();
+        let mut parts = Vec::new();
+        for run in runs {
+            headers.push(RunHeader {
+                paths: run.files.iter().map(|file| file.path.to_owned()).collect(),
+                argv: run.argv.iter().map(|&argument| argument.to_owned()).collect(),
+                has_stdin: run.stdin.is_some(),
+                conditions: run.conditions,
+                hash_seed: run.hash_seed,
+            });
+            parts.extend(run.files.iter().map(|file| file.contents));
+            parts.extend(run.stdin);
+        }
+        let executable = python.executable().to_owned();
+        let request = WorkerRequest { task, minor: python.minor(), executable, runs: headers, contents: Vec::new() };
+        let json = serde_json::to_vec(&request)?;
+        parts.insert(0, &json);
+        Ok(message(&parts)?)
+    }
+
+    pub fn decode(mut bytes: &[u8]) -> Result<WorkerRequest> {
+        let mut parts = receive(&mut bytes)?.into_iter();
+        let request = serde_json::from_slice(&parts.next().context("the request is empty")?)?;
+        Ok(WorkerRequest { contents: parts.collect(), ..request })
+    }
+
+    pub fn runs(&self) -> Result<Vec<Run<'_>>> {
+        let mut contents = self.contents.iter();
+        let mut next_contents = || contents.next().map(Vec::as_slice).context("the request is cut short");
+        let mut runs = Vec::new();
+        for header in &self.runs {
+            let mut files = Vec::new();
+            for path in &header.paths {
+                files.push(RunFile { path, contents: next_contents()? });
+            }
+            runs.push(Run {
+                files,
+                argv: header.argv.iter().map(String::as_str).collect(),
+                stdin: if header.has_stdin { Some(next_contents()?) } else { None },
+                limits: Some(header.conditions.limits),
+                sandbox: Some(header.conditions.sandbox),
+                hash_seed: header.hash_seed,
+            });
+        }
+        Ok(runs)
+    }
 }
 
 #[derive(Default, Serialize, Deserialize)]
-pub struct Answer {
-    /// The message and the hint.
-    pub error: Option<(String, Option<String>)>,
+pub struct WorkerReply {
+    pub failure: Option<WorkerFailure>,
     pub warnings: Vec<String>,
     pub python_version: String,
-    pub identity: Identity,
+    /// What each execution ran under, or the one identity that was asked for.
+    pub identities: Vec<RunnerIdentity>,
     #[serde(skip)]
     pub executions: Vec<Execution>,
 }
 
-impl Answer {
-    pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        let parts: Vec<_> =
-            [serde_json::to_vec(self)?].into_iter().chain(self.executions.iter().map(wire::encode)).collect();
-        let mut bytes = Vec::new();
-        send(&mut bytes, &parts.iter().map(Vec::as_slice).collect::<Vec<_>>())?;
-        Ok(bytes)
+#[derive(Serialize, Deserialize)]
+pub struct WorkerFailure {
+    pub message: String,
+    pub hint: Option<String>,
+}
+
+impl WorkerReply {
+    pub fn encode(&self) -> Result<Vec<u8>> {
+        let mut parts = vec![serde_json::to_vec(self)?];
+        parts.extend(self.executions.iter().map(wire::encode));
+        Ok(message(&parts.iter().map(Vec::as_slice).collect::<Vec<_>>())?)
     }
 
-    pub fn from_bytes(mut bytes: &[u8]) -> Result<Answer> {
+    pub fn decode(mut bytes: &[u8]) -> Result<WorkerReply> {
         let parts = receive(&mut bytes)?;
         let (header, executions) = parts.split_first().context("it is empty")?;
-        let executions = executions.iter().map(|part| wire::decode(part)).collect::<Option<_>>();
-        Ok(Answer { executions: executions.context("it is cut short")?, ..serde_json::from_slice(header)? })
+        let mut reply: WorkerReply = serde_json::from_slice(header)?;
+        for execution in executions {
+            reply.executions.push(wire::decode(execution).context("it is cut short")?);
+        }
+        Ok(reply)
     }
 }

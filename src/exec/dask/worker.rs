@@ -11,11 +11,16 @@ use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, anyhow};
 
-use super::protocol::{Answer, Conditions, Request, receive, send};
+use super::protocol::{WorkerFailure, WorkerReply, WorkerRequest, WorkerTask, receive, send};
 use crate::error::{hint_of, hinted};
-use crate::exec::local::{Local, runner_version};
-use crate::exec::python::Interpreters;
-use crate::exec::{Engine, Interpreter, Kernel, Program, Settings, Warn, lock};
+use crate::exec::conditions::RunConditions;
+use crate::exec::engine::{Engine, PairReuse};
+use crate::exec::identity::RUNNER_VERSION;
+use crate::exec::local::LocalEngine;
+use crate::exec::mutex::lock;
+use crate::exec::python::choose::Interpreters;
+use crate::exec::python::interpreter::Interpreter;
+use crate::exec::settings::{EngineChoice, KernelFeatures, Settings, Warn};
 
 /// Answers requests on standard input, which is a socket, until it closes.
 pub fn serve() -> Result<()> {
@@ -25,66 +30,79 @@ pub fn serve() -> Result<()> {
         return Err(hinted("this command is for Dask workers to start", hint));
     }
     let mut requests = BufReader::new(channel.try_clone()?);
-    send(&mut channel, &[runner_version().as_bytes()])?;
+    send(&mut channel, &[RUNNER_VERSION.as_bytes()])?;
     let [conditions, dask_python] = receive(&mut requests)?.try_into().map_err(|_| anyhow!("malformed settings"))?;
-    let Conditions { sandbox, limits } = serde_json::from_slice(&conditions)?;
-    let settings = Settings { engine: Engine::Fork, sandbox, limits, jobs: 1, python: None, cache: None };
+    let defaults: RunConditions = serde_json::from_slice(&conditions)?;
+    let RunConditions { sandbox, limits } = defaults;
+    let settings = Settings { engine: EngineChoice::Fork, sandbox, limits, jobs: 1, python: None, cache: None };
 
     let warnings = Arc::new(Mutex::new(Vec::new()));
     let sink = warnings.clone();
     let warn: Warn = Arc::new(move |warning| lock(&sink).push(warning.to_owned()));
-    let local = Local::start(&settings, Kernel::default(), &warn);
-    let mut pythons = Pythons {
-        dasks: OsStr::from_bytes(&dask_python).into(),
+    let engine = LocalEngine::start(&settings, KernelFeatures::default(), &warn);
+    let mut pythons = WorkerInterpreters {
+        dask_python: OsStr::from_bytes(&dask_python).into(),
         installed: Interpreters::new(None, warn)?,
         chosen: HashMap::new(),
     };
-    let failure = |error: &anyhow::Error| Answer {
-        error: Some((format!("{error:#}"), hint_of(error).map(String::from))),
-        ..Answer::default()
-    };
     while let Ok(message) = receive(&mut requests) {
-        let request = serde_json::from_slice(message.first().context("an empty request")?)?;
-        let mut answer = match &local {
-            Ok(local) => answer(local, &mut pythons, &request).unwrap_or_else(|error| failure(&error)),
+        let request = WorkerRequest::decode(message.first().context("an empty request")?)?;
+        let mut reply = match &engine {
+            Ok(engine) => answer(engine, defaults, &mut pythons, &request).unwrap_or_else(|error| failure(&error)),
             Err(error) => failure(error),
         };
-        answer.warnings = std::mem::take(&mut lock(&warnings));
-        send(&mut channel, &[&answer.to_bytes()?])?;
+        reply.warnings = std::mem::take(&mut lock(&warnings));
+        send(&mut channel, &[&reply.encode()?])?;
     }
     Ok(())
 }
 
-fn answer(local: &Local, pythons: &mut Pythons, request: &Request) -> Result<Answer> {
-    let python = pythons.choose(request)?;
-    let programs: Vec<_> = request.programs.iter().map(|(source, seed)| Program { source, hash_seed: *seed }).collect();
-    let executions = match programs[..] {
-        [harness, candidate] if request.is_pair => local.run_together(&python, [harness, candidate])?.into(),
-        _ => programs.iter().map(|program| local.run(&python, program)).collect::<Result<_>>()?,
-    };
-    Ok(Answer {
-        python_version: python.version.clone(),
-        identity: local.identity(&python),
-        executions,
-        ..Answer::default()
-    })
+fn failure(error: &anyhow::Error) -> WorkerReply {
+    let failure = WorkerFailure { message: format!("{error:#}"), hint: hint_of(error).map(String::from) };
+    WorkerReply { failure: Some(failure), ..WorkerReply::default() }
 }
 
-struct Pythons {
+fn answer(
+    engine: &LocalEngine,
+    defaults: RunConditions,
+    pythons: &mut WorkerInterpreters,
+    request: &WorkerRequest,
+) -> Result<WorkerReply> {
+    let python = pythons.choose(request)?;
+    let received = request.runs()?;
+    let runs = received.iter().map(|run| run.check(defaults)).collect::<Result<Vec<_>>>()?;
+    let mut reply = WorkerReply { python_version: python.version.clone(), ..WorkerReply::default() };
+    for run in &runs {
+        reply.identities.push(engine.identity(&python, run.conditions.sandbox)?);
+    }
+    match request.task {
+        WorkerTask::Identify(sandbox) => reply.identities.push(engine.identity(&python, sandbox)?),
+        // The local engine finishes runs in their order.
+        WorkerTask::RunEach => engine.run(&python, &runs, &mut |_, run| reply.executions.push(run.execution))?,
+        WorkerTask::RunPair => {
+            let pair = runs[..].try_into().context("a pair must be two programs")?;
+            reply.executions.extend(engine.run_pair(&python, pair, PairReuse::Never)?.map(|run| run.execution));
+        }
+    }
+    Ok(reply)
+}
+
+/// Finds this machine's counterpart of each interpreter that the client uses.
+struct WorkerInterpreters {
     /// The one that the Dask worker runs on.
-    dasks: PathBuf,
+    dask_python: PathBuf,
     installed: Interpreters,
     /// By the client's path.
     chosen: HashMap<PathBuf, Arc<Interpreter>>,
 }
 
-impl Pythons {
-    fn choose(&mut self, request: &Request) -> Result<Arc<Interpreter>> {
+impl WorkerInterpreters {
+    fn choose(&mut self, request: &WorkerRequest) -> Result<Arc<Interpreter>> {
         if let Some(python) = self.chosen.get(&request.executable) {
             return Ok(python.clone());
         }
         let suits = |path: &Path| Interpreter::probe(path).ok().filter(|python| python.minor() == request.minor);
-        let likeliest = suits(&request.executable).or_else(|| suits(&self.dasks)).map(Arc::new);
+        let likeliest = suits(&request.executable).or_else(|| suits(&self.dask_python)).map(Arc::new);
         let python = likeliest.or_else(|| self.installed.installed(request.minor)).ok_or_else(|| {
             let (major, minor) = request.minor;
             let hint = format!("install Python {major}.{minor} on every worker, or choose their version with --python");

@@ -37,6 +37,7 @@ SEES_SERVER = frozenset(
     """_ncallbacks addaudithook co_code co_consts co_names get_freeze_count get_objects get_referrers getrefcount
     monitoring setprofile settrace""".split()
 )
+NAMES_SERVER = re.compile(rf"\b(?:{'|'.join(sorted(SEES_SERVER))})\b".encode())
 # Under so low a limit the shutdown of `threading` fails, at a point that depends on whether there was a fork.
 TINY_RECURSION_LIMIT = re.compile(rb"setrecursionlimit\(\s*\d\d?\s*\)")
 # With these it could see that a value is a constant: by its spare capacity, its lifetime or the code that holds it.
@@ -62,7 +63,7 @@ ACTS = frozenset(
     if name.startswith(("CALL", "DELETE", "RAISE", "STORE_ATTR", "STORE_S")) or number in hasjabs + hasjrel
 )
 # The caller swaps this process's folder for the one that the program will run in.
-FILENAME = __file__
+FOLDER = __file__.rpartition("/")[0]
 
 
 class Literal(NamedTuple):
@@ -131,24 +132,24 @@ def leading_imports(code: CodeType) -> Iterator[str]:
                 return
 
 
-def compile_telling_the_end(source: bytes) -> CodeType:
+def compile_telling_the_end(source: bytes, filename: str) -> CodeType:
     """Compiles a program so that the server learns its exit code, and can spare it the interpreter's shutdown."""
     if source.rstrip().endswith(b"\\"):
         raise SyntaxError("more text would complete this line")
     source += b"\n(...).caseforge_end\n"
     if sys.version_info >= (3, 12) or b"exit" not in source:
-        return compile(source, FILENAME, "exec", dont_inherit=True)
+        return compile(source, filename, "exec", dont_inherit=True)
     # Here `sys.exit` makes the exception that the server watches for only if it passes through a handler.
-    tree = ast.parse(source, FILENAME)
+    tree = ast.parse(source, filename)
     last = tree.body[-2:][0]
     if isinstance(last, ast.If) or (isinstance(last, ast.Expr) and isinstance(last.value, ast.Call)):
         tree.body[-2] = ast.copy_location(ast.Try([last], [], [], [ast.copy_location(ast.Pass(), last)]), last)
-    return compile(tree, FILENAME, "exec", dont_inherit=True)
+    return compile(tree, filename, "exec", dont_inherit=True)
 
 
 @lru_cache(maxsize=64)
-def module(source: bytes) -> Module:
-    code = compile_telling_the_end(source)
+def module(source: bytes, filename: str) -> Module:
+    code = compile_telling_the_end(source, filename)
     constants = flatten((code,))
     bodies = [constant for constant in constants if type(constant) is CodeType]
     names = frozenset(name for body in bodies for name in body.co_names)
@@ -226,7 +227,7 @@ def literal(text: bytes) -> Literal | None:
     with suppress(ValueError, TypeError):
         return read_simple_literal(text.decode())
     try:
-        code = compile(text, FILENAME, "eval", dont_inherit=True)
+        code = compile(text, "<literal>", "eval", dont_inherit=True)
         found = flatten(code.co_consts)
         if {opname[operation] for operation in set(code.co_code[::2])} - BUILDS_DATA or frozenset in map(type, found):
             return None
@@ -270,12 +271,12 @@ def share(constant: Any, pool: dict[object, list[object]], done: dict[int, Any])
     return constant
 
 
-def spliced(source: bytes) -> tuple[Module, CodeType] | None:
+def spliced(source: bytes, filename: str) -> tuple[Module, CodeType] | None:
     if MARKER.encode() in source:
         return None
     template, literals = cut_literals(source)
     try:
-        compiled = module(template)
+        compiled = module(template, filename)
     except SyntaxError:
         return None
     code = compiled.code
@@ -289,15 +290,19 @@ def spliced(source: bytes) -> tuple[Module, CodeType] | None:
     return compiled, code.replace(co_consts=tuple(constants))
 
 
-def answer(source: bytes) -> bytes:
+def answer(filename: str, source: bytes, other_modules: bytes) -> bytes:
     """The mode, the modules to preload, a line end, and the contents of a `.pyc` file."""
+    if other_modules:
+        # These may hide standard modules or look into the script, so nothing is loaded or compiled beforehand.
+        text = source + other_modules
+        return (FRESH if NAMES_SERVER.search(text) or TINY_RECURSION_LIMIT.search(text) else SOURCE) + b"\n"
     if b"\r" in source:
         source = source.replace(b"\r\n", b"\n")
     # Files and strings are decoded by different code.
     if b"\r" in source or ENCODING_COMMENT.match(source):
         return SOURCE + b"\n"
     try:
-        compiled, code = spliced(source) or (module(source), module(source).code)
+        compiled, code = spliced(source, filename) or (module(source, filename), module(source, filename).code)
         pyc = MAGIC_NUMBER + bytes(12) + marshal.dumps(code) if compiled.mode == COMPILED else b""
     except Exception:
         # Errors and warnings are CPython's to print.
@@ -314,7 +319,10 @@ def main() -> None:
     requests = channel.makefile("rb")
     channel.sendall(b"\0")
     while size := requests.read(4):
-        reply = answer(requests.read(int.from_bytes(size, "little")))
+        # The script's path, a NUL, the script's length, the script, and the text of any other modules.
+        path, _, rest = requests.read(int.from_bytes(size, "little")).partition(b"\0")
+        source_end = 4 + int.from_bytes(rest[:4], "little")
+        reply = answer(f"{FOLDER}/{path.decode()}", rest[4:source_end], rest[source_end:])
         channel.sendall(len(reply).to_bytes(4, "little") + reply)
 
 

@@ -1,4 +1,4 @@
-"""The fork server. Python loads it as `sitecustomize` while it starts `python program.py`.
+"""The fork server. Python loads it as `sitecustomize` while it starts `python FILE`.
 
 It pauses the interpreter at the last moment before the main script is read: the call that makes the script's loader.
 There it forks for each program. The child puts the program where the interpreter is about to read, and returns. So
@@ -51,7 +51,7 @@ def intercept_main_loader() -> None:
         setattr(bootstrap, loader_name, original)
         for module in preloads:
             __import__(module)
-        forget_listing(folder)
+        forget_listing(sys.path[0])
         loader = bootstrap.SourceFileLoader(name, path)
         script = next(fd for fd in range(CHANNEL + 1, 1024) if os.path.samestat(os.fstat(fd), os.stat(path)))
         serve(script, skips_shutdown=True)
@@ -77,6 +77,16 @@ def next_argument() -> str:
     return text
 
 
+def take_arguments(descriptor: int) -> None:
+    """Adds the program's arguments to the command line that the server was started with."""
+    text = os.read(descriptor, os.fstat(descriptor).st_size).decode()
+    os.close(descriptor)
+    arguments = text.split("\0")[:-1]
+    sys.argv += arguments
+    if sys.version_info >= (3, 10):
+        sys.orig_argv += arguments
+
+
 def serve(script: int, skips_shutdown: bool) -> None:
     """Returns in each child, with what it is to read in the descriptor `script`, and never in the server."""
     close, dup2, fork, wait4, write = os.close, os.dup2, os.fork, os.wait4, os.write
@@ -93,19 +103,23 @@ def serve(script: int, skips_shutdown: bool) -> None:
     gc.collect()
     gc.freeze()
     # A program can reopen our descriptors through `/proc`, so none may be a place to leave something.
-    for descriptor in (1, 2, script):
-        dup2(0, descriptor)
+    nothing = os.open(os.devnull, os.O_RDONLY)
+    for descriptor in (0, 1, 2, script):
+        dup2(nothing, descriptor)
+    close(nothing)
     write(CHANNEL, b"\0")
     while True:
-        _, control, _, _ = receive(1, 64)
+        has_arguments, control, _, _ = receive(1, 64)
         if not control:
             os._exit(0)
-        # The three standard streams, the program, and for one of a pair the socket to the other.
+        # The three standard streams, the program, for one of a pair the socket to the other, and any arguments.
         descriptors = memoryview(control[0][2]).cast("i").tolist()
         pid = fork()
         if pid == 0:
             release()
             close(CHANNEL)
+            if has_arguments[0]:
+                take_arguments(descriptors.pop())
             for source, target in zip(descriptors, (0, 1, 2, script, CHANNEL)):
                 dup2(source, target)
                 close(source)

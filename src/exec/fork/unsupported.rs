@@ -1,40 +1,40 @@
-//! Stands in for the fork engine outside Linux, where forking without exec is not safe. Every program is spawned.
+//! Stands in for the fork servers outside Linux, where forking without exec is not safe. Every program is spawned.
 
 use std::os::fd::BorrowedFd;
 
 use anyhow::Result;
 
-use super::local::Host;
-use super::watch::{Running, Worker};
-use super::{Interpreter, Program, Warn};
+use crate::exec::launch::Launcher;
+use crate::exec::python::interpreter::Interpreter;
+use crate::exec::run::CheckedRun;
+use crate::exec::settings::Warn;
+use crate::exec::watch::{ConfinedProcess, RunningProgram};
 
-pub const HELPERS: [&str; 2] = [include_str!("server.py"), include_str!("compiler.py")];
+pub struct ForkServers;
 
-pub struct Fork;
+pub enum ForkPlan {}
 
-pub enum Plan {}
-
-impl Fork {
-    pub fn new(_: usize, _: Warn) -> Fork {
-        Fork
+impl ForkServers {
+    pub fn new(_: usize, _: Warn) -> ForkServers {
+        ForkServers
     }
 
-    pub fn plan(&self, _: &Host, _: &Interpreter, _: &Program, _: bool) -> Option<Plan> {
-        None
+    pub fn plan(&self, _: &Launcher, _: &Interpreter, _: &CheckedRun, _: bool) -> Result<ForkPlan, &'static str> {
+        Err("forking needs Linux")
     }
 
-    pub fn start(
+    pub fn start<'a>(
         &self,
-        _: &Host,
+        _: &Launcher,
         _: &Interpreter,
-        plan: &Plan,
-        _: &str,
+        plan: &ForkPlan,
+        _: &CheckedRun<'a>,
         _: Option<BorrowedFd>,
-    ) -> Result<Option<Running>> {
+    ) -> Result<Option<RunningProgram<'a>>> {
         match *plan {}
     }
 
-    pub fn release(&self, plan: &Plan, _: Worker) {
+    pub fn release(&self, plan: &ForkPlan, _: ConfinedProcess) {
         match *plan {}
     }
 }

@@ -1,20 +1,24 @@
-//! Finds the interpreter that a record should run under.
+//! Finds the interpreter that programs should run under, and logs why it was chosen.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::env;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, Once};
 
 use anyhow::Result;
+use tracing::{debug, info};
 
-use super::{Interpreter, Minor, OLDEST, is_shim};
+use super::interpreter::{Interpreter, MinorVersion, OLDEST, is_shim};
 use crate::error::hinted;
-use crate::exec::{Warn, lock};
+use crate::exec::mutex::lock;
+use crate::exec::settings::Warn;
 
 pub struct Interpreters {
     named: Option<Arc<Interpreter>>,
-    installed: Mutex<HashMap<Minor, Option<Arc<Interpreter>>>>,
+    installed: Mutex<HashMap<MinorVersion, Option<Arc<Interpreter>>>>,
     default: Mutex<Option<Arc<Interpreter>>>,
+    /// The recorded versions whose choice is in the log. `None` stands for programs that name no version.
+    logged: Mutex<HashSet<Option<MinorVersion>>>,
     warned: Once,
     warn: Warn,
 }
@@ -22,8 +26,12 @@ pub struct Interpreters {
 impl Interpreters {
     /// `named` is the value of `--python`, which overrides every record.
     pub fn new(named: Option<&Path>, warn: Warn) -> Result<Interpreters> {
-        let named = named.map(probe_named).transpose()?.map(Arc::new);
-        Ok(Interpreters { named, installed: Mutex::default(), default: Mutex::default(), warned: Once::new(), warn })
+        let named = match named {
+            Some(path) => Some(Arc::new(probe_named(path)?)),
+            None => None,
+        };
+        let (installed, default, logged) = Default::default();
+        Ok(Interpreters { named, installed, default, logged, warned: Once::new(), warn })
     }
 
     pub fn named(&self) -> Option<&Interpreter> {
@@ -32,38 +40,60 @@ impl Interpreters {
 
     pub fn choose(&self, recorded: Option<&str>) -> Result<Arc<Interpreter>> {
         if let Some(named) = &self.named {
+            self.log_choice(None, named, format_args!("--python names it"));
             return Ok(named.clone());
         }
-        let Some(minor) = recorded.and_then(parse_minor) else { return self.default() };
-        if let Some(installed) = self.installed(minor) {
+        let Some(wanted) = recorded.and_then(parse_minor) else {
+            let default = self.default()?;
+            self.log_choice(None, &default, format_args!("no version is recorded, and it is the first `python3`"));
+            return Ok(default);
+        };
+        let (major, minor) = wanted;
+        if let Some(installed) = self.installed(wanted) {
+            self.log_choice(Some(wanted), &installed, format_args!("{major}.{minor} is the recorded version"));
             return Ok(installed);
         }
         let default = self.default()?;
+        let fault = if wanted < OLDEST { "is not supported" } else { "is not installed" };
+        let reason = format_args!("the recorded {major}.{minor} {fault}, and it is the first `python3`");
+        self.log_choice(Some(wanted), &default, reason);
         self.warned.call_once(|| {
             (self.warn)(&format!(
-                "some blocks were recorded with Python {}.{}, which {}; using Python {} instead, so results may \
-                 drift (choose an interpreter with --python)",
-                minor.0,
-                minor.1,
-                if minor < OLDEST { "is not supported" } else { "is not installed" },
+                "some blocks were recorded with Python {major}.{minor}, which {fault}; using Python {} instead, so \
+                 results may drift (choose an interpreter with --python)",
                 default.version
             ));
         });
         Ok(default)
     }
 
-    pub fn installed(&self, minor: Minor) -> Option<Arc<Interpreter>> {
+    /// Logs once for each recorded version.
+    fn log_choice(&self, recorded: Option<MinorVersion>, python: &Interpreter, reason: std::fmt::Arguments) {
+        if lock(&self.logged).insert(recorded) {
+            info!("chose the interpreter {} (Python {}): {reason}", python.executable().display(), python.version);
+        }
+    }
+
+    pub fn installed(&self, minor: MinorVersion) -> Option<Arc<Interpreter>> {
         if minor < OLDEST {
             return None;
         }
-        let find = || {
-            let mut found = candidates(minor).into_iter().filter_map(|path| Interpreter::probe(&path).ok());
-            found.find(|python| python.minor() == minor).map(Arc::new).or_else(|| {
-                // `python3` need not have a sibling that is named for its version.
-                self.default().ok().filter(|python| python.minor() == minor)
-            })
-        };
-        lock(&self.installed).entry(minor).or_insert_with(find).clone()
+        lock(&self.installed).entry(minor).or_insert_with(|| self.find(minor)).clone()
+    }
+
+    fn find(&self, minor: MinorVersion) -> Option<Arc<Interpreter>> {
+        for path in candidates(minor) {
+            match Interpreter::probe(&path) {
+                Ok(python) if python.minor() == minor => return Some(Arc::new(python)),
+                Ok(python) => debug!("passed over {}: it is Python {}", path.display(), python.version),
+                Err(error) => debug!("passed over {}: {error:#}", path.display()),
+            }
+        }
+        // `python3` need not have a sibling that is named for its version.
+        match self.default() {
+            Ok(python) if python.minor() == minor => Some(python),
+            _ => None,
+        }
     }
 
     fn default(&self) -> Result<Arc<Interpreter>> {
@@ -75,8 +105,11 @@ impl Interpreters {
         for path in commands("python3") {
             match Interpreter::probe(&path) {
                 Ok(python) => return Ok(default.insert(Arc::new(python)).clone()),
-                Err(error) => first_fault.get_or_insert(format!("cannot use {}: {error:#}", path.display())),
-            };
+                Err(error) => {
+                    debug!("passed over {}: {error:#}", path.display());
+                    first_fault.get_or_insert(format!("cannot use {}: {error:#}", path.display()));
+                }
+            }
         }
         let message = first_fault.unwrap_or_else(|| "found no `python3` on PATH".into());
         Err(hinted(message, "install CPython 3.9 or later, or name an interpreter with --python"))
@@ -85,7 +118,8 @@ impl Interpreters {
 
 fn probe_named(named: &Path) -> Result<Interpreter> {
     let is_bare_name = named.components().count() == 1 && !named.is_file();
-    let path = match is_bare_name.then(|| commands(named).into_iter().next()).flatten() {
+    let on_path = if is_bare_name { commands(named).into_iter().next() } else { None };
+    let path = match on_path {
         Some(found) => found,
         None if named.is_dir() => named.join("bin/python3"),
         None => Path::new(".").join(named),
@@ -97,14 +131,14 @@ fn probe_named(named: &Path) -> Result<Interpreter> {
 }
 
 /// The version in `3.12`, `3.12.14`, `Python 3.12.1 (main)` or `cpython-3.12.1-linux`, with its patch number.
-fn parse_version(text: &str) -> Option<(Minor, u32)> {
+fn parse_version(text: &str) -> Option<(MinorVersion, u32)> {
     let mut parts = text.trim_start_matches(|c: char| !c.is_ascii_digit()).split('.');
     let major = parts.next()?.parse::<u8>().ok()?;
     let mut number = || parts.next()?.split(|c: char| !c.is_ascii_digit()).next()?.parse::<u8>().ok();
     Some(((major.into(), number()?.into()), number().unwrap_or(0).into()))
 }
 
-fn parse_minor(text: &str) -> Option<Minor> {
+fn parse_minor(text: &str) -> Option<MinorVersion> {
     parse_version(text).map(|(minor, _)| minor).filter(|(major, _)| matches!(major, 2 | 3))
 }
 
@@ -120,7 +154,7 @@ pub fn commands(name: impl AsRef<Path>) -> Vec<PathBuf> {
     folders.map(|folder| folder.join(&name)).filter(|path| path.is_file()).collect()
 }
 
-fn candidates(minor: Minor) -> Vec<PathBuf> {
+fn candidates(minor: MinorVersion) -> Vec<PathBuf> {
     let name = format!("python{}.{}", minor.0, minor.1);
     let in_home = |path: &str| Some(variable("HOME")?.join(path));
     let pyenv_root = variable("PYENV_ROOT").or_else(|| in_home(".pyenv"));

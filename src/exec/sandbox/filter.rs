@@ -88,7 +88,7 @@ pub fn build(has_gate: bool, landlock_guards_truncation: bool) -> Vec<sock_filte
     const ANY: u32 = u32::MAX;
     let ask = if has_gate { SECCOMP_RET_USER_NOTIF } else { ALLOW };
     let skip_if_native = instruction(BPF_JMP | BPF_JEQ | BPF_K, ARCHITECTURE.unwrap_or(0), 1, 0);
-    let mut filter = Filter(vec![load(4), skip_if_native, give(fail(ENOSYS)), load(0)]);
+    let mut filter = BpfProgram(vec![load(4), skip_if_native, give(fail(ENOSYS)), load(0)]);
 
     for &(open, flags) in native::OPENS {
         // Opening to read can truncate too, which early Landlock misses.
@@ -129,9 +129,9 @@ pub fn build(has_gate: bool, landlock_guards_truncation: bool) -> Vec<sock_filte
 }
 
 /// A BPF program whose accumulator holds the number of the system call between rules.
-struct Filter(Vec<sock_filter>);
+struct BpfProgram(Vec<sock_filter>);
 
-impl Filter {
+impl BpfProgram {
     fn always(&mut self, calls: &[c_long], action: u32) {
         for &call in calls {
             self.0.extend([skip_unless(call as u32, 1), give(action)]);

@@ -14,16 +14,16 @@ use rustix::net::{
 use rustix::process::Pid;
 
 use super::filter::SIGNALS;
-use crate::exec::census;
+use crate::exec::procfs;
 
 const MAX_PROCESSES: usize = 64;
 const MAX_THREADS: usize = 256;
 
 /// The socket on which a new process hands us its listener.
-pub struct PendingGate(pub(super) UnixStream);
+pub struct PendingSyscallGate(pub(super) UnixStream);
 
-impl PendingGate {
-    pub fn open(self, group: Pid) -> io::Result<Gate> {
+impl PendingSyscallGate {
+    pub fn open(self, group: Pid) -> io::Result<SyscallGate> {
         let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
         let mut control = RecvAncillaryBuffer::new(&mut space);
         rustix::net::recvmsg(&self.0, &mut [IoSliceMut::new(&mut [0])], &mut control, RecvFlags::CMSG_CLOEXEC)?;
@@ -32,22 +32,22 @@ impl PendingGate {
             _ => None,
         });
         let listener = listener.ok_or_else(|| io::Error::other("the sandbox's listener did not arrive"))?;
-        Ok(Gate { listener, group: group.as_raw_pid(), is_leader_ours: false, processes: 1, threads: 1 })
+        Ok(SyscallGate { listener, group: group.as_raw_pid(), is_leader_ours: false, processes: 1, threads: 1 })
     }
 }
 
-/// Sends one byte and up to five descriptors, without allocating.
-pub fn send_with_descriptors(socket: &UnixStream, descriptors: &[BorrowedFd]) -> io::Result<()> {
-    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(5))];
+/// Sends one byte and up to six descriptors, without allocating.
+pub fn send_with_descriptors(socket: &UnixStream, byte: u8, descriptors: &[BorrowedFd]) -> io::Result<()> {
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(6))];
     let mut control = SendAncillaryBuffer::new(&mut space);
     if !control.push(SendAncillaryMessage::ScmRights(descriptors)) {
         return Err(io::ErrorKind::InvalidInput.into());
     }
-    rustix::net::sendmsg(socket, &[IoSlice::new(&[0])], &mut control, SendFlags::NOSIGNAL)?;
+    rustix::net::sendmsg(socket, &[IoSlice::new(&[byte])], &mut control, SendFlags::NOSIGNAL)?;
     Ok(())
 }
 
-pub struct Gate {
+pub struct SyscallGate {
     listener: OwnedFd,
     group: i32,
     /// The leader is a fork server, which is out of the program's reach and counts toward no cap.
@@ -57,13 +57,13 @@ pub struct Gate {
     threads: usize,
 }
 
-impl AsFd for Gate {
+impl AsFd for SyscallGate {
     fn as_fd(&self) -> BorrowedFd<'_> {
         self.listener.as_fd()
     }
 }
 
-impl Gate {
+impl SyscallGate {
     /// Answers one request. Call it when the listener is readable.
     pub fn answer(&mut self) {
         // SAFETY: the struct holds only integers, and the kernel wants it zeroed.
@@ -86,7 +86,7 @@ impl Gate {
             Err(errno) => (-errno, 0),
         };
         let response = libc::seccomp_notif_resp { id: request.id, val: 0, error, flags };
-        // SAFETY: as above.
+        // SAFETY: the request code is for this struct, which the kernel only reads.
         unsafe { libc::ioctl(self.listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SEND, &response) };
     }
 
@@ -98,7 +98,7 @@ impl Gate {
         if target <= 0 || !self.is_programs(target) {
             return Err(libc::EPERM);
         }
-        match census::group_of(target) {
+        match procfs::group_of(target) {
             Some(group) if group == self.group => Ok(()),
             Some(_) => Err(libc::EPERM),
             None => Err(libc::ESRCH),
@@ -106,11 +106,12 @@ impl Gate {
     }
 
     fn rule_on_clone(&mut self, is_thread: bool) -> Result<(), i32> {
-        let is_full = |gate: &Gate| gate.threads >= MAX_THREADS || (!is_thread && gate.processes >= MAX_PROCESSES);
+        let is_full =
+            |gate: &SyscallGate| gate.threads >= MAX_THREADS || (!is_thread && gate.processes >= MAX_PROCESSES);
         if is_full(self) {
-            let mut members = census::members(self.group);
-            members.retain(|member| self.is_programs(member.pid));
-            (self.processes, self.threads) = (members.len(), members.iter().map(|member| member.threads).sum());
+            let mut processes = procfs::processes_in(self.group);
+            processes.retain(|process| self.is_programs(process.pid));
+            (self.processes, self.threads) = (processes.len(), processes.iter().map(|process| process.threads).sum());
         }
         if is_full(self) {
             return Err(libc::EAGAIN);

@@ -4,14 +4,14 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use super::support::{Runner, python, pythons, settings, virtual_environment, wait_for};
-use caseforge::exec::cache::{self, Usage};
-use caseforge::exec::{Counts, Engine, HashSeed, Limits, Settings};
+use caseforge::exec::cache::{self, CacheUsage};
+use caseforge::exec::{Counts, EngineChoice, HashSeed, Limits, SandboxProfile, Settings};
 
 const RUN: Counts = Counts { run: 1, cached: 0 };
 const CACHED: Counts = Counts { run: 0, cached: 1 };
 
 fn cached_in(folder: &Path) -> Settings {
-    Settings { cache: Some(folder.into()), ..settings(Engine::Fork) }
+    Settings { cache: Some(folder.into()), ..settings(EngineChoice::Fork) }
 }
 
 fn once(settings: Settings, source: &str, seed: HashSeed) -> Counts {
@@ -29,7 +29,7 @@ fn database(folder: &Path) -> PathBuf {
 fn a_result_comes_back_exactly_under_either_engine() {
     let folder = tempfile::tempdir().unwrap();
     let sources = ["import os\nos.write(1, b'\\xff\\0')\nos.write(2, b'e')\nos.abort()", "bytearray(10**13)", ""];
-    let [first, second] = [Engine::Fork, Engine::Spawn].map(|engine| {
+    let [first, second] = [EngineChoice::Fork, EngineChoice::Spawn].map(|engine| {
         let runner = Runner::new(Settings { engine, ..cached_in(folder.path()) });
         (sources.map(|source| runner.run(source)), runner.executor.counts())
     });
@@ -50,7 +50,9 @@ fn whatever_can_change_a_result_changes_the_key() {
         Settings { limits: Limits { cpu_seconds: 10.5, ..limits }, ..base() },
         Settings { limits: Limits { memory_mib: 512, ..limits }, ..base() },
     ];
-    changed.extend(base().sandbox.then(|| Settings { sandbox: false, ..base() }));
+    if base().sandbox == SandboxProfile::Isolated {
+        changed.push(Settings { sandbox: SandboxProfile::Off, ..base() });
+    }
     let other = pythons().iter().find(|&python| Some(python) != base().python.as_ref());
     changed.extend(other.map(|python| Settings { python: Some(python.clone()), ..base() }));
     for settings in changed {
@@ -75,7 +77,8 @@ fn a_changed_package_changes_the_key() {
     let (python, packages) = virtual_environment(&folder.path().join("venv"));
     // Without the sandbox, so that the import writes a `__pycache__`, which must change nothing.
     let run = || {
-        let settings = Settings { python: Some(python.clone()), sandbox: false, ..cached_in(folder.path()) };
+        let settings =
+            Settings { python: Some(python.clone()), sandbox: SandboxProfile::Off, ..cached_in(folder.path()) };
         once(settings, "import package.inner", HashSeed::First)
     };
     assert_eq!([run(), run()], [RUN, CACHED]);
@@ -125,7 +128,7 @@ fn a_damaged_cache_is_set_aside_with_one_warning() {
         assert_eq!((runner.stdout("print('wanted')").as_str(), runner.executor.counts()), ("wanted", RUN));
         let [warning] = runner.warnings().try_into().unwrap();
         assert!(warning.contains("set aside"), "{warning}");
-        runner.executor.finish().unwrap();
+        drop(runner);
         assert_eq!(std::fs::read(database(folder.path()).with_extension("sqlite.damaged")).unwrap(), bytes);
         assert_eq!(once(cached_in(folder.path()), "print('wanted')", HashSeed::First), CACHED);
     }
@@ -143,7 +146,10 @@ fn a_folder_that_cannot_be_made_is_one_warning() {
 fn it_is_private_shows_its_size_and_clears_only_itself() {
     let parent = tempfile::tempdir().unwrap();
     let folder = parent.path().join("cache");
-    assert_eq!((cache::usage(&folder).unwrap(), cache::clear(&folder).unwrap()), (Usage::default(), Usage::default()));
+    assert_eq!(
+        (cache::usage(&folder).unwrap(), cache::clear(&folder).unwrap()),
+        (CacheUsage::default(), CacheUsage::default())
+    );
     assert!(!folder.exists());
     once(cached_in(&folder), "print('x' * 10**6)", HashSeed::First);
     assert_eq!([&folder, &database(&folder)].map(|path| path.metadata().unwrap().mode() & 0o077), [0, 0]);
@@ -151,7 +157,7 @@ fn it_is_private_shows_its_size_and_clears_only_itself() {
     let usage = cache::usage(&folder).unwrap();
     assert!(usage.entries == 1 && (1..50_000).contains(&usage.bytes), "{usage:?}");
     assert_eq!(cache::clear(&folder).unwrap(), usage);
-    assert_eq!(cache::usage(&folder).unwrap(), Usage::default());
+    assert_eq!(cache::usage(&folder).unwrap(), CacheUsage::default());
     assert!(folder.join("notes").exists());
 }
 

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use super::support::{ENGINES, Runner, python, pythons, settings, settings_for, text, virtual_environment};
-use caseforge::exec::{Engine, Execution, HashSeed, Settings};
+use caseforge::exec::{EngineChoice, Execution, HashSeed, Settings};
 
 fn corpus() -> Vec<(&'static str, String)> {
     let cases = include_str!("corpus.txt").split("#### ").skip(1);
@@ -114,7 +114,7 @@ fn they_agree_under_a_sitecustomize_that_prints_and_registers_a_callback() {
 #[cfg(target_os = "linux")]
 fn the_fork_engine_forks() {
     for python in pythons() {
-        let runner = Runner::new(settings_for(Engine::Fork, Some(python.clone())));
+        let runner = Runner::new(settings_for(EngineChoice::Fork, Some(python.clone())));
         let parents = [1, 2].map(|_| runner.stdout("import os\nprint(os.getppid())"));
         assert_eq!(parents[0], parents[1]);
         assert_ne!(parents[0], std::process::id().to_string());
@@ -123,7 +123,7 @@ fn the_fork_engine_forks() {
 
 #[test]
 fn nothing_carries_to_the_next_program() {
-    let runner = Runner::new(Settings { jobs: 1, ..settings(Engine::Fork) });
+    let runner = Runner::new(Settings { jobs: 1, ..settings(EngineChoice::Fork) });
     let program = "import json, math, os, sys
 print(json.dumps(1), math.pi, os.listdir(), 'X' in os.environ, os.get_blocking(0), sys.getrecursionlimit(), flush=True)
 json.dumps = math.pi = None
@@ -142,7 +142,7 @@ os.symlink('/dev/null', __file__)";
 
 #[test]
 fn variants_that_share_fixtures_get_their_own_values() {
-    let runner = Runner::new(settings(Engine::Fork));
+    let runner = Runner::new(settings(EngineChoice::Fork));
     let fixtures = format!("[[1], [2], '{}']", "padding ".repeat(20));
     for n in [1, 2, 1] {
         let source = format!("\nN = {n}\nfixtures = {fixtures}\nfixtures[N - 1].append(0)\nprint(fixtures[N - 1])");
@@ -152,7 +152,7 @@ fn variants_that_share_fixtures_get_their_own_values() {
 
 #[test]
 fn unseeded_random_numbers_differ_between_forks() {
-    let runner = Runner::new(Settings { jobs: 1, ..settings(Engine::Fork) });
+    let runner = Runner::new(Settings { jobs: 1, ..settings(EngineChoice::Fork) });
     let draws = [1, 2, 3, 4].map(|_| runner.stdout("import random\nprint(random.random())"));
     assert_eq!(std::collections::HashSet::from(draws).len(), 4);
 }

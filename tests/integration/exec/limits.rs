@@ -2,9 +2,9 @@
 #![cfg(target_os = "linux")]
 
 use super::support::{ENGINES, Runner, is_alive, pythons, settings, settings_for, text, wait_for};
-use caseforge::exec::{EXIT_CODE_AT_LIMIT, Engine, HashSeed, Limit, Limits, Settings};
+use caseforge::exec::{EXIT_CODE_AT_LIMIT, EngineChoice, HashSeed, Limit, Limits, SandboxProfile, Settings};
 
-fn limited(engine: Engine, cpu_seconds: f64) -> Runner {
+fn limited(engine: EngineChoice, cpu_seconds: f64) -> Runner {
     Runner::new(Settings { limits: Limits { cpu_seconds, memory_mib: 128 }, ..settings(engine) })
 }
 
@@ -44,7 +44,7 @@ fn endless_sleep_is_a_timeout() {
 
 #[test]
 fn sleep_is_not_cpu_time() {
-    assert_eq!(limited(Engine::Fork, 0.2).stdout("import time\ntime.sleep(1)\nprint('awake')"), "awake");
+    assert_eq!(limited(EngineChoice::Fork, 0.2).stdout("import time\ntime.sleep(1)\nprint('awake')"), "awake");
 }
 
 #[test]
@@ -52,7 +52,7 @@ fn a_busy_machine_changes_no_verdict() {
     let runner = Runner::new(Settings {
         jobs: 16,
         limits: Limits { cpu_seconds: 0.4, memory_mib: 128 },
-        ..settings(Engine::Fork)
+        ..settings(EngineChoice::Fork)
     });
     std::thread::scope(|scope| {
         for _ in 0..16 {
@@ -103,7 +103,7 @@ fn an_interpreter_that_cannot_start_is_our_error() {
 #[test]
 fn a_caught_memory_error_is_no_limit() {
     let source = "try:\n bytearray(10**10)\nexcept MemoryError:\n print(len(bytearray(60 << 20)))";
-    assert_eq!(limited(Engine::Fork, 10.0).stdout(source), (60 << 20).to_string());
+    assert_eq!(limited(EngineChoice::Fork, 10.0).stdout(source), (60 << 20).to_string());
 }
 
 #[test]
@@ -123,7 +123,7 @@ fn endless_writing_hits_the_output_limit() {
 #[test]
 fn a_child_that_holds_standard_output_delays_nothing_even_without_the_sandbox() {
     for engine in ENGINES {
-        let runner = Runner::new(Settings { sandbox: false, ..settings(engine) });
+        let runner = Runner::new(Settings { sandbox: SandboxProfile::Off, ..settings(engine) });
         let pid = runner.stdout("import subprocess\nprint(subprocess.Popen(['sleep', '100000']).pid)");
         assert!(!is_alive(&pid));
     }
@@ -146,7 +146,7 @@ if not os.path.lexists({mark:?}):
     time.sleep(600)
 print('finished')"
         );
-        let runner = Runner::new(Settings { sandbox: false, ..settings(Engine::Fork) });
+        let runner = Runner::new(Settings { sandbox: SandboxProfile::Off, ..settings(EngineChoice::Fork) });
         std::thread::scope(|scope| {
             scope.spawn(|| kill(wait_for(|| mark.read_link().ok()).to_str().unwrap()));
             assert_eq!(runner.stdout(&source), "finished");
@@ -157,7 +157,7 @@ print('finished')"
 
 #[test]
 fn an_idle_server_that_dies_is_replaced() {
-    let runner = Runner::new(settings(Engine::Fork));
+    let runner = Runner::new(settings(EngineChoice::Fork));
     let server = || runner.stdout("import os\nprint(os.getppid())");
     let first = server();
     kill(&first);
@@ -167,12 +167,16 @@ fn an_idle_server_that_dies_is_replaced() {
 #[test]
 fn a_server_that_keeps_dying_is_our_error_and_is_not_cached() {
     let cache = tempfile::tempdir().unwrap();
-    let runner = Runner::new(Settings { sandbox: false, cache: Some(cache.path().into()), ..settings(Engine::Fork) });
+    let runner = Runner::new(Settings {
+        sandbox: SandboxProfile::Off,
+        cache: Some(cache.path().into()),
+        ..settings(EngineChoice::Fork)
+    });
     let source = format!(
         "import os, time\nassert os.getppid() != {}\nos.kill(os.getppid(), 9)\ntime.sleep(600)",
         std::process::id()
     );
     assert!(runner.try_run(&source, HashSeed::First).unwrap_err().to_string().contains("died"));
-    runner.executor.finish().unwrap();
+    drop(runner);
     assert_eq!(caseforge::exec::cache::usage(cache.path()).unwrap().entries, 0);
 }

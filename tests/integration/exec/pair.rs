@@ -1,7 +1,7 @@
 //! A harness and a candidate, joined by a socket.
 
 use super::support::{ENGINES, Runner, settings, text};
-use caseforge::exec::{Engine, Limit, Limits, Resident, Settings};
+use caseforge::exec::{EngineChoice, Limit, Limits, Resident, Settings};
 
 #[test]
 fn the_two_talk_over_descriptor_3_and_keep_their_own_output() {
@@ -60,7 +60,7 @@ fn resident_programs_share_nothing_but_their_definitions() {
 fn a_known_pair_is_run_once_and_only_as_that_pair() {
     let folder = tempfile::tempdir().unwrap();
     let run = |harness: &str, candidate: &str| {
-        let runner = Runner::new(Settings { cache: Some(folder.path().into()), ..settings(Engine::Fork) });
+        let runner = Runner::new(Settings { cache: Some(folder.path().into()), ..settings(EngineChoice::Fork) });
         let python = runner.executor.interpreter(None).unwrap();
         let pair = runner.executor.run_known_pair(&python, harness, candidate).unwrap();
         (text(&pair.harness.stdout) + &text(&pair.candidate.stdout), runner.executor.counts().run)

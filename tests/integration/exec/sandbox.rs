@@ -11,11 +11,11 @@ use std::process::{Command, Stdio};
 
 use super::support::{ENGINES, Runner, is_alive, settings, settings_for, text, virtual_environment};
 use caseforge::error::hint_of;
-use caseforge::exec::{Engine, Executor, Kernel, Settings};
+use caseforge::exec::{EngineChoice, Executor, KernelFeatures, SandboxProfile, Settings};
 
 /// Both engines, under this kernel's Landlock and under the first, which Ubuntu 22.04 has.
 fn sandboxes() -> impl Iterator<Item = Runner> {
-    let kernels = [Kernel::default(), Kernel { landlock_abi: 1, ..Kernel::default() }];
+    let kernels = [KernelFeatures::default(), KernelFeatures { landlock_abi: 1, ..KernelFeatures::default() }];
     kernels.into_iter().flat_map(|kernel| ENGINES.map(|engine| Runner::on(kernel, settings(engine))))
 }
 
@@ -40,7 +40,7 @@ fn assert_guarded(setup: &str, statements: &[&str], untouched: impl Fn()) {
         assert_eq!(runner.warnings(), [""; 0]);
         untouched();
     }
-    let open = Runner::new(Settings { sandbox: false, ..settings(Engine::Fork) });
+    let open = Runner::new(Settings { sandbox: SandboxProfile::Off, ..settings(EngineChoice::Fork) });
     assert_eq!(allowed(&open, setup, statements), statements);
 }
 
@@ -89,8 +89,8 @@ fn installed_packages_can_be_imported_and_not_changed() {
         "os.link(file, 'hard')",
     ];
     for landlock_abi in [1, 2, 3, i32::MAX] {
-        let kernel = Kernel { landlock_abi, ..Kernel::default() };
-        let runner = Runner::on(kernel, settings_for(Engine::Fork, Some(python.clone())));
+        let kernel = KernelFeatures { landlock_abi, ..KernelFeatures::default() };
+        let runner = Runner::on(kernel, settings_for(EngineChoice::Fork, Some(python.clone())));
         assert_eq!(allowed(&runner, &format!("file = {module:?}"), &statements), [""; 0]);
         assert_eq!(runner.stdout("import installed\nprint(installed.VALUE)"), "7");
     }
@@ -123,7 +123,7 @@ sys.meta_path.append(Finder)",
         hooked.join("second/__init__.py")
     );
     write(&packages.join("second_finder.py"), &finder);
-    let runner = Runner::new(settings_for(Engine::Fork, Some(python)));
+    let runner = Runner::new(settings_for(EngineChoice::Fork, Some(python)));
     assert_eq!(runner.stdout("import first, second\nprint(first.VALUE + second.VALUE)"), "2");
     for project in [on_path, hooked] {
         let statements = ["open(project + '/.env')", "open(project + '/records/case.json')"];
@@ -280,7 +280,7 @@ except PermissionError:
 #[test]
 fn a_server_holds_no_programs_text_for_a_later_fork_to_inherit() {
     let secret = "expected-value-9f41c2";
-    let runner = Runner::new(settings(Engine::Fork));
+    let runner = Runner::new(settings(EngineChoice::Fork));
     let holds = |pid: &str, needle: &str| {
         let memory = std::fs::File::open(format!("/proc/{pid}/mem")).unwrap();
         let maps = std::fs::read_to_string(format!("/proc/{pid}/maps")).unwrap();
@@ -300,16 +300,20 @@ fn a_server_holds_no_programs_text_for_a_later_fork_to_inherit() {
 
 #[test]
 fn without_landlock_it_refuses_and_names_the_way_out() {
-    let kernel = Kernel { landlock_abi: 0, ..Kernel::default() };
-    let error = Executor::start_on(kernel, settings(Engine::Fork), Box::new(|_| {})).err().unwrap();
+    let kernel = KernelFeatures { landlock_abi: 0, ..KernelFeatures::default() };
+    let error = Executor::start_on(kernel, settings(EngineChoice::Fork), Box::new(|_| {})).err().unwrap();
     assert!(hint_of(&error).unwrap().contains("--sandbox off"), "{error}");
-    assert_eq!(Runner::on(kernel, Settings { sandbox: false, ..settings(Engine::Fork) }).stdout("print(1)"), "1");
+    assert_eq!(
+        Runner::on(kernel, Settings { sandbox: SandboxProfile::Off, ..settings(EngineChoice::Fork) })
+            .stdout("print(1)"),
+        "1"
+    );
 }
 
 #[test]
 fn without_a_listener_it_warns_once_and_still_guards_files_and_sockets() {
     let file = tempfile::NamedTempFile::new().unwrap();
-    let runner = Runner::on(Kernel { landlock_abi: 1, seccomp_listener: false }, settings(Engine::Fork));
+    let runner = Runner::on(KernelFeatures { landlock_abi: 1, seccomp_listener: false }, settings(EngineChoice::Fork));
     for _ in 0..2 {
         let statements = ["open(file)", "socket.socket()", "subprocess.run('true')"];
         assert_eq!(allowed(&runner, &format!("file = {:?}", file.path()), &statements), ["subprocess.run('true')"]);

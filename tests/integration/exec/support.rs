@@ -5,9 +5,11 @@ use std::process::Command;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
-use caseforge::exec::{Engine, Execution, Executor, HashSeed, Kernel, Limits, PairExecution, Program, Settings};
+use caseforge::exec::{
+    EngineChoice, Execution, Executor, HashSeed, KernelFeatures, Limits, PairExecution, Run, SandboxProfile, Settings,
+};
 
-pub const ENGINES: [Engine; 2] = [Engine::Fork, Engine::Spawn];
+pub const ENGINES: [EngineChoice; 2] = [EngineChoice::Fork, EngineChoice::Spawn];
 
 /// Every supported CPython that is installed, oldest first.
 pub fn pythons() -> &'static [PathBuf] {
@@ -16,7 +18,7 @@ pub fn pythons() -> &'static [PathBuf] {
 }
 
 fn find_python(minor: u32) -> Option<PathBuf> {
-    let settings = Settings { sandbox: false, ..settings_for(Engine::Spawn, None) };
+    let settings = Settings { sandbox: SandboxProfile::Off, ..settings_for(EngineChoice::Spawn, None) };
     let python = Executor::start(settings, Box::new(|_| {})).unwrap().interpreter(Some(&format!("3.{minor}"))).ok()?;
     python.version.starts_with(&format!("3.{minor}.")).then(|| python.executable().to_owned())
 }
@@ -27,12 +29,13 @@ pub fn python() -> PathBuf {
     FOUND.get_or_init(|| find_python(12).unwrap_or_else(|| pythons().last().expect("no Python").clone())).clone()
 }
 
-pub fn settings_for(engine: Engine, python: Option<PathBuf>) -> Settings {
+pub fn settings_for(engine: EngineChoice, python: Option<PathBuf>) -> Settings {
     let limits = Limits { cpu_seconds: 10.0, memory_mib: 1024 };
-    Settings { engine, sandbox: cfg!(target_os = "linux"), limits, jobs: 2, python, cache: None }
+    let sandbox = if cfg!(target_os = "linux") { SandboxProfile::Isolated } else { SandboxProfile::Off };
+    Settings { engine, sandbox, limits, jobs: 2, python, cache: None }
 }
 
-pub fn settings(engine: Engine) -> Settings {
+pub fn settings(engine: EngineChoice) -> Settings {
     settings_for(engine, Some(python()))
 }
 
@@ -43,10 +46,10 @@ pub struct Runner {
 
 impl Runner {
     pub fn new(settings: Settings) -> Runner {
-        Runner::on(Kernel::default(), settings)
+        Runner::on(KernelFeatures::default(), settings)
     }
 
-    pub fn on(kernel: Kernel, settings: Settings) -> Runner {
+    pub fn on(kernel: KernelFeatures, settings: Settings) -> Runner {
         let warnings = Arc::new(Mutex::new(Vec::new()));
         let sink = warnings.clone();
         let warn = Box::new(move |warning: &str| sink.lock().unwrap().push(warning.to_owned()));
@@ -54,7 +57,7 @@ impl Runner {
     }
 
     pub fn try_run(&self, source: &str, hash_seed: HashSeed) -> anyhow::Result<Execution> {
-        Ok(self.executor.run(&*self.executor.interpreter(None)?, &[Program { source, hash_seed }])?.remove(0))
+        Ok(self.executor.run(&*self.executor.interpreter(None)?, &[Run::script(source, hash_seed)])?.remove(0))
     }
 
     pub fn run(&self, source: &str) -> Execution {

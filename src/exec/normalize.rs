@@ -1,32 +1,43 @@
 //! Turns what a process left into an [`Execution`] that is the same on any machine and under any engine.
 
+use std::path::Path;
+
 use memchr::memmem;
 
-use super::watch::Ended;
-use super::{EXIT_CODE_AT_LIMIT, Execution, Interpreter, Limit};
+use super::execution::{EXIT_CODE_AT_LIMIT, Execution, Limit};
+use super::python::interpreter::Interpreter;
+use super::run::CheckedRun;
+use super::watch::RawExecution;
 use crate::text::last_line;
 
-pub fn execution(ended: Ended, source: &str, interpreter: &Interpreter, scratch: &std::path::Path) -> Execution {
-    let Ended { limit, exit_code, output, elapsed } = ended;
+pub fn execution(raw: RawExecution, run: &CheckedRun, python: &Interpreter, scratch: &Path) -> Execution {
+    let RawExecution { mut limit, exit_code, output, elapsed } = raw;
     let elapsed_ms = elapsed.as_micros() as f64 / 1000.0;
-    let limit = limit.or((exit_code != 0 && ends_in_memory_error(&output[1])).then_some(Limit::Memory));
+    if limit.is_none() && exit_code != 0 && ends_in_memory_error(&output[1]) {
+        limit = Some(Limit::Memory);
+    }
     if limit.is_some() {
         return Execution { limit, exit_code: EXIT_CODE_AT_LIMIT, stdout: Vec::new(), stderr: Vec::new(), elapsed_ms };
     }
-    let [stdout, stderr] = output.map(|mut text| {
-        if memchr::memchr(b'/', &text).is_some() {
-            text = replace(text, scratch.as_os_str().as_encoded_bytes(), b"<scratch>", |_, _| true);
-            for (path, placeholder) in &interpreter.placeholders {
-                // A path that the program spells out is its data, whatever happens to be installed there.
-                let is_ours = |before: &[u8], after: &[u8]| is_whole(before, after) && !source.contains(path);
-                text = replace(text, path.as_bytes(), placeholder.as_bytes(), is_ours);
-            }
-        }
-        text
-    });
+    let [stdout, stderr] = output.map(|text| hide_paths(text, run, python, scratch));
     Execution { limit, exit_code, stdout, stderr, elapsed_ms }
 }
 
+fn hide_paths(mut text: Vec<u8>, run: &CheckedRun, python: &Interpreter, scratch: &Path) -> Vec<u8> {
+    if memchr::memchr(b'/', &text).is_none() {
+        return text;
+    }
+    text = replace(text, scratch.as_os_str().as_encoded_bytes(), b"<scratch>", |_, _| true);
+    for (path, placeholder) in &python.placeholders {
+        // A path that the run spells out is its data, whatever happens to be installed there.
+        if memmem::find(&text, path.as_bytes()).is_some() && !run.spells_out(path) {
+            text = replace(text, path.as_bytes(), placeholder.as_bytes(), is_whole);
+        }
+    }
+    text
+}
+
+/// Whether a match with these bytes around it is a path of its own, rather than part of a longer name.
 fn is_whole(before: &[u8], after: &[u8]) -> bool {
     let in_name = |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-');
     let follows_escape = before.len() > 1 && before[before.len() - 2] == b'\\';

@@ -11,8 +11,13 @@ use landlock::{
     RulesetCreatedAttr, Scope,
 };
 
-use super::ABI_SIGNALS;
-use crate::exec::{Interpreter, Warn, lock};
+use crate::exec::mutex::lock;
+use crate::exec::python::interpreter::Interpreter;
+use crate::exec::settings::Warn;
+
+/// The first Landlock ABIs that guard truncation and signals.
+pub const ABI_TRUNCATE: i32 = 3;
+pub const ABI_SIGNALS: i32 = 6;
 
 const SYSTEM: [&str; 17] = [
     "/bin",
@@ -35,18 +40,18 @@ const SYSTEM: [&str; 17] = [
     "/sys/devices/system/cpu/possible",
 ];
 
-type Rules = Arc<[(PathBuf, BitFlags<AccessFs>)]>;
+type OpenPaths = Arc<[(PathBuf, BitFlags<AccessFs>)]>;
 
-pub struct Files {
+pub struct PathRules {
     abi: ABI,
-    by_interpreter: Mutex<HashMap<PathBuf, Rules>>,
+    by_interpreter: Mutex<HashMap<PathBuf, OpenPaths>>,
     warn: Warn,
 }
 
-impl Files {
-    pub fn new(abi: i32, warn: Warn) -> Files {
+impl PathRules {
+    pub fn new(abi: i32, warn: Warn) -> PathRules {
         // Later ABIs guard nothing that the system call filter leaves open.
-        Files { abi: ABI::from(abi.min(ABI_SIGNALS)), by_interpreter: Mutex::default(), warn }
+        PathRules { abi: ABI::from(abi.min(ABI_SIGNALS)), by_interpreter: Mutex::default(), warn }
     }
 
     pub fn ruleset(&self, interpreter: &Interpreter, scratch: &Path) -> Result<OwnedFd> {
@@ -66,17 +71,17 @@ impl Files {
         Option::from(ruleset).context("Landlock made no rule set")
     }
 
-    fn rules(&self, interpreter: &Interpreter) -> Rules {
+    fn rules(&self, interpreter: &Interpreter) -> OpenPaths {
         let mut known = lock(&self.by_interpreter);
         known.entry(interpreter.executable().to_owned()).or_insert_with(|| self.find_rules(interpreter)).clone()
     }
 
-    fn find_rules(&self, interpreter: &Interpreter) -> Rules {
+    fn find_rules(&self, interpreter: &Interpreter) -> OpenPaths {
         let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
         let holds_home = |path: &Path| home.as_ref().is_some_and(|home| home.starts_with(path));
         let mut closed = Vec::new();
         let mut rules = vec![(PathBuf::from("/dev/null"), AccessFs::WriteFile.into())];
-        for project in interpreter.facts.projects() {
+        for project in interpreter.installation.projects() {
             if project.canonicalize().is_ok_and(|path| holds_home(&path)) {
                 (self.warn)(&format!(
                     "the interpreter imports from {}, which holds your home folder; the sandbox keeps it closed",
@@ -88,7 +93,7 @@ impl Files {
                 rules.push((project.clone(), AccessFs::ReadDir.into()));
             }
         }
-        let mut readable = interpreter.facts.readable();
+        let mut readable = interpreter.installation.readable();
         readable.retain(|path| !path.parent().is_some_and(|parent| closed.contains(&parent)));
         readable.extend(SYSTEM.map(PathBuf::from));
         let mut readable: Vec<PathBuf> = readable.iter().filter_map(|path| path.canonicalize().ok()).collect();

@@ -3,13 +3,28 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
+use serde::Deserialize;
 use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 use walkdir::os::unix::MetadataExt;
 
-use super::Facts;
+/// What `probe.py` prints.
+#[derive(Debug, Deserialize)]
+pub struct Installation {
+    pub(super) implementation: String,
+    pub(super) version: (u32, u32, u32),
+    build: String,
+    pub(super) executable: PathBuf,
+    prefixes: Vec<PathBuf>,
+    stdlib: PathBuf,
+    path: Vec<PathBuf>,
+    pub(super) user_base: Option<PathBuf>,
+    /// Modules and shared libraries that are loaded at start-up.
+    loaded: Vec<PathBuf>,
+    editable: Vec<PathBuf>,
+}
 
-impl Facts {
+impl Installation {
     /// Entries of `sys.path` that a `.pth` file added for a project under development.
     pub fn projects(&self) -> impl Iterator<Item = &PathBuf> {
         self.path.iter().filter(|entry| entry.is_dir() && !self.is_installed(entry))
@@ -22,12 +37,27 @@ impl Facts {
             || entry.iter().any(|part| part == "site-packages" || part == "dist-packages")
     }
 
+    fn is_standard(&self, entry: &Path) -> bool {
+        entry == self.stdlib || entry.ends_with("lib-dynload")
+    }
+
+    /// The names of the standard library's top-level files and folders, without their extensions.
+    #[cfg(target_os = "linux")]
+    pub(super) fn standard_modules(&self) -> Vec<String> {
+        let mut names = Vec::new();
+        for folder in self.path.iter().filter(|entry| self.is_standard(entry)) {
+            for path in children(folder) {
+                names.push(path.file_prefix().unwrap_or_default().to_string_lossy().into_owned());
+            }
+        }
+        names
+    }
+
     /// Files and folders that hold packages other than the standard library's.
     /// Of a project, only what can be imported counts: its data and secrets are none of the interpreter's.
     fn packages(&self) -> Vec<PathBuf> {
-        let standard = |entry: &Path| entry == self.stdlib || entry.ends_with("lib-dynload");
         let installed =
-            self.path.iter().filter(|entry| !standard(entry) && (self.is_installed(entry) || entry.is_file()));
+            self.path.iter().filter(|entry| !self.is_standard(entry) && (self.is_installed(entry) || entry.is_file()));
         let developed = self.projects().flat_map(|project| children(project)).filter(|path| is_importable(path));
         installed.cloned().chain(developed).chain(self.editable.iter().cloned()).collect()
     }

@@ -1,0 +1,44 @@
+//! What every engine does. The local one and Dask run programs, and the caching one wraps either.
+
+use anyhow::Result;
+
+use super::conditions::SandboxProfile;
+use super::execution::Execution;
+use super::identity::RunnerIdentity;
+use super::python::interpreter::Interpreter;
+use super::run::CheckedRun;
+
+pub trait Engine: Send + Sync {
+    /// How many threads should call this engine to keep it full.
+    fn concurrency(&self) -> usize;
+
+    /// Each identity under which a program might run. An engine that runs programs on this machine has one.
+    fn identities(&self, python: &Interpreter, sandbox: SandboxProfile) -> Result<Vec<RunnerIdentity>>;
+
+    /// Calls `deliver` once for each run, with its position, as soon as the result is known.
+    fn run(&self, python: &Interpreter, runs: &[CheckedRun], deliver: &mut dyn FnMut(usize, FinishedRun))
+    -> Result<()>;
+
+    /// Runs a harness and its candidate at once, under the same conditions.
+    fn run_pair(&self, python: &Interpreter, runs: [CheckedRun; 2], reuse: PairReuse) -> Result<[FinishedRun; 2]>;
+}
+
+/// Whether a cache may keep and reuse what a pair did.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum PairReuse {
+    Allowed,
+    Never,
+}
+
+pub struct FinishedRun {
+    pub execution: Execution,
+    pub origin: ResultOrigin,
+}
+
+#[derive(Clone, Copy)]
+pub enum ResultOrigin {
+    ThisMachine,
+    /// Workers may differ, so each result says what it ran under.
+    DaskWorker(RunnerIdentity),
+    Cache,
+}

@@ -1,0 +1,149 @@
+//! The way in: chooses interpreters, checks runs, hands them to an engine, and counts and logs what comes back.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use anyhow::{Context, Result};
+use tracing::{debug, info};
+
+use super::cache::CachingEngine;
+use super::conditions::RunConditions;
+use super::dask::DaskEngine;
+use super::engine::{Engine, FinishedRun, PairReuse, ResultOrigin};
+use super::execution::{Execution, Limit, PairExecution};
+use super::local::LocalEngine;
+use super::python::choose::Interpreters;
+use super::python::interpreter::Interpreter;
+use super::run::{CheckedRun, HashSeed, Run};
+use super::settings::{EngineChoice, KernelFeatures, Settings, Warn};
+use crate::text::excerpt;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Counts {
+    pub run: u64,
+    pub cached: u64,
+}
+
+/// Dropping it saves the cache and stops every interpreter.
+pub struct Executor {
+    interpreters: Interpreters,
+    engine: Box<dyn Engine>,
+    defaults: RunConditions,
+    run: AtomicU64,
+    cached: AtomicU64,
+}
+
+impl Executor {
+    pub fn start(settings: Settings, warn: Box<dyn Fn(&str) + Send + Sync>) -> Result<Executor> {
+        Executor::start_on(KernelFeatures::default(), settings, warn)
+    }
+
+    pub fn start_on(
+        kernel: KernelFeatures,
+        settings: Settings,
+        warn: Box<dyn Fn(&str) + Send + Sync>,
+    ) -> Result<Executor> {
+        let warn: Warn = warn.into();
+        let interpreters = Interpreters::new(settings.python.as_deref(), warn.clone())?;
+        let mut engine: Box<dyn Engine> = match &settings.engine {
+            EngineChoice::Fork | EngineChoice::Spawn => Box::new(LocalEngine::start(&settings, kernel, &warn)?),
+            EngineChoice::Dask { scheduler } => {
+                let named = interpreters.named().map(Interpreter::executable);
+                Box::new(DaskEngine::connect(scheduler, &settings, named, &warn)?)
+            }
+        };
+        match &settings.cache {
+            Some(folder) => engine = Box::new(CachingEngine::around(engine, folder, warn)),
+            None => info!("the cache is off, so every program runs"),
+        }
+        let defaults = settings.default_conditions();
+        Ok(Executor { interpreters, engine, defaults, run: AtomicU64::new(0), cached: AtomicU64::new(0) })
+    }
+
+    /// The interpreter for programs that were recorded under version `recorded`. The text may be junk.
+    pub fn interpreter(&self, recorded: Option<&str>) -> Result<Arc<Interpreter>> {
+        self.interpreters.choose(recorded)
+    }
+
+    /// How many threads should call [`run`](Self::run) to keep the engine full.
+    pub fn concurrency(&self) -> usize {
+        self.engine.concurrency()
+    }
+
+    /// Gives the result of each run, in order.
+    pub fn run(&self, python: &Interpreter, runs: &[Run]) -> Result<Vec<Execution>> {
+        let runs = runs.iter().map(|run| run.check(self.defaults)).collect::<Result<Vec<_>>>()?;
+        let mut executions = vec![None; runs.len()];
+        self.engine.run(python, &runs, &mut |position, finished| {
+            executions[position] = Some(self.count_and_log(python, &runs[position], finished));
+        })?;
+        executions.into_iter().collect::<Option<_>>().context("the engine left a program without a result")
+    }
+
+    /// Runs two scripts at once, each in its own sandbox, joined by a socket that is descriptor 3 in both.
+    /// When one ends the other reads end of file, and a candidate that outlives the harness is killed.
+    pub fn run_pair(&self, python: &Interpreter, harness: &str, candidate: &str) -> Result<PairExecution> {
+        self.run_scripts_together(python, [harness, candidate], PairReuse::Never)
+    }
+
+    /// As [`run_pair`](Self::run_pair), but through the cache.
+    pub fn run_known_pair(&self, python: &Interpreter, harness: &str, candidate: &str) -> Result<PairExecution> {
+        self.run_scripts_together(python, [harness, candidate], PairReuse::Allowed)
+    }
+
+    pub fn counts(&self) -> Counts {
+        Counts { run: self.run.load(Ordering::Relaxed), cached: self.cached.load(Ordering::Relaxed) }
+    }
+
+    fn run_scripts_together(
+        &self,
+        python: &Interpreter,
+        sources: [&str; 2],
+        reuse: PairReuse,
+    ) -> Result<PairExecution> {
+        let scripts = sources.map(|source| Run::script(source, HashSeed::First));
+        let runs = [scripts[0].check(self.defaults)?, scripts[1].check(self.defaults)?];
+        let [harness, candidate] = self.engine.run_pair(python, runs, reuse)?;
+        Ok(PairExecution {
+            harness: self.count_and_log(python, &runs[0], harness),
+            candidate: self.count_and_log(python, &runs[1], candidate),
+        })
+    }
+
+    fn count_and_log(&self, python: &Interpreter, run: &CheckedRun, finished: FinishedRun) -> Execution {
+        let FinishedRun { execution, origin } = finished;
+        let place = match origin {
+            ResultOrigin::ThisMachine => "",
+            ResultOrigin::DaskWorker(_) => " on a Dask worker",
+            ResultOrigin::Cache => {
+                self.cached.fetch_add(1, Ordering::Relaxed);
+                debug!(run = %run.log_name(), "cache hit for `{}`: {}", command_line(run), ending(&execution));
+                return execution;
+            }
+        };
+        self.run.fetch_add(1, Ordering::Relaxed);
+        info!(
+            run = %run.log_name(),
+            python = %python.version,
+            hash_seed = %run.hash_seed.value(),
+            "ran `{}`{place}: {} after {:.1} ms",
+            command_line(run),
+            ending(&execution),
+            execution.elapsed_ms,
+        );
+        execution
+    }
+}
+
+fn command_line(run: &CheckedRun) -> String {
+    format!("python {}", excerpt(&run.argv.join(" "), 200))
+}
+
+fn ending(execution: &Execution) -> String {
+    match execution.limit {
+        Some(Limit::Time) => "time limit".into(),
+        Some(Limit::Memory) => "memory limit".into(),
+        Some(Limit::Output) => "output limit".into(),
+        None => format!("exit code {}", execution.exit_code),
+    }
+}

@@ -1,0 +1,85 @@
+//! Starts an interpreter that runs a script of ours: a fork server or a compiler.
+
+use std::ffi::OsString;
+use std::io::{self, Read};
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail};
+use rustix::event::{PollFd, PollFlags};
+
+use crate::exec::conditions::RunConditions;
+use crate::exec::launch::{Launch, Launcher};
+use crate::exec::pipes::{InputPipe, OutputPipes};
+use crate::exec::process_group::ProcessGroup;
+use crate::exec::python::interpreter::Interpreter;
+use crate::exec::run::HashSeed;
+use crate::exec::scratch::Scratch;
+use crate::exec::watch::{ConfinedProcess, poll};
+
+const START_TIMEOUT: Duration = Duration::from_secs(120);
+
+pub struct HelperLaunch<'a> {
+    pub python: &'a Interpreter,
+    pub conditions: RunConditions,
+    pub hash_seed: HashSeed,
+    pub scratch: Scratch,
+    /// A file in `scratch`.
+    pub script: &'a str,
+    /// Whether standard input is an empty pipe, rather than `/dev/null`.
+    pub has_input_pipe: bool,
+    pub variables: &'a [(&'a str, OsString)],
+}
+
+/// Starts the helper, and waits for the byte that says it is ready.
+pub fn start_helper(launcher: &Launcher, helper: HelperLaunch) -> Result<ConfinedProcess> {
+    let (mut control, theirs) = UnixStream::pair()?;
+    let (_, stdin) = InputPipe::open(if helper.has_input_pipe { Some(b"") } else { None })?;
+    let (mut output, writers) = OutputPipes::new()?;
+    let mut group = launcher.launch(Launch {
+        interpreter: helper.python,
+        argv: &[helper.script],
+        conditions: helper.conditions,
+        hash_seed: helper.hash_seed,
+        scratch: &helper.scratch.path,
+        stdin,
+        output: writers,
+        channel: Some(theirs.as_fd()),
+        is_helper: true,
+        variables: helper.variables,
+    })?;
+    drop(theirs);
+    wait_until_readable(&control, &mut group, &mut output)?;
+    if control.read_exact(&mut [0]).is_err() {
+        bail!("{}", String::from_utf8_lossy(&output.bytes[1]).lines().next_back().unwrap_or("it ended at once"));
+    }
+    if let Some(gate) = &mut group.gate {
+        gate.is_leader_ours = true;
+    }
+    Ok(ConfinedProcess { group, control: Some(control), scratch: helper.scratch, preamble: output.bytes })
+}
+
+/// Meanwhile answers the gate and reads the output, since the helper could otherwise block on either.
+fn wait_until_readable(control: &UnixStream, group: &mut ProcessGroup, output: &mut OutputPipes) -> io::Result<()> {
+    let started = Instant::now();
+    loop {
+        let time_left = START_TIMEOUT.checked_sub(started.elapsed()).ok_or(io::ErrorKind::TimedOut)?;
+        let mut fds = vec![PollFd::new(control, PollFlags::IN)];
+        if let Some(gate) = &group.gate {
+            fds.push(PollFd::new(gate, PollFlags::IN));
+        }
+        fds.extend(output.poll_fds());
+        poll(&mut fds, time_left)?;
+        let events: Vec<PollFlags> = fds.iter().map(PollFd::revents).collect();
+        if let Some(gate) = &mut group.gate
+            && events[1].contains(PollFlags::IN)
+        {
+            gate.answer();
+        }
+        output.read()?;
+        if !events[0].is_empty() {
+            return Ok(());
+        }
+    }
+}
