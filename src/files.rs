@@ -1,8 +1,8 @@
-//! Replaces a file so that no reader and no crash sees half of it.
+//! Replaces a file so that no reader and no crash sees half of it, and tells where a path really leads.
 
 use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result};
 
@@ -37,11 +37,35 @@ pub fn replace_with<T>(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result
     Ok(result)
 }
 
-/// Whether `path`, which need not exist, is `folder` or lies below it.
+/// Where `path` leads, though its last parts may not exist yet. A link that leads nowhere is kept as it is.
+pub fn real_path(path: &Path) -> io::Result<PathBuf> {
+    let mut real = PathBuf::new();
+    for part in std::path::absolute(path)?.components() {
+        if part == Component::ParentDir {
+            real.pop();
+        } else {
+            real.push(part);
+        }
+        if let Ok(existing) = real.canonicalize() {
+            real = existing;
+        }
+    }
+    Ok(real)
+}
+
+/// Whether `path`, which need not exist, is `folder` or lies below it. A link in the folder counts, wherever it leads.
 pub fn is_inside(path: &Path, folder: &Path) -> bool {
-    let real = |path: &Path| std::fs::canonicalize(path).or_else(|_| std::path::absolute(path)).ok();
-    let folder = real(folder);
-    folder.is_some() && path.ancestors().any(|ancestor| real(ancestor) == folder)
+    let (Ok(path), Ok(folder)) = (std::path::absolute(path), real_path(folder)) else { return false };
+    for ancestor in path.ancestors() {
+        if real_path(ancestor).is_ok_and(|real| real.starts_with(&folder)) {
+            return true;
+        }
+        // What comes before a `..` is not on the way to the path.
+        if ancestor.ends_with("..") {
+            break;
+        }
+    }
+    false
 }
 
 /// Whether two paths lead to one file that exists.

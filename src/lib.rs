@@ -12,6 +12,7 @@ pub mod exec;
 pub mod files;
 pub mod import;
 pub mod ingest;
+pub mod output;
 pub mod parallel;
 pub mod pipeline;
 pub mod progress;

@@ -8,6 +8,7 @@ use anyhow::Result;
 use super::{Status, Terminal, flags};
 use crate::error::hinted;
 use crate::files;
+use crate::output;
 use crate::progress::Progress;
 use crate::score::{Job, Scores, Summary};
 use crate::text::{counted, some_of};
@@ -64,13 +65,7 @@ fn check_out(out: &Path, args: &Args) -> Result<()> {
     if files::is_same(out, &args.predictions) {
         return Err(hinted("--out is the file of predictions", "write the results to another file"));
     }
-    if files::is_inside(out, &args.dataset) {
-        return Err(hinted(
-            "--out is inside the dataset, which would then fail its audit",
-            "write the results elsewhere",
-        ));
-    }
-    Ok(())
+    output::refuse_inside_dataset(out, &args.dataset)
 }
 
 fn show(summary: &Summary, terminal: &Terminal) {

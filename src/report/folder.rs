@@ -1,123 +1,77 @@
-//! Owns the site's folder. Its marker file lists what was written, and nothing else is ever deleted or overwritten.
+//! The files of the site. A marker file lists them, so that the next report replaces those and nothing else.
 
-use std::collections::HashSet;
-use std::fs::TryLockError;
 use std::io::Write;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use fs_err as fs;
-use walkdir::WalkDir;
 
-use crate::error::hinted;
-use crate::files;
 use crate::ingest::OUTPUT_MARKER;
-use crate::progress::Progress;
-use crate::text::some_of;
+use crate::output::{OutputFolder, OutputInventory, OutputKind, PublishOrder};
 
+pub const OVERVIEW: &str = "index.html";
 pub const CASES: &str = "cases";
 pub const LIST: &str = "list";
 
 const MARKER_HEADING: &str = "caseforge report: the next report replaces the files listed below";
 
-pub struct Folder {
-    path: PathBuf,
-    _lock: std::fs::File,
-}
+pub const REPORT: OutputKind = OutputKind {
+    command: "report",
+    foreign_files: "are not part of a caseforge report",
+    // A report can be made again, so a file system that cannot lock is no reason to go without one.
+    needs_lock: false,
+    file_by_file: Some(PublishOrder { listing: OUTPUT_MARKER, front_page: OVERVIEW }),
+    could_be_own_file: is_site_file,
+    could_be_own_folder: |path| path == CASES || path == LIST,
+    inventory,
+};
 
-impl Folder {
-    /// Waits for any other report into `out`, and refuses a folder that is not ours.
-    pub fn claim(out: &Path, dataset: &Path, progress: &dyn Progress) -> Result<Self> {
-        let resolved = resolve(out)?;
-        if resolved.starts_with(fs::canonicalize(dataset)?) {
-            let message = format!("{} is inside the dataset, which would then fail its audit", out.display());
-            return Err(hinted(message, "choose an --out beside the dataset"));
-        }
-        if resolved.exists() && !resolved.is_dir() {
-            return Err(hinted(format!("{} is a file, not a folder", out.display()), "choose another --out"));
-        }
-        fs::create_dir_all(&resolved)?;
-        let lock = fs::File::open(&resolved)?.into_parts().0;
-        // Other errors mean that the file system cannot lock a folder, which is no reason to go without a report.
-        if let Err(TryLockError::WouldBlock) = lock.try_lock() {
-            progress.note(&format!("waiting for another report into {}", out.display()));
-            lock.lock()?;
-        }
-        let folder = Self { path: resolved, _lock: lock };
-        folder.own_files()?;
-        Ok(folder)
-    }
+/// The folder that a new site is written to, before it is published.
+pub struct NewSite(PathBuf);
 
-    /// Removes the last report whole, since a case that is gone may have been withheld, and lists the new files.
-    pub fn reset(&self, new_files: impl Iterator<Item = String>) -> Result<()> {
-        for file in self.own_files()? {
-            fs::remove_file(file)?;
+impl NewSite {
+    /// Starts a site that is to hold `files`.
+    pub fn begin(output: &OutputFolder, files: impl Iterator<Item = String>) -> Result<Self> {
+        let site = Self(output.begin()?);
+        let mut marker = format!("{MARKER_HEADING}\n");
+        for file in files {
+            marker += &file;
+            marker.push('\n');
         }
-        files::replace_with(&self.path.join(OUTPUT_MARKER), |marker| {
-            let mut lines = [MARKER_HEADING.to_owned()].into_iter().chain(new_files);
-            Ok(lines.try_for_each(|line| writeln!(marker, "{line}"))?)
-        })?;
-        Ok([CASES, LIST].into_iter().try_for_each(|name| fs::create_dir_all(self.path.join(name)))?)
+        site.write(OUTPUT_MARKER, &marker)?;
+        fs::create_dir(site.0.join(CASES))?;
+        fs::create_dir(site.0.join(LIST))?;
+        Ok(site)
     }
 
     pub fn write(&self, relative: &str, text: &str) -> Result<()> {
-        Ok(fs::File::create_new(self.path.join(relative))?.write_all(text.as_bytes())?)
-    }
-
-    /// The files of the last report, with the shallowest first. Fails if anything but a dot entry lies beside them.
-    fn own_files(&self) -> Result<Vec<PathBuf>> {
-        let (mut own, mut strangers) = (Vec::new(), Vec::new());
-        let marker = self.path.join(OUTPUT_MARKER);
-        let listing = match marker.symlink_metadata() {
-            Ok(found) if found.is_file() => String::from_utf8_lossy(&fs::read(&marker)?).into_owned(),
-            _ => String::new(),
-        };
-        let is_report = listing.lines().next() == Some(MARKER_HEADING);
-        if !is_report && marker.symlink_metadata().is_ok() {
-            strangers.push(OUTPUT_MARKER.to_owned());
+        let mut file = fs::File::create_new(self.0.join(relative))?;
+        file.write_all(text.as_bytes())?;
+        // Without its marker, what a power cut left of a site would be taken for the user's files.
+        if relative == OUTPUT_MARKER {
+            file.sync_all()?;
         }
-        let listed: HashSet<_> = listing.lines().skip(1).filter(|_| is_report).collect();
-        let is_visible = |entry: &walkdir::DirEntry| !entry.file_name().as_encoded_bytes().starts_with(b".");
-        let mut walk = WalkDir::new(&self.path).min_depth(1).into_iter().filter_entry(is_visible);
-        while let Some(entry) = walk.next() {
-            let entry = entry?;
-            let relative = entry.path().strip_prefix(&self.path)?.to_string_lossy().into_owned();
-            if entry.file_type().is_file() && listed.contains(relative.as_str()) {
-                own.push((entry.depth(), entry.into_path()));
-            } else if !entry.file_type().is_dir() {
-                strangers.push(relative);
-            } else if !is_report || ![CASES, LIST].contains(&relative.as_str()) {
-                strangers.push(relative);
-                walk.skip_current_dir();
-            }
-        }
-        if !strangers.is_empty() {
-            strangers.sort();
-            let (folder, strangers) = (self.path.display(), some_of(&strangers, 5));
-            let message = format!("{folder} holds files that are not part of a caseforge report: {strangers}");
-            return Err(hinted(message, "move them away, or choose another --out"));
-        }
-        own.sort_by_key(|(depth, _)| *depth);
-        Ok(own.into_iter().map(|(_, path)| path).collect())
+        Ok(())
     }
 }
 
-/// The real place of `out`, whose last parts may not exist yet. Creates nothing.
-fn resolve(out: &Path) -> Result<PathBuf> {
-    let absolute =
-        std::path::absolute(out).with_context(|| format!("cannot use {:?} as the output", out.as_os_str()))?;
-    let mut resolved = PathBuf::new();
-    for part in absolute.components() {
-        if part == Component::ParentDir {
-            resolved.pop();
-        } else {
-            resolved.push(part);
-        }
-        if resolved.is_symlink() {
-            let message = format!("{} is a link that leads nowhere", resolved.display());
-            resolved =
-                std::fs::canonicalize(&resolved).map_err(|_| hinted(message, "make the folder that it names"))?;
-        }
+fn is_site_file(path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    let has_our_extension = [".html", ".css", ".js"].iter().any(|extension| name.ends_with(extension));
+    path == OUTPUT_MARKER || (has_our_extension && !name.starts_with('.'))
+}
+
+fn inventory(folder: &Path) -> Result<OutputInventory> {
+    let marker = folder.join(OUTPUT_MARKER);
+    if !marker.symlink_metadata().is_ok_and(|found| found.is_file()) {
+        return Ok(OutputInventory::default());
     }
-    Ok(std::fs::canonicalize(&resolved).unwrap_or(resolved))
+    let bytes = fs::read(&marker)?;
+    let text = String::from_utf8_lossy(&bytes);
+    let mut lines = text.lines();
+    if lines.next() != Some(MARKER_HEADING) {
+        return Ok(OutputInventory::default());
+    }
+    let files = lines.chain([OUTPUT_MARKER]).map(String::from).collect();
+    Ok(OutputInventory { files, owns_folders: true, edited: None })
 }

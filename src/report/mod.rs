@@ -24,12 +24,12 @@ use anyhow::Result;
 
 use crate::audit::{self, Audit};
 use crate::dataset::{CaseRow, Dataset, Manifest};
+use crate::output::{OutputFolder, refuse_inside_dataset};
 use crate::parallel;
 use crate::progress::Progress;
 use catalog::Catalog;
-use folder::Folder;
+use folder::{NewSite, OVERVIEW, REPORT};
 
-const OVERVIEW: &str = "index.html";
 const STYLE: &str = "report.css";
 const CASE_SCRIPT: &str = "case.js";
 const LIST_SCRIPT: &str = "list.js";
@@ -61,7 +61,8 @@ struct Site<'a> {
 
 pub fn write(dataset: &Path, out: &Path, progress: &dyn Progress) -> Result<Written> {
     let dataset = Dataset::open(dataset)?;
-    let folder = Folder::claim(out, &dataset.folder, progress)?;
+    refuse_inside_dataset(out, &dataset.folder)?;
+    let output = OutputFolder::claim(out, &REPORT, progress)?;
     let audit = audit::audit(&dataset.folder, &audit::Options::default(), None, progress)?;
     let is_damaged = !audit.findings.is_empty();
     let catalog = Catalog::read(&dataset, is_damaged, progress)?;
@@ -70,7 +71,7 @@ pub fn write(dataset: &Path, out: &Path, progress: &dyn Progress) -> Result<Writ
     let list_pages = 0..list::page_count(&catalog);
     let shared = [OVERVIEW, LIST_DATA].into_iter().chain(ASSETS.map(|(name, _)| name)).map(str::to_owned);
     let cases = catalog.entries.iter().map(catalog::Entry::path);
-    folder.reset(shared.chain(list_pages.clone().map(list::page_path)).chain(cases))?;
+    let folder = NewSite::begin(&output, shared.chain(list_pages.clone().map(list::page_path)).chain(cases))?;
 
     progress.begin("writing", Some(catalog.entries.len()));
     parallel::map(parallel::cores(), readable_cases(&dataset, is_damaged).enumerate(), |(row, case)| {
@@ -87,8 +88,8 @@ pub fn write(dataset: &Path, out: &Path, progress: &dyn Progress) -> Result<Writ
         folder.write(name, text)?;
     }
     folder.write(LIST_DATA, &list::data(&site)?)?;
-    // Last, so that an interrupted run leaves no overview that promises missing pages.
     folder.write(OVERVIEW, &overview::page(&site).0)?;
+    output.publish()?;
     Ok(Written { overview: out.join(OVERVIEW), cases: catalog.entries.len(), manifest: dataset.manifest, audit })
 }
 

@@ -1,6 +1,7 @@
-//! The output folder holds a whole dataset, and loses nothing of the user's.
+//! An output folder holds a whole dataset or a whole report, and loses nothing of the user's.
 
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
@@ -127,4 +128,65 @@ fn a_dataset_among_the_records_is_not_read_and_a_link_to_it_stays_a_link() {
         assert_eq!(project.run(&["build", "--out", "link", "--json"]).exits(0).json()["records"]["read"], 1);
     }
     assert!(project.path("link").is_symlink() && project.path("records/built/manifest.json").exists());
+}
+
+#[test]
+fn a_failed_write_leaves_the_old_report() {
+    let project = built(&["A"]);
+    project.run(&["report", "out/dataset"]).exits(0);
+    let before = project.files("out");
+    let report = project.command(&["report", "out/dataset"]);
+    let mut limited = Command::new("bash");
+    limited.args(["-c", "trap '' XFSZ; ulimit -S -f 4; exec \"$@\"", "-"]);
+    limited.arg(report.get_program()).args(report.get_args());
+    Run::of(limited.current_dir(project.path("")).output().unwrap()).exits(2).says("File too large");
+    assert!(project.files("out") == before);
+}
+
+#[test]
+fn dot_entries_stranded_by_a_killed_report_are_restored_and_its_old_pages_are_not() {
+    let project = built(&["A"]);
+    project.run(&["report", "out/dataset"]).exits(0);
+    project.write("out/.report.caseforge/swap/.git/HEAD", "main");
+    project.write("out/.report.caseforge/swap/cases/WITHHELD.html", "old");
+    project.run(&["report", "out/dataset"]).exits(0);
+    assert_eq!(project.read("out/report/.git/HEAD"), "main");
+    assert!(
+        !project.path("out/report/cases/WITHHELD.html").exists() && !project.path("out/.report.caseforge").exists()
+    );
+}
+
+#[test]
+fn the_working_folder_can_take_a_report_but_not_a_dataset() {
+    let project = built(&["A", "B"]);
+    project.write("site/.git/HEAD", "main");
+    let folder = || fs::metadata(project.path("site")).unwrap().ino();
+    let original = folder();
+    let run_in_site =
+        |args: &[&str]| Run::of(project.command(args).current_dir(project.path("site")).output().unwrap());
+    run_in_site(&["build", "../records", "--out", "."]).exits(2).says("holds the working folder");
+    run_in_site(&["report", "../out/dataset", "--out", "."]).exits(0);
+    project.set_records(&[record("A")]);
+    project.run(&["build"]).exits(0);
+    run_in_site(&["report", "../out/dataset", "--out", "."]).exits(0);
+
+    project.run(&["report", "out/dataset"]).exits(0);
+    project.write("out/report/.git/HEAD", "main");
+    assert!(project.files("site") == project.files("out/report"));
+    assert_eq!(folder(), original);
+}
+
+#[test]
+fn a_report_refuses_a_link_that_leads_nowhere() {
+    let project = built(&["A"]);
+    std::os::unix::fs::symlink("missing", project.path("link")).unwrap();
+    project.run(&["report", "out/dataset", "--out", "link"]).exits(2).says("is a link that leads nowhere");
+}
+
+#[test]
+fn a_path_that_only_passes_through_the_dataset_is_not_inside_it() {
+    let project = built(&["A"]);
+    project.run(&["build", "--lock", "out/dataset/../splits.lock"]).exits(0);
+    project.run(&["report", "out/dataset", "--out", "out/dataset/../site"]).exits(0);
+    assert!(project.path("out/splits.lock").exists() && project.path("out/site/index.html").exists());
 }
