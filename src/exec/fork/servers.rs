@@ -256,11 +256,12 @@ fn start_server(
                 ForkPayload::Compiled(compiled) => (compiled.magic(), "SourcelessFileLoader"),
                 _ => (&[][..], "SourceFileLoader"),
             };
+            // The server has a folder of its own, so that nothing imported at start-up can find the placeholder.
             scratch.install(&[
                 RunFile { path: script, contents: placeholder },
-                RunFile { path: "sitecustomize.py", contents: SERVER },
+                RunFile { path: ".caseforge/sitecustomize.py", contents: SERVER },
             ])?;
-            variables.push(("PYTHONPATH", scratch.path.clone().into()));
+            variables.push(("PYTHONPATH", scratch.path.join(".caseforge").into()));
             variables.push(("CASEFORGE_SERVER", format!("{loader} {names}").into()));
         }
         Preloaded::Definitions(definitions) => {

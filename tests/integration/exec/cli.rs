@@ -2,11 +2,11 @@
 #![cfg(target_os = "linux")]
 
 use std::os::unix::fs::{PermissionsExt, symlink};
-use std::os::unix::process::ExitStatusExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
-use super::support::{is_alive, python, pythons, virtual_environment, wait_for};
+use super::support::{is_alive, python, pythons, skip, virtual_environment, wait_for};
 use crate::common::{Project, Run, record, record_with};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
@@ -32,14 +32,23 @@ time.sleep(600)";
         let temporary = tempfile::tempdir().unwrap();
         let scratch = temporary.path().canonicalize().unwrap();
         let arguments = ["verify", "--json", "--jobs", "2", "--timeout", "600", "--cache", "cache", "--engine", engine];
-        let mut build = project.command(&arguments).env("TMPDIR", &scratch).stderr(Stdio::null()).spawn().unwrap();
+        let mut command = project.command(&arguments);
+        // A script's background job starts with SIGINT ignored, and the build would inherit that.
+        // SAFETY: `signal` is safe between fork and exec, and the default action needs no handler.
+        unsafe {
+            command.pre_exec(|| {
+                libc::signal(libc::SIGINT, libc::SIG_DFL);
+                Ok(())
+            })
+        };
+        let mut build = command.env("TMPDIR", &scratch).stderr(Stdio::null()).spawn().unwrap();
         wait_for(|| walkdir::WalkDir::new(&scratch).into_iter().flatten().find(|entry| entry.file_name() == "started"));
         wait_for(|| caseforge::exec::cache::usage(&project.path("cache")).ok().filter(|usage| usage.entries == 6));
         let pids = processes_in(&scratch);
         assert!(pids.len() >= 2, "{pids:?}");
 
         kill_process(Pid::from_child(&build), signal).unwrap();
-        let status = build.wait().unwrap();
+        let status = wait_for(|| build.try_wait().unwrap());
         assert!(status.signal() == Some(signal.as_raw()) || status.code() == Some(130), "{status}");
         wait_for(|| (!pids.iter().any(|pid| is_alive(pid)) && scratch.read_dir().unwrap().count() == 0).then_some(()));
 
@@ -95,7 +104,7 @@ fn minor_of(python: &Path) -> String {
 #[test]
 fn the_recorded_minor_version_is_found_wherever_it_is_installed() {
     let Some(other) = pythons().iter().find(|&other| *other != python()) else {
-        return eprintln!("skipped: only one version of Python is installed");
+        return skip("only one version of Python is installed");
     };
     let (usual, wanted) = (minor_of(&python()), minor_of(other));
     let recorded = format!("{wanted}.99");

@@ -2,8 +2,11 @@
 
 mod cache;
 mod cli;
+mod dask;
 mod fidelity;
 mod limits;
+mod logging;
 mod pair;
+mod runs;
 mod sandbox;
 mod support;

@@ -1,5 +1,6 @@
 //! What the tests of execution share.
 
+use std::io::Write;
 use std::path::PathBuf;
 use std::process::Command;
 use std::sync::{Arc, Mutex, OnceLock};
@@ -56,8 +57,12 @@ impl Runner {
         Runner { executor: Executor::start_on(kernel, settings, warn).unwrap(), warnings }
     }
 
+    pub fn execute(&self, run: &Run) -> anyhow::Result<Execution> {
+        Ok(self.executor.run(&*self.executor.interpreter(None)?, std::slice::from_ref(run))?.remove(0))
+    }
+
     pub fn try_run(&self, source: &str, hash_seed: HashSeed) -> anyhow::Result<Execution> {
-        Ok(self.executor.run(&*self.executor.interpreter(None)?, &[Run::script(source, hash_seed)])?.remove(0))
+        self.execute(&Run::script(source, hash_seed))
     }
 
     pub fn run(&self, source: &str) -> Execution {
@@ -79,6 +84,14 @@ impl Runner {
     pub fn warnings(&self) -> Vec<String> {
         self.warnings.lock().unwrap().clone()
     }
+}
+
+/// Says that a test lacks what it needs. With `CI` set that is a failure.
+#[track_caller]
+pub fn skip(reason: &str) {
+    assert!(std::env::var_os("CI").is_none(), "{reason}");
+    // Written directly, because the test harness swallows `eprintln!` of a passing test.
+    std::io::stderr().write_all(format!("skipped: {reason}\n").as_bytes()).unwrap();
 }
 
 pub fn text(bytes: &[u8]) -> String {
