@@ -93,7 +93,13 @@ def start(binary, tmp_path):
         engine = [] if address is None else ["--engine", "dask", "--scheduler", address]
         env = {"PATH": path, "HOME": str(tmp_path)}
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-        processes.append(subprocess.Popen([binary, *map(str, args), *engine, "--json"], cwd=tmp_path, env=env, **pipes))
+        command = [binary, *map(str, args), *engine, "--json"]
+        # A script's background job starts with SIGINT ignored. Children inherit that, but not a handler.
+        inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+        try:
+            processes.append(subprocess.Popen(command, cwd=tmp_path, env=env, **pipes))
+        finally:
+            signal.signal(signal.SIGINT, inherited)
         return processes[-1]
 
     yield run
@@ -118,6 +124,16 @@ def error(process):
     _, stderr = process.communicate(timeout=120)
     assert process.returncode == 2 and "hint: " in stderr and "Traceback" not in stderr, stderr
     return stderr
+
+
+def other_python():
+    """A Python from pyenv or PATH whose minor version the workers do not have."""
+    folders = [*sorted(Path.home().glob(".pyenv/versions/*/bin")), *map(Path, os.get_exec_path())]
+    for folder in folders:
+        for path in sorted(folder.glob("python3.1[0-9]")):
+            if folder.name != "shims" and not shutil.which(path.name, path=CLIENT_PATH):
+                return path
+    (pytest.fail if os.environ.get("CI") else pytest.skip)("no other version of Python is in pyenv or on PATH")
 
 
 def files(folder):
@@ -208,16 +224,13 @@ def test_an_unfit_worker_is_named_before_anything_runs(cluster, start, python, r
 
 
 def test_a_worker_without_the_programs_python_is_an_error(cluster, start, root, tmp_path):
-    installed = sorted(Path.home().glob(".pyenv/versions/3.1?.*/bin/python3.1?"))
-    others = [path for path in installed if not shutil.which(path.name, path=CLIENT_PATH)]
-    if not others:
-        pytest.skip("pyenv has no other version of Python")
-    subprocess.run([others[0], "-m", "venv", "--without-pip", tmp_path / "only-here"], check=True)
+    other = other_python()
+    subprocess.run([other, "-m", "venv", "--without-pip", tmp_path / "only-here"], check=True)
     verify = start("verify", root / "records", "--python", tmp_path / "only-here", address=cluster.address)
     assert "no workers" in verify.stderr.readline()
     shutil.rmtree(tmp_path / "only-here")
     cluster.add_workers(1)
-    assert f"it has no Python {others[0].name.removeprefix('python')}" in error(verify)
+    assert f"it has no Python {other.name.removeprefix('python')}" in error(verify)
 
 
 def test_an_interrupt_takes_the_client_along(cluster, start, root):
@@ -225,7 +238,7 @@ def test_an_interrupt_takes_the_client_along(cluster, start, root):
     assert "no workers" in verify.stderr.readline()
     [bridge] = [pid for pid in children_of(verify.pid) if b"distributed" in Path(f"/proc/{pid}/cmdline").read_bytes()]
     verify.send_signal(signal.SIGINT)
-    verify.wait()
+    verify.wait(timeout=120)
     wait_for(lambda: not is_alive(bridge))
 
 
