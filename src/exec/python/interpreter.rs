@@ -19,11 +19,11 @@ pub const OLDEST: MinorVersion = (3, 9);
 pub struct Interpreter {
     /// As in `3.12.1`.
     pub version: String,
-    pub(in crate::exec) installation: Installation,
+    pub(crate) installation: Installation,
     /// The few variables without which it cannot start or find its packages.
-    pub(in crate::exec) environment: Vec<(&'static str, OsString)>,
+    pub(crate) environment: Vec<(&'static str, OsString)>,
     /// Paths that name this installation, each with the text that stands for it in stored output.
-    pub(in crate::exec) placeholders: Vec<(String, String)>,
+    pub(crate) placeholders: Vec<(String, String)>,
     fingerprint: OnceLock<[u8; 32]>,
     #[cfg(target_os = "linux")]
     standard_modules: OnceLock<Vec<String>>,
@@ -31,7 +31,7 @@ pub struct Interpreter {
 
 impl Interpreter {
     /// Asks `command`, which may be a shim, what it is.
-    pub(in crate::exec) fn probe(command: &Path) -> Result<Interpreter> {
+    pub(crate) fn probe(command: &Path) -> Result<Interpreter> {
         let executable = one_name(if is_native(command) { command.to_owned() } else { behind_wrapper(command)? });
         let mut environment = Vec::new();
         let installation = match (ask(&executable, &environment), std::env::var_os("LD_LIBRARY_PATH")) {
@@ -65,17 +65,17 @@ impl Interpreter {
         &self.installation.executable
     }
 
-    pub(in crate::exec) fn minor(&self) -> MinorVersion {
+    pub(crate) fn minor(&self) -> MinorVersion {
         (self.installation.version.0, self.installation.version.1)
     }
 
     #[cfg(target_os = "linux")]
-    pub(in crate::exec) fn has_standard_module(&self, name: &str) -> bool {
+    pub(crate) fn has_standard_module(&self, name: &str) -> bool {
         self.standard_modules.get_or_init(|| self.installation.standard_modules()).iter().any(|known| known == name)
     }
 
     /// A digest that changes with the interpreter and with any file of its installed packages.
-    pub(in crate::exec) fn fingerprint(&self) -> &[u8; 32] {
+    pub(crate) fn fingerprint(&self) -> &[u8; 32] {
         self.fingerprint.get_or_init(|| self.installation.fingerprint())
     }
 }
