@@ -125,7 +125,7 @@ impl LocalEngine {
         let mut deaths = 0;
         loop {
             match self.attempt(python, &runs, &plans) {
-                // The kernel, short of memory, or a user may have sent the signal. If it was the program, it will again.
+                // A user or the kernel may have sent the signal. If the program sent it, it will do so again.
                 Ok(attempt) if attempt.was_killed_by_another && !was_killed_before => {
                     debug!(run = %runs[0].log_name(), "running again, in case the fatal signal came from outside");
                     was_killed_before = true;
