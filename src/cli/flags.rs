@@ -139,24 +139,27 @@ impl Execution {
         self.sandbox == Switch::On
     }
 
-    /// Lends `work` an executor, and saves its cache afterwards, also if the work fails.
-    pub fn run<T>(&self, terminal: &Arc<Terminal>, work: impl FnOnce(&Executor) -> Result<T>) -> Result<(T, Counts)> {
+    pub fn settings(&self) -> Result<Settings> {
         let engine = match (self.engine, self.scheduler.clone()) {
             (EngineName::Dask, scheduler) => EngineChoice::Dask { scheduler: scheduler.unwrap_or_default() },
             (_, Some(_)) => return Err(hinted("--scheduler is for the Dask engine", "add --engine dask")),
             (EngineName::Fork, None) => EngineChoice::Fork,
             (EngineName::Spawn, None) => EngineChoice::Spawn,
         };
-        let settings = Settings {
+        Ok(Settings {
             engine,
             sandbox: if self.is_sandboxed() { SandboxProfile::Isolated } else { SandboxProfile::Off },
             limits: self.limits(),
             jobs: self.jobs.map_or_else(parallel::cores, usize::from),
             python: self.python.clone(),
             cache: if self.no_cache { None } else { self.cache.clone().or_else(cache::default_folder) },
-        };
+        })
+    }
+
+    /// Lends `work` an executor, and saves its cache afterwards, also if the work fails.
+    pub fn run<T>(&self, terminal: &Arc<Terminal>, work: impl FnOnce(&Executor) -> Result<T>) -> Result<(T, Counts)> {
         let terminal = terminal.clone();
-        let executor = Executor::start(settings, Box::new(move |warning| terminal.warn(warning)))?;
+        let executor = Executor::start(self.settings()?, Box::new(move |warning| terminal.warn(warning)))?;
         let result = work(&executor)?;
         Ok((result, executor.counts()))
     }

@@ -5,6 +5,8 @@ mod build;
 mod cache;
 mod check;
 mod diff;
+mod doctor;
+mod exhaustion;
 mod flags;
 mod groups;
 mod import;
@@ -22,6 +24,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
+pub use exhaustion::NamingLimits;
 use terminal::Terminal;
 
 const EXIT_CODES: &str = "Exit codes: 0 done; 1 a finding about the data; 2 could not run.";
@@ -68,6 +71,8 @@ enum Command {
     New(new::Args),
     /// Show or clear the cache of executions
     Cache(cache::Args),
+    /// Check the sandbox, interpreters, limits and cache of this machine
+    Doctor(doctor::Args),
     /// Print a completion script for a shell
     Completions {
         /// The shell to complete in
@@ -92,17 +97,25 @@ impl Status {
 }
 
 pub fn main() -> ExitCode {
+    exhaustion::prepare();
+    crate::parallel::on_large_stack(|| Ok(parse_and_run())).unwrap_or_else(|error| fail(&error, &Terminal::new(false)))
+}
+
+fn parse_and_run() -> ExitCode {
     let cli = Cli::parse();
     let terminal = Arc::new(Terminal::new(cli.json));
     logging::start(cli.verbose, &terminal);
     match run(cli.command, &terminal).and_then(|status| terminal.finish().map(|()| status)) {
         Ok(Status::Done) => ExitCode::SUCCESS,
         Ok(Status::Finding) => ExitCode::from(1),
-        Err(error) => {
-            terminal.error(&format!("{error:#}"), crate::error::hint_of(&error));
-            ExitCode::from(2)
-        }
+        Err(error) => fail(&error, &terminal),
     }
+}
+
+fn fail(error: &anyhow::Error, terminal: &Terminal) -> ExitCode {
+    let hint = exhaustion::hint_for(error);
+    terminal.error(&format!("{error:#}"), hint.as_deref().or(crate::error::hint_of(error)));
+    ExitCode::from(2)
 }
 
 fn run(command: Command, terminal: &Arc<Terminal>) -> Result<Status> {
@@ -119,6 +132,7 @@ fn run(command: Command, terminal: &Arc<Terminal>) -> Result<Status> {
         Command::Report(args) => report::run(args, terminal),
         Command::New(args) => new::run(args, terminal),
         Command::Cache(args) => cache::run(args, terminal),
+        Command::Doctor(args) => doctor::run(args, terminal),
         Command::Worker => crate::exec::serve_worker().map(|()| Status::Done),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -1,6 +1,6 @@
 //! Shows what became of the records read.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use serde_json::{Value, json};
 
@@ -9,6 +9,10 @@ use crate::exec::Counts;
 use crate::pipeline::{Rejection, Tally};
 use crate::progress::Progress;
 use crate::text::{counted, some_of};
+
+/// More rejections than this are a flood, of which only a few of each kind are shown.
+const MOST_REJECTIONS_SHOWN: usize = 100;
+const SHOWN_OF_EACH_KIND: usize = 10;
 
 pub fn show_passed_over(tally: &Tally, terminal: &Terminal) {
     let paths: Vec<_> = tally.passed_over.iter().map(|path| path.to_string_lossy()).collect();
@@ -19,9 +23,22 @@ pub fn show_passed_over(tally: &Tally, terminal: &Terminal) {
 
 pub fn show_rejections(rejections: &[Rejection], terminal: &Terminal) {
     let mut given = HashSet::new();
-    for Rejection { id, path, line, message, hint, .. } in rejections {
+    let is_flood = rejections.len() > MOST_REJECTIONS_SHOWN;
+    let mut counts = BTreeMap::new();
+    for Rejection { id, path, line, reason, message, hint, .. } in rejections {
+        let count = counts.entry(reason).or_insert(0);
+        *count += 1;
+        if is_flood && *count > SHOWN_OF_EACH_KIND {
+            continue;
+        }
         let id = if id.is_empty() { String::new() } else { format!(" {id}:") };
         terminal.error(&format!("{path}:{line}:{id} {message}"), hint.as_deref().filter(|hint| given.insert(*hint)));
+    }
+    if is_flood {
+        terminal.note(&format!("only the first {SHOWN_OF_EACH_KIND} of each kind are shown; --json lists them all"));
+        for (reason, count) in counts {
+            terminal.detail(&format!("{count} {}", json!(reason).as_str().unwrap_or_default()));
+        }
     }
 }
 

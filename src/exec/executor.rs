@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use tracing::{debug, info};
 
 use super::cache::CachingEngine;
-use super::conditions::RunConditions;
+use super::conditions::{RunConditions, SandboxProfile};
 use super::dask::DaskEngine;
 use super::engine::{Engine, FinishedRun, PairReuse, ResultOrigin};
 use super::execution::{Execution, Limit, PairExecution};
@@ -44,16 +44,22 @@ impl Executor {
         warn: Box<dyn Fn(&str) + Send + Sync>,
     ) -> Result<Executor> {
         let warn: Warn = warn.into();
-        let interpreters = Interpreters::new(settings.python.as_deref(), warn.clone())?;
-        let mut engine: Box<dyn Engine> = match &settings.engine {
-            EngineChoice::Fork | EngineChoice::Spawn => Box::new(LocalEngine::start(&settings, kernel, &warn)?),
+        let find_interpreters = || Interpreters::new(settings.python.as_deref(), warn.clone());
+        let (interpreters, mut engine): (_, Box<dyn Engine>) = match &settings.engine {
+            EngineChoice::Fork | EngineChoice::Spawn => {
+                // The engine comes first, as it names an inherited limit that would make a sound interpreter fail.
+                let engine = LocalEngine::start(&settings, kernel, &warn)?;
+                (find_interpreters()?, Box::new(engine))
+            }
             EngineChoice::Dask { scheduler } => {
+                let interpreters = find_interpreters()?;
                 let named = interpreters.named().map(Interpreter::executable);
-                Box::new(DaskEngine::connect(scheduler, &settings, named, &warn)?)
+                let engine = DaskEngine::connect(scheduler, &settings, named, &warn)?;
+                (interpreters, Box::new(engine))
             }
         };
         match &settings.cache {
-            Some(folder) => engine = Box::new(CachingEngine::around(engine, folder, warn)),
+            Some(folder) => engine = Box::new(CachingEngine::around(engine, folder, warn)?),
             None => info!("the cache is off, so every program runs"),
         }
         let defaults = settings.default_conditions();
@@ -89,6 +95,11 @@ impl Executor {
     /// As [`run_pair`](Self::run_pair), but through the cache.
     pub fn run_known_pair(&self, python: &Interpreter, harness: &str, candidate: &str) -> Result<PairExecution> {
         self.run_scripts_together(python, [harness, candidate], PairReuse::Allowed)
+    }
+
+    /// Whether programs run in the sandbox, unless they ask for it themselves.
+    pub fn is_sandboxed(&self) -> bool {
+        self.defaults.sandbox == SandboxProfile::Isolated
     }
 
     pub fn counts(&self) -> Counts {

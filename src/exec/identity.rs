@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 /// Raise it with any change that can alter what a program does, so that older results are not reused.
-const RUNNER_REVISION: u32 = 3;
+const RUNNER_REVISION: u32 = 4;
 
 /// Names the code that runs programs.
 pub static RUNNER_VERSION: LazyLock<String> = LazyLock::new(|| {

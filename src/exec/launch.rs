@@ -12,23 +12,24 @@ use rustix::process::{Pid, Resource, Rlimit};
 
 use super::conditions::{Limits, RunConditions, SandboxProfile};
 use super::errno::check;
+use super::inherited::{FILE_BYTES, OPEN_FILES, STACK_BYTES, data_bytes};
 use super::process_group::ProcessGroup;
 use super::python::interpreter::Interpreter;
 use super::run::HashSeed;
 #[cfg(target_os = "linux")]
 use super::sandbox::confine::LazySandbox;
-use super::scratch::{self, Scratch, ScratchRoot};
+use super::scratch::{Scratch, ScratchRoot};
 use super::settings::{KernelFeatures, Warn};
+use crate::ulimit::Ulimit;
 
 /// Where a pair's socket, or a helper's channel, appears.
 const CHANNEL_FD: RawFd = 3;
-/// The usual defaults, fixed so that the user's shell changes no result.
-const OPEN_FILES: u64 = 1024;
-const STACK_BYTES: u64 = 8 << 20;
+
+pub const PROGRAM_PATH: &str = "/usr/bin:/bin";
 
 const FIXED_ENVIRONMENT: [(&str, &str); 6] = [
     ("LC_ALL", "C.UTF-8"),
-    ("PATH", "/usr/bin:/bin"),
+    ("PATH", PROGRAM_PATH),
     ("PYTHONUTF8", "1"),
     ("TZ", "UTC"),
     // Numeric libraries otherwise start a thread a core, and their sums depend on how many there are.
@@ -83,6 +84,9 @@ pub struct SandboxGuards {
 impl Launcher {
     #[cfg_attr(not(target_os = "linux"), expect(unused_variables, reason = "only the sandbox needs them"))]
     pub fn new(kernel: KernelFeatures, warn: &Warn) -> Result<Launcher> {
+        // A program's orphans must come to us, to be counted and reaped. A container's first process may do neither.
+        #[cfg(target_os = "linux")]
+        rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
         Ok(Launcher {
             root: ScratchRoot::create()?,
             #[cfg(target_os = "linux")]
@@ -176,23 +180,24 @@ fn detach(lifeline: [RawFd; 2], adopts_orphans: bool) -> io::Result<()> {
     Ok(())
 }
 
+/// Fails rather than give a program less than any other machine would.
 fn set_limits(limits: Limits) -> io::Result<()> {
-    let set = |resource, wanted: u64| {
-        let value = Some(wanted.min(rustix::process::getrlimit(resource).maximum.unwrap_or(i64::MAX as u64)));
-        rustix::process::setrlimit(resource, Rlimit { current: value, maximum: value })
-    };
+    let set =
+        |resource, value| rustix::process::setrlimit(resource, Rlimit { current: Some(value), maximum: Some(value) });
+    for limit in [Ulimit::AddressSpace, Ulimit::CpuTime, Ulimit::Processes] {
+        limit.lift();
+    }
     set(Resource::Core, 0)?;
     set(Resource::Nofile, OPEN_FILES)?;
-    // One byte more, so that a file which stopped growing here is over the limit.
-    set(Resource::Fsize, scratch::MAX_BYTES + 1)?;
-    // With no memory left CPython cannot even say so. This margin lets us see a program pass the limit first.
-    let memory = set(Resource::Data, limits.memory_bytes().saturating_add(limits.memory_bytes() / 8));
+    set(Resource::Fsize, FILE_BYTES)?;
+    let memory = set(Resource::Data, data_bytes(limits));
     if cfg!(target_os = "linux") {
         memory?;
         // Only the soft limit, as programs that recurse deeply raise it.
-        let maximum = rustix::process::getrlimit(Resource::Stack).maximum;
-        let current = Some(STACK_BYTES.min(maximum.unwrap_or(u64::MAX)));
-        rustix::process::setrlimit(Resource::Stack, Rlimit { current, maximum })?;
+        rustix::process::setrlimit(
+            Resource::Stack,
+            Rlimit { current: Some(STACK_BYTES), maximum: Ulimit::Stack.hard() },
+        )?;
     } else {
         // Without `/proc` we cannot watch the time, so the kernel does, in whole seconds.
         set(Resource::Cpu, (limits.cpu_seconds as u64).saturating_add(2))?;

@@ -6,7 +6,6 @@ use std::os::unix::net::UnixStream;
 use std::sync::{Condvar, Mutex, PoisonError};
 
 use anyhow::{Context, Result};
-use rustix::process::{Resource, Rlimit};
 use tracing::debug;
 
 use super::conditions::{RunConditions, SandboxProfile};
@@ -16,14 +15,15 @@ use super::fork::{ForkPlan, ForkServers};
 use super::identity::{RUNNER_VERSION, RunnerIdentity, short_digest};
 use super::launch::{Launch, LaunchKey, Launcher};
 use super::mutex::lock;
-use super::normalize;
 use super::pipes::{InputPipe, OutputPipes};
 use super::python::interpreter::Interpreter;
 use super::run::{CheckedRun, HashSeed, Run};
 use super::settings::{EngineChoice, KernelFeatures, Settings, Warn};
 use super::watch::{ConfinedProcess, HelperDied, RunningProgram, watch};
+use super::{inherited, normalize};
 use crate::error::hinted;
 use crate::text::last_line;
+use crate::ulimit::Ulimit;
 
 /// How often in a row a helper of ours may die under one program before we give up.
 const MAX_HELPER_DEATHS: usize = 3;
@@ -47,13 +47,17 @@ struct RunAttempt {
 
 impl LocalEngine {
     pub fn start(settings: &Settings, kernel: KernelFeatures, warn: &Warn) -> Result<LocalEngine> {
+        let jobs = settings.jobs.clamp(1, inherited::most_jobs());
+        inherited::check(settings.limits, jobs)?;
+        if jobs < settings.jobs {
+            let limit = Ulimit::OpenFiles.describe();
+            warn(&format!("running {jobs} programs at once, not {}, to stay under {limit}", settings.jobs));
+        }
+        // Each warm interpreter holds a few descriptors, and many jobs need more than the usual 1,024.
+        Ulimit::OpenFiles.lift();
         let launcher = Launcher::new(kernel, warn)?;
         // This also fails at once if the machine has no sandbox.
         let can_fork = launcher.guards(settings.sandbox)?.can_fork;
-        // Each warm interpreter holds a few descriptors, and many jobs need more than the usual 1,024.
-        let maximum = rustix::process::getrlimit(Resource::Nofile).maximum;
-        let _ = rustix::process::setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });
-        let jobs = settings.jobs.max(1);
         let (servers, concurrency) = if can_fork && settings.engine != EngineChoice::Spawn {
             // Spare threads have the next programs compiled while these run.
             (Some(ForkServers::new(jobs, warn.clone())), 2 * jobs)
@@ -73,6 +77,7 @@ impl LocalEngine {
 
     /// Runs one program, or a pair.
     fn run_together<const N: usize>(&self, python: &Interpreter, runs: [CheckedRun; N]) -> Result<[FinishedRun; N]> {
+        inherited::check_for_one_program(runs[0].conditions.limits)?;
         self.check_start(python, runs[0].conditions)?;
         let plans = runs.map(|run| self.plan_fork(python, &run, N == 2));
         let _slot = self.slots.take();
@@ -161,6 +166,8 @@ impl LocalEngine {
         let mut executions = Vec::new();
         for ((program, run), plan) in running.into_iter().zip(runs).zip(plans) {
             let (process, raw) = program.finish();
+            inherited::check_raising(run, &raw.output)?;
+            process.scratch.check_room()?;
             executions.push(normalize::execution(raw, run, python, &process.scratch.path));
             if let (Some(servers), Some(plan)) = (&self.servers, plan) {
                 servers.release(plan, process);
@@ -182,7 +189,7 @@ impl LocalEngine {
             return Ok(forked);
         }
         let mut scratch = self.launcher.scratch().context("cannot make a scratch folder")?;
-        scratch.install(run.files).context("cannot write to the scratch folder")?;
+        scratch.install(run.files)?;
         let (input, stdin) = InputPipe::open(run.stdin)?;
         let (output, writers) = OutputPipes::new()?;
         let group = self.launcher.launch(Launch {

@@ -11,8 +11,10 @@
 //! ```
 
 pub mod cache;
+mod checkup;
 mod conditions;
 mod dask;
+mod disk;
 mod engine;
 mod errno;
 mod execution;
@@ -20,8 +22,11 @@ mod executor;
 #[cfg_attr(not(target_os = "linux"), path = "fork/unsupported.rs")]
 mod fork;
 mod identity;
+mod inherited;
 mod launch;
 mod local;
+#[cfg(target_os = "linux")]
+mod meter;
 mod mutex;
 mod normalize;
 mod pipes;
@@ -29,6 +34,7 @@ mod process_group;
 #[cfg(target_os = "linux")]
 mod procfs;
 mod python;
+mod refusal;
 mod resident;
 mod run;
 #[cfg(target_os = "linux")]
@@ -38,11 +44,13 @@ mod settings;
 mod watch;
 mod wire;
 
+pub use checkup::{Checked, Health, check_machine};
 pub use conditions::{Limits, SandboxProfile};
 pub use dask::serve as serve_worker;
 pub use execution::{EXIT_CODE_AT_LIMIT, Execution, Limit, PairExecution};
 pub use executor::{Counts, Executor};
 pub use python::interpreter::Interpreter;
+pub use refusal::sandbox_refusal;
 pub use resident::Resident;
 pub use run::{HashSeed, Run, RunFile};
 pub use settings::{EngineChoice, KernelFeatures, Settings};

@@ -5,7 +5,8 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::time::Duration;
 
-use rustix::process::{Pid, Signal};
+use rustix::io::Errno;
+use rustix::process::{Pid, Signal, WaitOptions};
 
 use super::errno::check;
 #[cfg(target_os = "linux")]
@@ -86,6 +87,11 @@ impl ProcessGroup {
         self.is_gone
     }
 
+    /// Whether any process of the group is left, if only as a zombie.
+    pub fn has_members(&self) -> bool {
+        rustix::process::test_kill_process_group(self.leader).is_ok()
+    }
+
     /// Kills every process of the group, and returns when none can run any more.
     pub fn kill(&mut self) {
         if std::mem::replace(&mut self.is_gone, true) {
@@ -93,9 +99,12 @@ impl ProcessGroup {
         }
         let _ = rustix::process::kill_process_group(self.leader, Signal::KILL);
         while !self.is_leader_reaped && self.reap(0).is_err_and(|error| error.kind() == io::ErrorKind::Interrupted) {}
+        // We adopt orphans, so the leader's descendants have become our children.
+        while let Ok(_) | Err(Errno::INTR) = rustix::process::waitpgid(self.leader, WaitOptions::empty()) {}
+        // Without the sandbox, a member's parent may have left the group.
         #[cfg(target_os = "linux")]
         for _ in 0..5000 {
-            if rustix::process::test_kill_process_group(self.leader).is_err()
+            if !self.has_members()
                 || super::procfs::processes_in(self.leader.as_raw_pid()).iter().all(|process| process.is_zombie)
             {
                 break;

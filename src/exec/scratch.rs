@@ -3,29 +3,25 @@
 use std::collections::HashSet;
 use std::fs::{DirBuilder, File, Permissions};
 use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
-use std::os::unix::process::CommandExt;
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
 
-use anyhow::Result;
-use walkdir::WalkDir;
+use anyhow::{Context, Result};
 
+use super::disk::{self, ClosedFolders, DiskUse};
 use super::run::{RunFile, folders_of};
 use crate::error::hinted;
+use crate::janitor::Janitor;
 
 /// What a program may keep on disk at once, besides the files that it was given.
 pub const MAX_BYTES: u64 = 64 << 20;
-const MAX_ENTRIES: usize = 10_000;
-/// Bounds the descriptors that measuring takes.
-const MAX_DEPTH: usize = 64;
+const MAX_ENTRIES: u64 = 10_000;
 const ROOT_PREFIX: &str = "caseforge-scratch-";
 
 /// The private folder that holds one process's scratch folders.
 pub struct ScratchRoot {
     path: PathBuf,
-    /// Removes the folder if we die first, as on Ctrl-C. It waits for the end of its standard input.
-    janitor: Option<Child>,
+    _janitor: Janitor,
 }
 
 impl ScratchRoot {
@@ -33,11 +29,7 @@ impl ScratchRoot {
         let temporary = std::env::temp_dir();
         let create = || {
             let path = fresh_folder(&temporary.canonicalize()?, ROOT_PREFIX)?;
-            let mut janitor = Command::new("/bin/sh");
-            janitor.args(["-c", r#"read -r _; chmod -R u+rwx "$FOLDER"; rm -rf "$FOLDER""#]);
-            janitor.env_clear().env("PATH", "/usr/bin:/bin").env("FOLDER", &path).current_dir("/").process_group(0);
-            let janitor = janitor.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().ok();
-            io::Result::Ok(ScratchRoot { path, janitor })
+            io::Result::Ok(ScratchRoot { _janitor: Janitor::of(&path), path })
         };
         create().map_err(|error| {
             let message = format!("cannot make a scratch folder in {}: {error}", temporary.display());
@@ -46,16 +38,13 @@ impl ScratchRoot {
     }
 
     pub fn scratch(&self) -> io::Result<Scratch> {
-        Ok(Scratch { path: fresh_folder(&self.path, "")?, installed_bytes: 0, installed_entries: 0 })
+        Ok(Scratch { path: fresh_folder(&self.path, "")?, installed: DiskUse::default(), shared_memory: None })
     }
 }
 
 impl Drop for ScratchRoot {
     fn drop(&mut self) {
         remove(&self.path);
-        if let Some(janitor) = &mut self.janitor {
-            let _ = janitor.kill().and_then(|()| janitor.wait());
-        }
     }
 }
 
@@ -68,72 +57,91 @@ fn fresh_folder(parent: &Path, prefix: &str) -> io::Result<PathBuf> {
 
 pub struct Scratch {
     pub path: PathBuf,
-    installed_bytes: u64,
-    installed_entries: usize,
+    installed: DiskUse,
+    /// Stands in for `/dev/shm`, once the program has used that.
+    shared_memory: Option<PathBuf>,
 }
 
 impl Scratch {
     /// Puts the files into the empty folder. Their paths must be our own, or those of a checked run.
-    pub fn install(&mut self, files: &[RunFile]) -> io::Result<()> {
+    pub fn install(&mut self, files: &[RunFile]) -> Result<()> {
+        self.write_files(files).with_context(|| format!("cannot write to the scratch folder {}", self.path.display()))
+    }
+
+    fn write_files(&mut self, files: &[RunFile]) -> io::Result<()> {
         let mut folders = HashSet::new();
+        // Modes are set apart from creation, so that the user's umask does not show.
         for file in files {
             for folder in folders_of(file.path) {
                 if folders.insert(folder) {
-                    DirBuilder::new().mode(0o755).create(self.path.join(folder))?;
+                    fs_err::create_dir(self.path.join(folder))?;
+                    fs_err::set_permissions(self.path.join(folder), Permissions::from_mode(0o755))?;
                 }
             }
-            let mut created =
-                File::options().write(true).create_new(true).mode(0o644).open(self.path.join(file.path))?;
+            let mut created = File::create_new(self.path.join(file.path))?;
+            created.set_permissions(Permissions::from_mode(0o644))?;
             created.write_all(file.contents)?;
         }
-        self.installed_bytes = files.iter().map(|file| file.contents.len() as u64).sum();
-        self.installed_entries = files.len() + folders.len();
+        let bytes = files.iter().map(|file| file.contents.len() as u64).sum();
+        self.installed = DiskUse { bytes, entries: (files.len() + folders.len()) as u64 };
         Ok(())
     }
 
-    /// Whether the program has written more than it may, counting `elsewhere` bytes that have no name here.
-    pub fn is_over_limit(&self, elsewhere: u64) -> bool {
-        let mut bytes = elsewhere;
-        for (count, entry) in WalkDir::new(&self.path).min_depth(1).into_iter().enumerate() {
-            match entry {
-                Ok(entry) if entry.depth() > MAX_DEPTH => return true,
-                Ok(entry) if entry.file_type().is_file() => match entry.metadata() {
-                    Ok(file) => bytes += file.len(),
-                    Err(error) if could_hide_files(&error) => return true,
-                    Err(_) => {}
-                },
-                Ok(_) => {}
-                Err(error) if could_hide_files(&error) => return true,
-                Err(_) => {}
-            }
-            if count >= MAX_ENTRIES + self.installed_entries {
-                return true;
-            }
-        }
-        bytes > MAX_BYTES + self.installed_bytes
+    /// The most that it may hold.
+    pub fn limit(&self) -> DiskUse {
+        self.installed.plus(DiskUse { bytes: MAX_BYTES, entries: MAX_ENTRIES })
     }
 
-    /// Call only when no process of the program is left.
+    pub fn measure(&self, closed: ClosedFolders) -> io::Result<DiskUse> {
+        let mut used = DiskUse::default();
+        for folder in [&self.path].into_iter().chain(&self.shared_memory) {
+            used = used.plus(disk::measure(folder, closed, 2 * self.limit().entries)?);
+        }
+        Ok(used)
+    }
+
+    /// Fails if the disk is full, since that is then the machine's doing and the program may have met it.
+    pub fn check_room(&self) -> Result<()> {
+        let disk = rustix::fs::statvfs(&self.path)?;
+        let lacks_inodes = disk.f_files > 0 && disk.f_favail < MAX_ENTRIES;
+        if disk.f_blocks > 0 && disk.f_bavail.saturating_mul(disk.f_frsize) < MAX_BYTES || lacks_inodes {
+            let temporary = std::env::temp_dir();
+            let message = format!("the disk of {} has less room than a program may use", temporary.display());
+            return Err(hinted(message, "free some space there, or set TMPDIR to a folder on another disk"));
+        }
+        Ok(())
+    }
+
+    /// A folder that only this run uses, and that it cannot reach by a path.
     #[cfg(target_os = "linux")]
-    pub fn empty(&self) -> io::Result<()> {
-        empty(&self.path)
+    pub fn shared_memory(&mut self) -> io::Result<PathBuf> {
+        let folder = self.path.with_extension("shm");
+        if self.shared_memory.is_none() {
+            DirBuilder::new().mode(0o700).create(&folder)?;
+            self.shared_memory = Some(folder.clone());
+        }
+        Ok(folder)
+    }
+
+    /// Leaves nothing for the next program to find. Call only when no process of the program is left.
+    #[cfg(target_os = "linux")]
+    pub fn empty(&mut self) -> io::Result<()> {
+        if let Some(folder) = self.shared_memory.take() {
+            std::fs::remove_dir_all(folder)?;
+        }
+        empty(&self.path)?;
+        let now = rustix::fs::Timespec { tv_sec: 0, tv_nsec: rustix::fs::UTIME_NOW };
+        let times = rustix::fs::Timestamps { last_access: now, last_modification: now };
+        Ok(rustix::fs::utimensat(rustix::fs::CWD, &self.path, &times, rustix::fs::AtFlags::empty())?)
     }
 }
 
 impl Drop for Scratch {
     fn drop(&mut self) {
         remove(&self.path);
-    }
-}
-
-/// A path too long to measure, or a folder that the program can write to and we cannot list.
-fn could_hide_files(error: &walkdir::Error) -> bool {
-    match error.io_error().map(io::Error::kind) {
-        Some(io::ErrorKind::InvalidFilename) => true,
-        Some(io::ErrorKind::PermissionDenied) => {
-            error.path().and_then(|path| path.symlink_metadata().ok()).is_some_and(|m| m.mode() & 0o700 == 0o300)
+        if let Some(folder) = &self.shared_memory {
+            remove(folder);
         }
-        _ => false,
     }
 }
 
@@ -143,6 +151,7 @@ fn remove(folder: &Path) {
 
 /// Moves nested folders up instead of descending, so that no depth exhausts the stack, descriptors or `PATH_MAX`.
 fn empty(top: &Path) -> io::Result<()> {
+    std::fs::set_permissions(top, Permissions::from_mode(0o700))?;
     let mut pending = Vec::new();
     let mut current = top.to_owned();
     loop {

@@ -8,13 +8,20 @@ use std::time::{Duration, Instant};
 use rustix::event::{PollFd, PollFlags, Timespec};
 
 use super::conditions::Limits;
+use super::disk::{ClosedFolders, DiskUse};
 use super::execution::Limit;
+#[cfg(target_os = "linux")]
+use super::meter::Meter;
 use super::pipes::{InputPipe, OutputPipes};
 use super::process_group::{ProcessExit, ProcessGroup};
 use super::scratch::Scratch;
 
 /// How often we measure a program's time, memory and files.
 const TICK: Duration = Duration::from_millis(50);
+/// How often we measure time and memory once a program has children, each of which may end unseen.
+const QUICK_TICK: Duration = Duration::from_millis(2);
+/// A running program could notice that we enter a folder which it has closed, so we seldom do.
+const TICKS_BETWEEN_ENTERING: u32 = 10;
 /// Most programs have ended by now, and we read their output then instead of waking for each write.
 const READ_AFTER: Duration = Duration::from_millis(5);
 /// How long a candidate has to end by itself once its harness has.
@@ -54,6 +61,10 @@ pub struct RunningProgram<'a> {
     end: Option<(i64, Duration)>,
     limit: Option<Limit>,
     was_killed_by_us: bool,
+    #[cfg(target_os = "linux")]
+    meter: Meter,
+    /// Whether it has called the gate since the last tick. Waiting for our answer is not sleep.
+    has_called: bool,
 }
 
 impl<'a> RunningProgram<'a> {
@@ -65,6 +76,9 @@ impl<'a> RunningProgram<'a> {
         let open = || None;
         let leader_exit = if process.control.is_none() { open() } else { None };
         RunningProgram {
+            #[cfg(target_os = "linux")]
+            meter: Meter::new(process.group.leader.as_raw_pid(), process.control.is_some()),
+            has_called: false,
             process,
             input,
             output,
@@ -109,20 +123,27 @@ impl<'a> RunningProgram<'a> {
     fn step(&mut self, events: &[PollFlags], limits: Limits) -> anyhow::Result<()> {
         let events = &mut events.iter();
         #[cfg(target_os = "linux")]
-        if let Some(gate) = &mut self.process.group.gate
-            && events.next().is_some_and(|event| event.contains(PollFlags::IN))
-        {
-            gate.answer();
+        if self.process.group.gate.is_some() && events.next().is_some_and(|event| event.contains(PollFlags::IN)) {
+            self.answer_gate(limits)?;
+            if self.end.is_some() {
+                return Ok(());
+            }
         }
         let has_news = !self.is_told_of_exit() || events.next().is_some_and(|event| !event.is_empty());
-        if let Some(exit) = if has_news { self.exit()? } else { None } {
+        if let Some((exit, has_strays)) = if has_news { self.exit()? } else { None } {
+            let (cpu, unnamed_bytes) = self.final_use(exit, has_strays);
+            if has_strays || self.process.control.is_none() {
+                self.process.group.kill();
+            }
             self.output.read()?;
             self.end = Some((exit.code, self.started.elapsed()));
-            if self.output.is_over_limit() || self.process.scratch.is_over_limit(0) {
+            let scratch = &self.process.scratch;
+            let disk = scratch.measure(ClosedFolders::Enter)?.plus(DiskUse { bytes: unnamed_bytes, entries: 0 });
+            if self.output.is_over_limit() || disk.exceeds(scratch.limit()) {
                 self.limit = Some(Limit::Output);
             } else if exit.peak_bytes > limits.memory_bytes() {
                 self.limit = Some(Limit::Memory);
-            } else if exit.cpu.as_secs_f64() > limits.cpu_seconds {
+            } else if cpu.as_secs_f64() > limits.cpu_seconds {
                 self.limit = Some(Limit::Time);
             }
         } else if events.any(|event| !event.is_empty()) {
@@ -139,46 +160,83 @@ impl<'a> RunningProgram<'a> {
         self.process.control.is_some() || self.leader_exit.is_some()
     }
 
-    /// How the program ended, if it has. None of its processes is left then.
-    fn exit(&mut self) -> anyhow::Result<Option<ProcessExit>> {
+    /// How the program ended, if it has, and whether it has left processes behind.
+    fn exit(&mut self) -> anyhow::Result<Option<(ProcessExit, bool)>> {
         let Some(control) = &mut self.process.control else {
-            return Ok(self.process.group.try_reap()?.inspect(|_| self.process.group.kill()));
+            return Ok(self.process.group.try_reap()?.map(|exit| (exit, self.process.group.has_members())));
         };
         // As `server.py` writes it: the wait status, whether processes are left, CPU time and peak memory.
         let mut report = [0; 16];
         control.read_exact(&mut report).map_err(|_| HelperDied)?;
         let [status, has_strays, milliseconds, peak_kib] =
             [0, 32, 64, 96].map(|bit| (u128::from_le_bytes(report) >> bit) as u32);
-        if has_strays != 0 {
-            self.process.group.kill();
+        let cpu = Duration::from_millis(milliseconds.into());
+        Ok(Some((ProcessExit::new(status as i32, cpu, u64::from(peak_kib) << 10), has_strays != 0)))
+    }
+}
+
+#[cfg(target_os = "linux")]
+impl RunningProgram<'_> {
+    fn answer_gate(&mut self, limits: Limits) -> anyhow::Result<()> {
+        let Some(gate) = &mut self.process.group.gate else { return Ok(()) };
+        let Some(request) = gate.receive() else { return Ok(()) };
+        self.has_called = true;
+        match self.meter.check_before(&request, &self.process.scratch, limits)? {
+            Some(limit) => Ok(self.kill(Some(limit))?),
+            None => gate.answer(request, &mut self.process.scratch),
         }
-        Ok(Some(ProcessExit::new(status as i32, Duration::from_millis(milliseconds.into()), u64::from(peak_kib) << 10)))
+    }
+
+    /// The time of all its processes, and the size of its deleted files. Call before any strays are killed.
+    fn final_use(&mut self, exit: ProcessExit, has_strays: bool) -> (Duration, u64) {
+        let strays = if has_strays { self.meter.processes() } else { Vec::new() };
+        (self.meter.cpu(&strays, exit.cpu), self.meter.held_bytes())
+    }
+
+    fn has_children(&self) -> bool {
+        self.meter.has_children
+    }
+
+    /// Ends the program if it is over its time or memory.
+    fn measure_quickly(&mut self, limits: Limits) -> io::Result<()> {
+        let processes = self.meter.processes();
+        match self.meter.check_processes(&processes, limits) {
+            Some(limit) => self.kill(Some(limit)),
+            None => Ok(()),
+        }
     }
 
     /// Ends the program if it is over a limit, and says whether it is doing anything.
-    #[cfg(target_os = "linux")]
-    fn measure(&mut self, limits: Limits) -> io::Result<bool> {
-        use super::procfs;
-        let leader = self.process.group.leader.as_raw_pid();
-        let mut processes = procfs::processes_in(leader);
-        let is_awake = processes.iter().any(procfs::ProcessUsage::is_awake);
-        // What a fork server uses is not the program's doing.
-        if self.process.control.is_some() {
-            processes.retain(|process| process.pid != leader);
-        }
-        if self.process.scratch.is_over_limit(procfs::unnamed_file_bytes(&processes)) {
+    fn measure(&mut self, limits: Limits, closed: ClosedFolders) -> io::Result<bool> {
+        let processes = self.meter.processes();
+        // With no process, its server is still waiting for a core to fork it on.
+        let is_awake = processes.is_empty() || processes.iter().any(super::procfs::ProcessUsage::is_awake);
+        if self.meter.is_disk_surely_over(&processes, &self.process.scratch, closed)? {
             self.kill(Some(Limit::Output))?;
-        } else if procfs::exceed_memory(&processes, limits.memory_bytes()) {
-            self.kill(Some(Limit::Memory))?;
-        } else if processes.iter().map(|process| process.cpu.as_secs_f64()).sum::<f64>() > limits.cpu_seconds {
-            self.kill(Some(Limit::Time))?;
+        } else if let Some(limit) = self.meter.check_processes(&processes, limits) {
+            self.kill(Some(limit))?;
         }
         Ok(is_awake)
     }
+}
 
-    #[cfg(not(target_os = "linux"))]
-    fn measure(&mut self, _: Limits) -> io::Result<bool> {
-        if self.process.scratch.is_over_limit(0) {
+/// Without `/proc`, only the scratch folder can be measured while a program runs.
+#[cfg(not(target_os = "linux"))]
+impl RunningProgram<'_> {
+    fn final_use(&mut self, exit: ProcessExit, _: bool) -> (Duration, u64) {
+        (exit.cpu, 0)
+    }
+
+    fn has_children(&self) -> bool {
+        false
+    }
+
+    fn measure_quickly(&mut self, _: Limits) -> io::Result<()> {
+        Ok(())
+    }
+
+    fn measure(&mut self, _: Limits, closed: ClosedFolders) -> io::Result<bool> {
+        if self.process.scratch.measure(closed)?.exceeds(self.process.scratch.limit()) {
             self.kill(Some(Limit::Output))?;
         }
         Ok(false)
@@ -189,6 +247,8 @@ impl<'a> RunningProgram<'a> {
 pub fn watch(programs: &mut [RunningProgram], limits: Limits) -> anyhow::Result<()> {
     let started = Instant::now();
     let mut next_tick = TICK;
+    let mut next_quick_tick = QUICK_TICK;
+    let mut ticks = 0;
     let mut backstop = Backstop::new(limits);
     let mut harness_ended = None;
     loop {
@@ -204,7 +264,10 @@ pub fn watch(programs: &mut [RunningProgram], limits: Limits) -> anyhow::Result<
         let now = started.elapsed();
         let with_output = now >= READ_AFTER;
         let is_polling = !with_output || !live.iter().all(|program| program.is_told_of_exit());
-        let timeout = if is_polling { READ_AFTER } else { next_tick.saturating_sub(now) };
+        let mut timeout = if is_polling { READ_AFTER } else { next_tick.saturating_sub(now) };
+        if live.iter().any(|program| program.has_children()) {
+            timeout = timeout.min(next_quick_tick.saturating_sub(now));
+        }
         let mut fds = Vec::new();
         let mut ranges = Vec::new();
         for program in &live {
@@ -218,10 +281,19 @@ pub fn watch(programs: &mut [RunningProgram], limits: Limits) -> anyhow::Result<
             program.step(&events[range], limits)?;
         }
 
+        if started.elapsed() >= next_quick_tick {
+            for program in live.iter_mut().filter(|program| program.end.is_none() && program.has_children()) {
+                program.measure_quickly(limits)?;
+            }
+            next_quick_tick = started.elapsed() + QUICK_TICK;
+        }
         if started.elapsed() >= next_tick && live.iter().all(|program| program.end.is_none()) {
+            ticks += 1;
+            let closed = if ticks % TICKS_BETWEEN_ENTERING == 0 { ClosedFolders::Enter } else { ClosedFolders::Skip };
             let mut is_awake = false;
             for program in &mut live {
-                is_awake |= program.measure(limits)?;
+                is_awake |= program.measure(limits, closed)?;
+                is_awake |= std::mem::take(&mut program.has_called);
             }
             // The candidate goes first, so that its harness can say what it was waiting for.
             if backstop.has_run_out(is_awake)

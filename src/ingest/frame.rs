@@ -64,6 +64,8 @@ pub fn parse(line: u64, bytes: &[u8]) -> Result<Value, (u64, Defect)> {
                 Defect::new(Reason::DuplicateKey, error.to_string()).hint("keep one of the two")
             }
             ErrorKind::TooDeep(_) => Defect::new(Reason::TooDeep, error.to_string()),
+            ErrorKind::TooManyValues => Defect::new(Reason::TooLarge, error.to_string())
+                .hint("keep bulky data out of the record, or store it as text"),
             ErrorKind::CutOff => cut_off(),
             ErrorKind::Expected(_) => {
                 Defect::new(Reason::InvalidJson, format!("invalid JSON at column {column}: {error}"))

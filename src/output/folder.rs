@@ -4,7 +4,9 @@
 //! when whole, and exchanged with the output. So `writing` only ever holds our own files, while `swap` may hold the
 //! user's, which go back before anything is deleted: at once, or in the next run if this one is killed.
 
+use std::fs::Permissions;
 use std::io::ErrorKind;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -14,7 +16,7 @@ use rustix::io::Errno;
 use walkdir::WalkDir;
 
 use super::kind::{OutputKind, PublishOrder};
-use super::lock::{LOCK, lock};
+use super::lock::Turn;
 use super::place::{can_work_beside, holds_working_folder, resolve_folder};
 use crate::error::hinted;
 use crate::progress::Progress;
@@ -33,7 +35,7 @@ pub struct OutputFolder {
     shown: PathBuf,
     out: PathBuf,
     work: PathBuf,
-    _lock: std::fs::File,
+    _turn: Turn,
 }
 
 impl OutputFolder {
@@ -51,9 +53,8 @@ impl OutputFolder {
             resolved.with_file_name(format!(".{}.caseforge", resolved.file_name().unwrap_or_default().display()))
         };
         let announce_wait = || progress.note(&format!("waiting for another {command} into {}", out.display()));
-        let lock = lock(&work, kind.needs_lock, announce_wait);
-        let lock = lock.with_context(|| format!("cannot work beside {}", out.display()))?;
-        let folder = Self { kind, shown: out.to_owned(), out: resolved, work, _lock: lock };
+        let turn = Turn::take(&work, announce_wait).with_context(|| format!("cannot work beside {}", out.display()))?;
+        let folder = Self { kind, shown: out.to_owned(), out: resolved, work, _turn: turn };
         folder.tidy()?;
         folder.replaceable_files()?;
         Ok(folder)
@@ -114,6 +115,9 @@ impl OutputFolder {
     fn publish_file_by_file(&self, order: &PublishOrder, old_files: &[PathBuf]) -> Result<()> {
         let (listing, front_page) = (Path::new(order.listing), Path::new(order.front_page));
         let is_other = |file: &&PathBuf| *file != listing && *file != front_page;
+        for folder in old_files.iter().filter_map(|file| file.parent()) {
+            make_writable(&self.out.join(folder));
+        }
         if old_files.iter().any(|file| file == front_page) {
             fs::remove_file(self.out.join(front_page))?;
         }
@@ -132,8 +136,18 @@ impl OutputFolder {
     /// Moves an entry of the folder `from` to the same place in the output.
     fn move_in(&self, from: &Path, relative: &Path) -> Result<()> {
         let target = self.out.join(relative);
-        fs::create_dir_all(target.parent().unwrap_or(&self.out))?;
-        Ok(fs::rename(from.join(relative), target)?)
+        let (source, parent) = (from.join(relative), target.parent().unwrap_or(&self.out));
+        fs::create_dir_all(parent)?;
+        // A rename writes to both parents, and to a folder that it moves.
+        for folder in [source.parent().unwrap_or(from), parent] {
+            make_writable(folder);
+        }
+        let own_permissions = make_writable(&source);
+        fs::rename(source, &target)?;
+        if let Some(permissions) = own_permissions {
+            fs::set_permissions(target, permissions)?;
+        }
+        Ok(())
     }
 
     /// Puts back whatever of the user's is in the work folder, and deletes the rest.
@@ -150,9 +164,9 @@ impl OutputFolder {
             for stranded in self.kind.sort_entries(&retired, None)?.foreign {
                 self.restore(&retired, &stranded)?;
             }
-            fs::remove_dir_all(retired)?;
+            remove_folder(&retired)?;
         }
-        match fs::remove_dir_all(self.work.join(WRITING)) {
+        match remove_folder(&self.work.join(WRITING)) {
             Err(error) if error.kind() != ErrorKind::NotFound => Err(error.into()),
             _ => Ok(()),
         }
@@ -174,6 +188,10 @@ impl OutputFolder {
         if !self.out.exists() {
             return Ok(Vec::new());
         }
+        if rustix::fs::access(&self.out, rustix::fs::Access::WRITE_OK) == Err(Errno::ACCESS) {
+            let message = format!("{} is read-only", self.shown.display());
+            return Err(hinted(message, "make it writable, or choose another --out"));
+        }
         let inventory = (self.kind.inventory)(&self.out)?;
         let entries = self.kind.sort_entries(&self.out, Some(&inventory))?;
         let strangers = entries.foreign.iter().filter(|entry| !self.kind.tolerates(entry));
@@ -194,11 +212,28 @@ impl OutputFolder {
 
 impl Drop for OutputFolder {
     fn drop(&mut self) {
-        if self.tidy().is_ok() {
-            _ = std::fs::remove_file(self.work.join(LOCK));
-            _ = std::fs::remove_dir(&self.work);
-        }
+        // The next command tries again.
+        _ = self.tidy();
     }
+}
+
+/// If `path` is a read-only folder that we may open up, does so and gives the permissions that it had.
+fn make_writable(path: &Path) -> Option<Permissions> {
+    let status = path.symlink_metadata().ok()?;
+    let mode = status.permissions().mode();
+    if !status.is_dir() || mode & 0o700 == 0o700 {
+        return None;
+    }
+    std::fs::set_permissions(path, Permissions::from_mode(mode | 0o700)).ok()?;
+    Some(status.permissions())
+}
+
+/// Removes a folder of ours, though the user has made parts of it read-only.
+fn remove_folder(folder: &Path) -> std::io::Result<()> {
+    for entry in WalkDir::new(folder).into_iter().flatten().filter(|entry| entry.file_type().is_dir()) {
+        make_writable(entry.path());
+    }
+    fs::remove_dir_all(folder)
 }
 
 /// Best effort: not every file system can, and only a power cut would tell.

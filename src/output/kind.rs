@@ -12,8 +12,6 @@ pub struct OutputKind {
     pub command: &'static str,
     /// Completes "DIR holds files that …".
     pub foreign_files: &'static str,
-    /// Whether the command must stop on a file system that cannot lock.
-    pub needs_lock: bool,
     /// How to publish into a folder that cannot be exchanged whole, such as a mount point. `None` refuses one.
     pub file_by_file: Option<PublishOrder>,
     /// Whether the command could have written a file with this path.

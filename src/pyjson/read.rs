@@ -7,6 +7,9 @@ use super::{Object, Text, Value};
 /// How deep a user's file may nest.
 pub const MAX_DEPTH: usize = 256;
 
+/// How many values one text of a user's may hold. Each takes 32 bytes or more in memory, and as few as two in a file.
+const MAX_VALUES: usize = 4_000_000;
+
 /// Python's default recursion limit, which bounds what most interpreters can write.
 const PYTHON_DEPTH: usize = 1000;
 
@@ -17,7 +20,7 @@ const SCANNED_KEYS: usize = 32;
 pub enum Rules {
     /// As `json.loads`: of a repeated key, the last value wins.
     Python,
-    /// For users' files: a repeated key is an error, and nesting stops at [`MAX_DEPTH`].
+    /// For users' files: a repeated key is an error, nesting stops at [`MAX_DEPTH`], and values at [`MAX_VALUES`].
     Unambiguous,
 }
 
@@ -39,10 +42,12 @@ pub enum ErrorKind {
     RepeatedKey(String),
     #[error("values are nested more than {0} levels deep")]
     TooDeep(usize),
+    #[error("it holds more than {MAX_VALUES} values")]
+    TooManyValues,
 }
 
 pub fn parse(text: &str, rules: Rules) -> Result<Value, Error> {
-    let mut reader = Reader { text, at: 0, rules };
+    let mut reader = Reader { text, at: 0, rules, values: 0 };
     let value = reader.value(0)?;
     if reader.peek_past_space().is_some() {
         return Err(reader.expected("nothing more after the value"));
@@ -54,6 +59,7 @@ struct Reader<'a> {
     text: &'a str,
     at: usize,
     rules: Rules,
+    values: usize,
 }
 
 impl Reader<'_> {
@@ -89,6 +95,10 @@ impl Reader<'_> {
     }
 
     fn value(&mut self, depth: usize) -> Result<Value, Error> {
+        self.values += 1;
+        if self.values > MAX_VALUES && self.rules == Rules::Unambiguous {
+            return Err(self.error(ErrorKind::TooManyValues));
+        }
         let limit = if self.rules == Rules::Python { PYTHON_DEPTH } else { MAX_DEPTH };
         match self.peek_past_space() {
             Some(b'[' | b'{') if depth == limit => Err(self.error(ErrorKind::TooDeep(limit))),

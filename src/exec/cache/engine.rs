@@ -33,9 +33,9 @@ impl CacheLookup {
 }
 
 impl CachingEngine {
-    pub fn around(inner: Box<dyn Engine>, folder: &Path, warn: Warn) -> CachingEngine {
+    pub fn around(inner: Box<dyn Engine>, folder: &Path, warn: Warn) -> Result<CachingEngine> {
         info!("the cache is in {}", folder.display());
-        CachingEngine { inner, saved: SavedResults::open(folder, warn) }
+        Ok(CachingEngine { inner, saved: SavedResults::open(folder, warn)? })
     }
 
     fn lookup(&self, python: &Interpreter, run: &CheckedRun, program: ProgramDigest) -> Result<CacheLookup> {

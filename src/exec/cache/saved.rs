@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
+use anyhow::{Context, Result};
 use crossbeam_channel::{Receiver, Sender};
 
 use super::key::CacheKey;
@@ -35,7 +36,7 @@ struct RecoveringStore {
 
 impl SavedResults {
     /// If the folder cannot be used, this warns, and then holds and keeps nothing.
-    pub fn open(folder: &Path, warn: Warn) -> SavedResults {
+    pub fn open(folder: &Path, warn: Warn) -> Result<SavedResults> {
         let mut shared = RecoveringStore {
             folder: folder.to_owned(),
             store: RwLock::default(),
@@ -50,8 +51,9 @@ impl SavedResults {
         let shared = Arc::new(shared);
         let (sender, receiver) = crossbeam_channel::bounded(MAX_UNWRITTEN);
         let for_writer = shared.clone();
-        let thread = std::thread::spawn(move || for_writer.write_all(&receiver));
-        SavedResults { shared, writer: Some((sender, thread)), has_older_keys: OnceLock::new() }
+        let thread = std::thread::Builder::new().spawn(move || for_writer.write_all(&receiver));
+        let thread = thread.context("cannot start a thread")?;
+        Ok(SavedResults { shared, writer: Some((sender, thread)), has_older_keys: OnceLock::new() })
     }
 
     pub fn get(&self, key: &CacheKey) -> Option<Execution> {

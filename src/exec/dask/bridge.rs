@@ -90,13 +90,14 @@ impl Bridge {
         if let [b"ready", capacity] = first.iter().map(Vec::as_slice).collect::<Vec<_>>()[..] {
             bridge.capacity = text(capacity).parse()?;
             let (waiting, warn) = (bridge.waiting.clone(), warn.clone());
-            std::thread::spawn(move || {
+            let listen = move || {
                 let failure = deliver(&mut messages, &waiting, &warn).unwrap_or_else(|| last_words(&mut log));
                 let mut waiting = lock(&waiting);
                 waiting.failure = Some(failure);
                 waiting.tickets.clear();
                 drop(is_running);
-            });
+            };
+            std::thread::Builder::new().spawn(listen)?;
             return Ok(Some(bridge));
         }
         drop(is_running);

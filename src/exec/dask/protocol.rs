@@ -64,6 +64,7 @@ pub enum WorkerTask {
 pub struct WorkerRequest {
     pub task: WorkerTask,
     pub minor: MinorVersion,
+    pub is_free_threaded: bool,
     /// The client's interpreter, which the worker uses if it has one at that path.
     pub executable: PathBuf,
     runs: Vec<RunHeader>,
@@ -98,7 +99,14 @@ impl WorkerRequest {
             parts.extend(run.stdin);
         }
         let executable = python.executable().to_owned();
-        let request = WorkerRequest { task, minor: python.minor(), executable, runs: headers, contents: Vec::new() };
+        let request = WorkerRequest {
+            task,
+            minor: python.minor(),
+            is_free_threaded: python.is_free_threaded(),
+            executable,
+            runs: headers,
+            contents: Vec::new(),
+        };
         let json = serde_json::to_vec(&request)?;
         parts.insert(0, &json);
         Ok(message(&parts)?)

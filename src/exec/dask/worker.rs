@@ -101,13 +101,19 @@ impl WorkerInterpreters {
         if let Some(python) = self.chosen.get(&request.executable) {
             return Ok(python.clone());
         }
-        let suits = |path: &Path| Interpreter::probe(path).ok().filter(|python| python.minor() == request.minor);
+        let is_alike = |python: &Interpreter| {
+            python.minor() == request.minor && python.is_free_threaded() == request.is_free_threaded
+        };
+        let suits = |path: &Path| Interpreter::probe(path).ok().filter(is_alike);
         let likeliest = suits(&request.executable).or_else(|| suits(&self.dask_python)).map(Arc::new);
-        let python = likeliest.or_else(|| self.installed.installed(request.minor)).ok_or_else(|| {
-            let (major, minor) = request.minor;
-            let hint = format!("install Python {major}.{minor} on every worker, or choose their version with --python");
-            hinted(format!("it has no Python {major}.{minor}, which these programs run under"), hint)
-        })?;
+        let python = likeliest
+            .or_else(|| self.installed.installed(request.minor, request.is_free_threaded))
+            .ok_or_else(|| {
+                let (major, minor) = request.minor;
+                let hint =
+                    format!("install Python {major}.{minor} on every worker, or choose their version with --python");
+                hinted(format!("it has no Python {major}.{minor}, which these programs run under"), hint)
+            })?;
         self.chosen.insert(request.executable.clone(), python.clone());
         Ok(python)
     }

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use super::helper::{HelperLaunch, start_helper};
+use super::helper::{HelperLaunch, start_helper, wait_until_readable};
 use super::script::MainScript;
 use crate::exec::conditions::RunConditions;
 use crate::exec::launch::{LaunchKey, Launcher};
@@ -81,11 +81,11 @@ impl Compilers {
         }
         let key = LaunchKey::new(python, conditions);
         let mut lane = lock(&self.lanes[fixtures_hash(script.source) % self.lanes.len()]);
-        let Ok(compiler) = lane.remove(&key).map_or_else(|| start(launcher, python, conditions), Ok) else {
+        let Ok(mut compiler) = lane.remove(&key).map_or_else(|| start(launcher, python, conditions), Ok) else {
             return unexamined();
         };
         // A compiler that fails is not put back.
-        let Ok(reply) = ask(&compiler, script, &modules) else { return unexamined() };
+        let Ok(reply) = ask(&mut compiler, script, &modules) else { return unexamined() };
         let folder = compiler.scratch.path.clone();
         lane.insert(key, compiler);
         drop(lane);
@@ -120,7 +120,7 @@ fn start(launcher: &Launcher, python: &Interpreter, conditions: RunConditions) -
 }
 
 /// A request is its length, the script's path, a NUL, the script's length, the script, and any other modules.
-fn ask(compiler: &ConfinedProcess, script: &MainScript, modules: &[u8]) -> Result<Vec<u8>> {
+fn ask(compiler: &mut ConfinedProcess, script: &MainScript, modules: &[u8]) -> Result<Vec<u8>> {
     let mut control = compiler.control.as_ref().context("no channel")?;
     let source_length = (script.source.len() as u32).to_le_bytes();
     // Even an empty module may hide a standard one, so the compiler must hear that there are modules.
@@ -131,6 +131,7 @@ fn ask(compiler: &ConfinedProcess, script: &MainScript, modules: &[u8]) -> Resul
         request.extend_from_slice(part);
     }
     control.write_all(&request)?;
+    wait_until_readable(control, &mut compiler.group, &mut compiler.scratch, None, TIMEOUT)?;
     let mut size = [0; 4];
     control.read_exact(&mut size)?;
     let mut reply = vec![0; u32::from_le_bytes(size) as usize];

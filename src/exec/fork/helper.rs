@@ -33,7 +33,7 @@ pub struct HelperLaunch<'a> {
 }
 
 /// Starts the helper, and waits for the byte that says it is ready.
-pub fn start_helper(launcher: &Launcher, helper: HelperLaunch) -> Result<ConfinedProcess> {
+pub fn start_helper(launcher: &Launcher, mut helper: HelperLaunch) -> Result<ConfinedProcess> {
     let (mut control, theirs) = UnixStream::pair()?;
     let (_, stdin) = InputPipe::open(if helper.has_input_pipe { Some(b"") } else { None })?;
     let (mut output, writers) = OutputPipes::new()?;
@@ -50,7 +50,7 @@ pub fn start_helper(launcher: &Launcher, helper: HelperLaunch) -> Result<Confine
         variables: helper.variables,
     })?;
     drop(theirs);
-    wait_until_readable(&control, &mut group, &mut output)?;
+    wait_until_readable(&control, &mut group, &mut helper.scratch, Some(&mut output), START_TIMEOUT)?;
     if control.read_exact(&mut [0]).is_err() {
         bail!("{}", String::from_utf8_lossy(&output.bytes[1]).lines().next_back().unwrap_or("it ended at once"));
     }
@@ -61,23 +61,32 @@ pub fn start_helper(launcher: &Launcher, helper: HelperLaunch) -> Result<Confine
 }
 
 /// Meanwhile answers the gate and reads the output, since the helper could otherwise block on either.
-fn wait_until_readable(control: &UnixStream, group: &mut ProcessGroup, output: &mut OutputPipes) -> io::Result<()> {
+pub fn wait_until_readable(
+    control: &UnixStream,
+    group: &mut ProcessGroup,
+    scratch: &mut Scratch,
+    mut output: Option<&mut OutputPipes>,
+    timeout: Duration,
+) -> Result<()> {
     let started = Instant::now();
     loop {
-        let time_left = START_TIMEOUT.checked_sub(started.elapsed()).ok_or(io::ErrorKind::TimedOut)?;
+        let time_left = timeout.checked_sub(started.elapsed()).ok_or(io::Error::from(io::ErrorKind::TimedOut))?;
         let mut fds = vec![PollFd::new(control, PollFlags::IN)];
         if let Some(gate) = &group.gate {
             fds.push(PollFd::new(gate, PollFlags::IN));
         }
-        fds.extend(output.poll_fds());
+        fds.extend(output.iter().flat_map(|output| output.poll_fds()));
         poll(&mut fds, time_left)?;
         let events: Vec<PollFlags> = fds.iter().map(PollFd::revents).collect();
         if let Some(gate) = &mut group.gate
             && events[1].contains(PollFlags::IN)
+            && let Some(request) = gate.receive()
         {
-            gate.answer();
+            gate.answer(request, scratch)?;
         }
-        output.read()?;
+        if let Some(output) = &mut output {
+            output.read()?;
+        }
         if !events[0].is_empty() {
             return Ok(());
         }

@@ -130,8 +130,10 @@ def serve(script: int, skips_shutdown: bool) -> None:
         modules["resource"] = resource
         _, status, usage = wait4(pid, 0)
         # We inherit the program's orphans, so if we have no child then nothing of it is left.
+        # None is reaped, since caseforge has yet to read its time.
         try:
-            has_strays = bool(wait4(-1, os.WNOHANG))
+            os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+            has_strays = True
         except ChildProcessError:
             has_strays = False
         if hides_resource:

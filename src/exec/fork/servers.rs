@@ -8,7 +8,7 @@ use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::fs::FileExt;
 use std::sync::Mutex;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use tracing::debug;
 
 use super::compiler::{CompiledScript, Compilers, ForkShortcuts};
@@ -164,7 +164,7 @@ impl ForkServers {
             return Ok(None);
         };
         if !matches!(plan.payload, ForkPayload::ResidentArgument(_)) {
-            server.scratch.install(run.files).context("cannot write to the scratch folder")?;
+            server.scratch.install(run.files)?;
         }
         let script = match &plan.payload {
             ForkPayload::Source => File::open(server.scratch.path.join(&plan.key.script))?,
@@ -198,7 +198,7 @@ impl ForkServers {
     }
 
     /// Keeps a server for the next program, unless it had to be killed along with the last.
-    pub fn release(&self, plan: &ForkPlan, server: ConfinedProcess) {
+    pub fn release(&self, plan: &ForkPlan, mut server: ConfinedProcess) {
         if server.group.is_gone() || server.scratch.empty().is_err() {
             return;
         }
@@ -274,7 +274,7 @@ fn start_server(
         }
     }
     let helper = HelperLaunch { python, conditions, hash_seed, scratch, script, has_input_pipe, variables: &variables };
-    let server = start_helper(launcher, helper)?;
+    let mut server = start_helper(launcher, helper)?;
     server.scratch.empty()?;
     Ok(server)
 }

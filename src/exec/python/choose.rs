@@ -13,9 +13,12 @@ use crate::error::hinted;
 use crate::exec::mutex::lock;
 use crate::exec::settings::Warn;
 
+/// A version, and whether the build is to be free-threaded.
+type WantedBuild = (MinorVersion, bool);
+
 pub struct Interpreters {
     named: Option<Arc<Interpreter>>,
-    installed: Mutex<HashMap<MinorVersion, Option<Arc<Interpreter>>>>,
+    installed: Mutex<HashMap<WantedBuild, Option<Arc<Interpreter>>>>,
     default: Mutex<Option<Arc<Interpreter>>>,
     /// The recorded versions whose choice is in the log. `None` stands for programs that name no version.
     logged: Mutex<HashSet<Option<MinorVersion>>>,
@@ -49,7 +52,7 @@ impl Interpreters {
             return Ok(default);
         };
         let (major, minor) = wanted;
-        if let Some(installed) = self.installed(wanted) {
+        if let Some(installed) = self.installed(wanted, recorded.is_some_and(names_free_threading)) {
             self.log_choice(Some(wanted), &installed, format_args!("{major}.{minor} is the recorded version"));
             return Ok(installed);
         }
@@ -74,25 +77,39 @@ impl Interpreters {
         }
     }
 
-    pub fn installed(&self, minor: MinorVersion) -> Option<Arc<Interpreter>> {
+    /// The other kind of build is taken only if no build of the wanted kind is installed.
+    pub fn installed(&self, minor: MinorVersion, is_free_threaded: bool) -> Option<Arc<Interpreter>> {
         if minor < OLDEST {
             return None;
         }
-        lock(&self.installed).entry(minor).or_insert_with(|| self.find(minor)).clone()
+        lock(&self.installed)
+            .entry((minor, is_free_threaded))
+            .or_insert_with(|| self.find(minor, is_free_threaded))
+            .clone()
     }
 
-    fn find(&self, minor: MinorVersion) -> Option<Arc<Interpreter>> {
-        for path in candidates(minor) {
+    fn find(&self, minor: MinorVersion, is_free_threaded: bool) -> Option<Arc<Interpreter>> {
+        let name = format!("python{}.{}", minor.0, minor.1);
+        let mut paths = if is_free_threaded { candidates(&format!("{name}t")) } else { Vec::new() };
+        paths.extend(candidates(&name));
+        let mut other_kind = None;
+        for path in paths {
             match Interpreter::probe(&path) {
-                Ok(python) if python.minor() == minor => return Some(Arc::new(python)),
+                Ok(python) if python.minor() == minor => {
+                    if python.is_free_threaded() == is_free_threaded {
+                        return Some(Arc::new(python));
+                    }
+                    other_kind.get_or_insert(Arc::new(python));
+                }
                 Ok(python) => debug!("passed over {}: it is Python {}", path.display(), python.version),
                 Err(error) => debug!("passed over {}: {error:#}", path.display()),
             }
         }
         // `python3` need not have a sibling that is named for its version.
         match self.default() {
-            Ok(python) if python.minor() == minor => Some(python),
-            _ => None,
+            Ok(python) if python.minor() == minor && python.is_free_threaded() == is_free_threaded => Some(python),
+            Ok(python) if python.minor() == minor => other_kind.or(Some(python)),
+            _ => other_kind,
         }
     }
 
@@ -142,6 +159,13 @@ fn parse_minor(text: &str) -> Option<MinorVersion> {
     parse_version(text).map(|(minor, _)| minor).filter(|(major, _)| matches!(major, 2 | 3))
 }
 
+/// As in `3.14t`, `3.14.0t` or `3.14.0 free-threading build`.
+fn names_free_threading(version: &str) -> bool {
+    let has_suffix =
+        |word: &str| word.strip_suffix('t').is_some_and(|rest| rest.ends_with(|c: char| c.is_ascii_digit()));
+    version.contains("free-thread") || version.split(' ').any(has_suffix)
+}
+
 fn variable(name: &str) -> Option<PathBuf> {
     env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
 }
@@ -154,19 +178,18 @@ pub fn commands(name: impl AsRef<Path>) -> Vec<PathBuf> {
     folders.map(|folder| folder.join(&name)).filter(|path| path.is_file()).collect()
 }
 
-fn candidates(minor: MinorVersion) -> Vec<PathBuf> {
-    let name = format!("python{}.{}", minor.0, minor.1);
+fn candidates(name: &str) -> Vec<PathBuf> {
     let in_home = |path: &str| Some(variable("HOME")?.join(path));
     let pyenv_root = variable("PYENV_ROOT").or_else(|| in_home(".pyenv"));
-    let pyenv = managed(pyenv_root.as_ref().map(|root| root.join("versions")), &name);
+    let pyenv = managed(pyenv_root.as_ref().map(|root| root.join("versions")), name);
     let data = variable("XDG_DATA_HOME").or_else(|| in_home(".local/share"));
-    let uv = managed(variable("UV_PYTHON_INSTALL_DIR").or_else(|| Some(data?.join("uv/python"))), &name);
+    let uv = managed(variable("UV_PYTHON_INSTALL_DIR").or_else(|| Some(data?.join("uv/python"))), name);
     // A shim is slow to ask, and has no choice to make when pyenv holds one such version.
     let without_shim = |path: PathBuf| match &pyenv[..] {
         [only] if is_shim(&path) && pyenv_root.as_ref().is_some_and(|root| path.starts_with(root)) => only.clone(),
         _ => path,
     };
-    let on_path: Vec<_> = commands(&name).into_iter().map(without_shim).collect();
+    let on_path: Vec<_> = commands(name).into_iter().map(without_shim).collect();
     [on_path, pyenv, uv].concat()
 }
 

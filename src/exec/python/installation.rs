@@ -1,5 +1,6 @@
 //! Which files belong to an interpreter: to open them to programs, to notice a change, and to hide their paths.
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
@@ -8,12 +9,17 @@ use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 use walkdir::os::unix::MetadataExt;
 
+use super::contents::Contents;
+
 /// What `probe.py` prints.
 #[derive(Debug, Deserialize)]
 pub struct Installation {
     pub(super) implementation: String,
     pub(super) version: (u32, u32, u32),
     build: String,
+    pub(super) is_free_threaded: bool,
+    /// Where `zoneinfo` looks.
+    time_zones: Vec<PathBuf>,
     pub(super) executable: PathBuf,
     prefixes: Vec<PathBuf>,
     stdlib: PathBuf,
@@ -25,6 +31,11 @@ pub struct Installation {
 }
 
 impl Installation {
+    pub(super) fn full_version(&self) -> String {
+        let (major, minor, patch) = self.version;
+        format!("{major}.{minor}.{patch}{}", if self.is_free_threaded { "t" } else { "" })
+    }
+
     /// Entries of `sys.path` that a `.pth` file added for a project under development.
     pub fn projects(&self) -> impl Iterator<Item = &PathBuf> {
         self.path.iter().filter(|entry| entry.is_dir() && !self.is_installed(entry))
@@ -62,28 +73,43 @@ impl Installation {
         installed.cloned().chain(developed).chain(self.editable.iter().cloned()).collect()
     }
 
-    /// Everything of the interpreter's that a program may read.
+    pub(super) fn contents(&self) -> Contents {
+        let mut roots = self.packages();
+        roots.extend(self.path.iter().filter(|entry| entry.ends_with("lib-dynload")).cloned());
+        // The standard library is large, and is made of links only in a view such as Spack's.
+        if self.stdlib.join("os.py").is_symlink() {
+            roots.push(self.stdlib.clone());
+        }
+        let mut contents = Contents::default();
+        for root in roots {
+            contents.add(&root, self.is_installed(&root));
+        }
+        contents
+    }
+
+    /// The files and folders that it names itself, and that a program may read.
     #[cfg(target_os = "linux")]
-    pub fn readable(&self) -> Vec<PathBuf> {
+    pub(super) fn readable(&self) -> Vec<PathBuf> {
         let packages = self.packages();
         let linked = packages.iter().flat_map(|folder| children(folder)).filter(|path| path.is_symlink());
-        let in_prefixes =
-            self.prefixes.iter().flat_map(|prefix| ["lib", "lib64", "pyvenv.cfg"].map(|name| prefix.join(name)));
+        let names = ["lib", "lib64", "pyvenv.cfg", "ssl/openssl.cnf", "ssl/cert.pem"];
+        let in_prefixes = self.prefixes.iter().flat_map(|prefix| names.map(|name| prefix.join(name)));
         let mut paths = vec![self.executable.clone(), self.stdlib.clone()];
         paths.extend(linked.chain(in_prefixes));
         paths.extend(self.path.iter().filter(|entry| self.is_installed(entry)).chain(&self.loaded).cloned());
         paths.extend(packages);
+        paths.extend(self.time_zones.iter().filter(|folder| folder.is_absolute()).cloned());
         // These stores are public and immutable, and each library is in a folder of its own.
         let stores = ["/nix/store", "/gnu/store"].map(PathBuf::from);
         paths.extend(stores.into_iter().filter(|store| self.stdlib.starts_with(store)));
         paths
     }
 
-    pub(super) fn fingerprint(&self) -> [u8; 32] {
+    pub(super) fn fingerprint(&self, libraries: &BTreeSet<PathBuf>) -> [u8; 32] {
         let mut digest = Sha256::new();
         digest.update(&self.build);
         let roots = [vec![self.executable.clone()], self.loaded.clone(), self.packages()].concat();
-        for root in roots {
+        for root in roots.iter().chain(libraries) {
             let walk = WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter();
             for entry in walk.filter_entry(|entry| entry.file_name() != "__pycache__").flatten() {
                 digest.update(entry.path().as_os_str().as_encoded_bytes());

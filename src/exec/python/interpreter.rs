@@ -1,5 +1,6 @@
 //! What we know about one installed Python, learnt by asking it.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -8,6 +9,7 @@ use std::sync::OnceLock;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::installation::Installation;
+use super::libraries::LinkedLibraries;
 use crate::text::last_line;
 
 /// A major and a minor version.
@@ -15,15 +17,20 @@ pub type MinorVersion = (u32, u32);
 
 pub const OLDEST: MinorVersion = (3, 9);
 
+/// A free-threaded build's allocator otherwise claims 1 GiB as it starts, all of which counts toward `--memory`.
+const LAZY_COMMIT: [&str; 2] = ["MIMALLOC_ARENA_EAGER_COMMIT", "MIMALLOC_EAGER_COMMIT"];
+
 #[derive(Debug)]
 pub struct Interpreter {
-    /// As in `3.12.1`.
+    /// As in `3.12.1`, or `3.14.0t` for a free-threaded build.
     pub version: String,
     pub(crate) installation: Installation,
     /// The few variables without which it cannot start or find its packages.
     pub(crate) environment: Vec<(&'static str, OsString)>,
     /// Paths that name this installation, each with the text that stands for it in stored output.
     pub(crate) placeholders: Vec<(String, String)>,
+    /// The libraries that it links from other prefixes, and the targets of installed links.
+    linked: BTreeSet<PathBuf>,
     fingerprint: OnceLock<[u8; 32]>,
     #[cfg(target_os = "linux")]
     standard_modules: OnceLock<Vec<String>>,
@@ -34,7 +41,7 @@ impl Interpreter {
     pub(crate) fn probe(command: &Path) -> Result<Interpreter> {
         let executable = one_name(if is_native(command) { command.to_owned() } else { behind_wrapper(command)? });
         let mut environment = Vec::new();
-        let installation = match (ask(&executable, &environment), std::env::var_os("LD_LIBRARY_PATH")) {
+        let mut installation = match (ask(&executable, &environment), std::env::var_os("LD_LIBRARY_PATH")) {
             // Interpreters from cluster module systems often need it to find libpython.
             (Err(_), Some(libraries)) => {
                 environment.push(("LD_LIBRARY_PATH", libraries));
@@ -42,19 +49,35 @@ impl Interpreter {
             }
             (installation, _) => installation?,
         };
-        let (major, minor, patch) = installation.version;
-        let version = format!("{major}.{minor}.{patch}");
+        let (major, minor, _) = installation.version;
+        let version = installation.full_version();
         ensure!(installation.implementation == "cpython", "it is {}, not CPython", installation.implementation);
         ensure!((major, minor) >= OLDEST, "it is Python {version}, which is older than {}.{}", OLDEST.0, OLDEST.1);
+        let contents = installation.contents();
+        let libraries = LinkedLibraries::of(&installation.executable, contents.extensions);
+        if let Some(search_path) = libraries.search_path
+            && environment.is_empty()
+        {
+            // Without it, the interpreter may have started on the system's copy of a library.
+            environment.push(("LD_LIBRARY_PATH", search_path));
+            installation = ask(&executable, &environment)?;
+        }
+        let mut linked = libraries.files;
+        linked.extend(contents.link_targets);
+        if installation.is_free_threaded {
+            environment.extend(LAZY_COMMIT.map(|name| (name, "0".into())));
+        }
         if let Some(base) = &installation.user_base {
             environment.push(("PYTHONUSERBASE", base.into()));
         }
+        let version = installation.full_version();
         let placeholders = installation.placeholders();
         Ok(Interpreter {
             version,
             installation,
             environment,
             placeholders,
+            linked,
             fingerprint: OnceLock::new(),
             #[cfg(target_os = "linux")]
             standard_modules: OnceLock::new(),
@@ -74,9 +97,19 @@ impl Interpreter {
         self.standard_modules.get_or_init(|| self.installation.standard_modules()).iter().any(|known| known == name)
     }
 
+    pub(crate) fn is_free_threaded(&self) -> bool {
+        self.installation.is_free_threaded
+    }
+
+    /// Everything of the interpreter's that a program may read.
+    #[cfg(target_os = "linux")]
+    pub(crate) fn readable(&self) -> Vec<PathBuf> {
+        self.installation.readable().into_iter().chain(self.linked.iter().cloned()).collect()
+    }
+
     /// A digest that changes with the interpreter and with any file of its installed packages.
     pub(crate) fn fingerprint(&self) -> &[u8; 32] {
-        self.fingerprint.get_or_init(|| self.installation.fingerprint())
+        self.fingerprint.get_or_init(|| self.installation.fingerprint(&self.linked))
     }
 }
 

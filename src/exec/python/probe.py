@@ -38,11 +38,14 @@ def main() -> None:
     loaded = [getattr(module, "__file__", None) for module in list(sys.modules.values())]
     loaded += ["/" + line.partition("/")[2] for line in read("/proc/self/maps").splitlines() if ".so" in line]
     import json
+    import sysconfig
 
     description = {
         "implementation": sys.implementation.name,
         "version": sys.version_info[:3],
         "build": sys.version,
+        "is_free_threaded": "t" in sys.abiflags,
+        "time_zones": (sysconfig.get_config_var("TZPATH") or "").split(os.pathsep),
         "executable": sys.executable,
         "prefixes": [sys.prefix, sys.exec_prefix, sys.base_prefix, sys.base_exec_prefix],
         "stdlib": os.path.dirname(os.path.dirname(json.__file__)),

@@ -8,7 +8,7 @@ use std::path::Path;
 use std::process::Command;
 use std::sync::{Arc, Mutex};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use rustix::thread::{CapabilitySet, CapabilitySets};
 
 use super::filter;
@@ -19,6 +19,8 @@ use crate::exec::errno::check;
 use crate::exec::mutex::lock;
 use crate::exec::python::interpreter::Interpreter;
 use crate::exec::settings::{KernelFeatures, SANDBOX_OFF_HINT, Warn};
+
+const NO_LANDLOCK: &str = "this kernel has no Landlock (it needs Linux 5.13, with Landlock enabled)";
 
 /// Sets the sandbox up when a run first needs it, so that a machine without one can still run with it off.
 pub struct LazySandbox {
@@ -48,30 +50,43 @@ pub struct Sandbox {
     paths: PathRules,
     filter: Arc<[libc::sock_filter]>,
     flags: libc::c_ulong,
+    can_read_programs: bool,
 }
 
 impl Sandbox {
     fn new(kernel: KernelFeatures, warn: &Warn) -> Result<Sandbox> {
-        let abi = landlock_abi().min(kernel.landlock_abi);
+        let abi = landlock_abi().map_err(|error| unavailable(&why_no_landlock(&error)))?.min(kernel.landlock_abi);
         if abi < 1 {
-            return Err(unavailable("this kernel has no Landlock (it needs Linux 5.13, with Landlock enabled)"));
+            return Err(unavailable(NO_LANDLOCK));
         }
         if filter::ARCHITECTURE.is_none() {
             return Err(unavailable("its system call filter supports only x86-64 and AArch64"));
         }
         let listener = libc::SECCOMP_FILTER_FLAG_NEW_LISTENER;
         let choices = [listener | libc::SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV, listener, 0];
-        let mut allowed = choices.into_iter().filter(|&flags| flags == 0 || kernel.seccomp_listener);
-        let flags = allowed.find(|&flags| accepts(flags)).ok_or_else(|| unavailable("this kernel has no seccomp"))?;
+        let mut accepted = None;
+        for flags in choices {
+            if (flags == 0 || kernel.seccomp_listener) && accepts(flags).context("cannot start a thread")? {
+                accepted = Some(flags);
+                break;
+            }
+        }
+        let flags = accepted.ok_or_else(|| unavailable("this kernel has no seccomp"))?;
         if flags == 0 {
             let signals = if abi < ABI_SIGNALS { ", they can signal your other processes," } else { "," };
             warn(&format!(
-                "this system offers no seccomp listener: programs have no cap on processes{signals} and each needs a \
-                 fresh interpreter, which is slower"
+                "this system offers no seccomp listener: programs have no cap on processes{signals} they cannot \
+                 set file modes or use pools, and each needs a fresh interpreter, which is slower"
             ));
         }
         let filter = filter::build(flags != 0, abi >= ABI_TRUNCATE).into();
-        Ok(Sandbox { abi, paths: PathRules::new(abi, warn.clone()), filter, flags })
+        Ok(Sandbox {
+            abi,
+            paths: PathRules::new(abi, warn.clone()),
+            filter,
+            flags,
+            can_read_programs: can_read_children(),
+        })
     }
 
     pub fn has_gate(&self) -> bool {
@@ -80,7 +95,13 @@ impl Sandbox {
 
     /// What a program can tell about the kernel's guards, for the cache's key.
     pub fn description(&self) -> String {
-        format!("landlock {} gate {}", self.abi.min(ABI_TRUNCATE), self.has_gate())
+        let gate = match (self.has_gate(), self.can_read_programs) {
+            (false, _) => "no gate",
+            (true, false) => "a gate that cannot read paths",
+            (true, true) => "the gate",
+        };
+        let abi = if self.abi >= ABI_TRUNCATE { format!("{ABI_TRUNCATE} or later") } else { self.abi.to_string() };
+        format!("Landlock {abi}, seccomp and {gate}")
     }
 
     /// Arranges for `command` to confine itself just before it runs.
@@ -118,16 +139,36 @@ fn unavailable(reason: &str) -> anyhow::Error {
     hinted(format!("the sandbox cannot isolate files and sockets here: {reason}"), SANDBOX_OFF_HINT)
 }
 
-fn landlock_abi() -> i32 {
-    const LANDLOCK_CREATE_RULESET_VERSION: u32 = 1;
+fn landlock_abi() -> io::Result<i32> {
+    const CREATE_RULESET_VERSION: u32 = 1;
     // SAFETY: with this flag the call reads no memory.
-    unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, 0usize, 0usize, LANDLOCK_CREATE_RULESET_VERSION) as i32 }
+    check(unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, 0usize, 0usize, CREATE_RULESET_VERSION) as i32 })
+}
+
+fn why_no_landlock(error: &io::Error) -> String {
+    match error.raw_os_error() {
+        Some(libc::ENOSYS) => NO_LANDLOCK.into(),
+        Some(libc::EOPNOTSUPP) => "Landlock is switched off (add it to the kernel's `lsm=` boot option)".into(),
+        _ => format!(
+            "a system call filter, as of a container or a service, forbids Landlock: {error} (have it allow \
+             landlock_create_ruleset, landlock_add_rule and landlock_restrict_self)"
+        ),
+    }
+}
+
+/// Whether Yama lets us read the memory of our own children, where the gate finds the paths that they name.
+fn can_read_children() -> bool {
+    match std::fs::read_to_string("/proc/sys/kernel/yama/ptrace_scope").unwrap_or_default().trim() {
+        "2" => rustix::thread::capabilities(None).is_ok_and(|held| held.effective.contains(CapabilitySet::SYS_PTRACE)),
+        "3" => false,
+        _ => true,
+    }
 }
 
 /// Tries the flags on a thread that then ends, since a filter binds only the thread that installs it.
-fn accepts(flags: libc::c_ulong) -> bool {
+fn accepts(flags: libc::c_ulong) -> io::Result<bool> {
     let attempt = move || rustix::thread::set_no_new_privs(true).is_ok() && install(&filter::ALLOW_ALL, flags).is_ok();
-    std::thread::spawn(attempt).join().unwrap_or(false)
+    Ok(std::thread::Builder::new().spawn(attempt)?.join().unwrap_or(false))
 }
 
 fn install(filter: &[libc::sock_filter], flags: libc::c_ulong) -> io::Result<Option<OwnedFd>> {

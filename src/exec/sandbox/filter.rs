@@ -4,6 +4,8 @@
 
 use libc::*;
 
+use super::calls::{OBSERVED, SIGNALS, UNGUARDED};
+
 /// The `AUDIT_ARCH` value of this build. Calls made by any other convention are refused.
 pub const ARCHITECTURE: Option<u32> = if cfg!(all(target_arch = "x86_64", target_pointer_width = "64")) {
     Some(0xC000_003E)
@@ -21,9 +23,9 @@ const ALLOWED: &[c_long] = &[
     SYS_read, SYS_write, SYS_readv, SYS_writev, SYS_pread64, SYS_pwrite64, SYS_preadv, SYS_pwritev, SYS_preadv2,
     SYS_pwritev2, SYS_lseek, SYS_close, SYS_close_range, SYS_dup, SYS_dup3, SYS_pipe2, SYS_splice, SYS_copy_file_range,
     SYS_fstat, SYS_newfstatat, SYS_statx, SYS_statfs, SYS_fstatfs, SYS_faccessat, SYS_faccessat2, SYS_readlinkat,
-    SYS_getdents64, SYS_getcwd, SYS_chdir, SYS_fchdir, SYS_umask, SYS_mkdirat, SYS_mknodat, SYS_unlinkat, SYS_renameat2,
-    SYS_linkat, SYS_symlinkat, SYS_ftruncate, SYS_fsync, SYS_fdatasync, SYS_flock,
-    SYS_brk, SYS_mmap, SYS_munmap, SYS_mremap, SYS_mprotect, SYS_madvise, SYS_msync, SYS_membarrier, SYS_memfd_create,
+    SYS_getdents64, SYS_getcwd, SYS_chdir, SYS_fchdir, SYS_umask, SYS_mkdirat, SYS_mknodat,
+    SYS_symlinkat, SYS_fsync, SYS_fdatasync, SYS_flock,
+    SYS_brk, SYS_mmap, SYS_mremap, SYS_mprotect, SYS_madvise, SYS_msync, SYS_membarrier, SYS_memfd_create,
     SYS_futex, SYS_set_robust_list, SYS_set_tid_address, SYS_rseq, SYS_sched_yield, SYS_sched_getaffinity,
     SYS_sched_getparam, SYS_sched_getscheduler, SYS_sched_get_priority_max, SYS_sched_get_priority_min, SYS_getcpu,
     SYS_getpriority, SYS_execve, SYS_execveat, SYS_exit, SYS_exit_group, SYS_wait4, SYS_waitid,
@@ -34,18 +36,15 @@ const ALLOWED: &[c_long] = &[
     SYS_timerfd_create, SYS_timerfd_settime, SYS_timerfd_gettime,
     SYS_ppoll, SYS_pselect6, SYS_epoll_create1, SYS_epoll_ctl, SYS_epoll_pwait, SYS_epoll_pwait2, SYS_eventfd2,
     SYS_sendto, SYS_sendmsg, SYS_recvfrom, SYS_recvmsg, SYS_shutdown, SYS_getsockname, SYS_getpeername, SYS_getsockopt,
-    SYS_setsockopt,
+    SYS_setsockopt, SYS_listen, SYS_accept, SYS_accept4,
     SYS_getpid, SYS_getppid, SYS_gettid, SYS_getpgid, SYS_getsid, SYS_getuid, SYS_geteuid, SYS_getgid, SYS_getegid,
     SYS_getresuid, SYS_getresgid, SYS_getgroups, SYS_capget, SYS_getrusage, SYS_getrandom, SYS_uname, SYS_sysinfo,
 ];
 
-/// Landlock does not guard metadata, so it is closed everywhere.
-const METADATA: &[c_long] = &[SYS_fchmod, SYS_fchmodat, SYS_fchown, SYS_fchownat, SYS_utimensat];
+const NOT_PERMITTED: &[c_long] = &[SYS_ptrace, SYS_process_vm_readv, SYS_process_vm_writev];
 
-#[rustfmt::skip]
-const NOT_PERMITTED: &[c_long] = &[
-    SYS_socket, SYS_connect, SYS_bind, SYS_listen, SYS_ptrace, SYS_process_vm_readv, SYS_process_vm_writev,
-];
+/// The gate measures memory before this much is unmapped. Smaller pieces are freed too often for that.
+const LARGE_MAPPING_BYTES: u32 = 16 << 20;
 
 /// Callers carry on without these when told that the file system lacks them.
 #[rustfmt::skip]
@@ -54,20 +53,18 @@ const NOT_SUPPORTED: &[c_long] = &[
     SYS_lsetxattr, SYS_fsetxattr, SYS_removexattr, SYS_lremovexattr, SYS_fremovexattr, SYS_fallocate,
 ];
 
-/// Each takes its target first.
-pub const SIGNALS: &[c_long] = &[SYS_kill, SYS_tkill, SYS_tgkill, SYS_rt_sigqueueinfo, SYS_rt_tgsigqueueinfo];
-
 #[cfg(target_arch = "x86_64")]
 #[rustfmt::skip]
 mod native {
     use libc::*;
     pub const ALLOWED: &[c_long] = &[
-        SYS_stat, SYS_lstat, SYS_access, SYS_readlink, SYS_getdents, SYS_creat, SYS_mkdir, SYS_rmdir, SYS_mknod,
-        SYS_unlink, SYS_rename, SYS_renameat, SYS_link, SYS_symlink, SYS_dup2, SYS_pipe, SYS_poll, SYS_select,
+        SYS_stat, SYS_lstat, SYS_access, SYS_readlink, SYS_getdents, SYS_mkdir, SYS_mknod, SYS_symlink, SYS_dup2,
+        SYS_pipe, SYS_poll, SYS_select,
         SYS_epoll_create, SYS_epoll_wait, SYS_pause, SYS_alarm, SYS_time, SYS_getpgrp, SYS_arch_prctl, SYS_getrlimit,
         SYS_setrlimit, SYS_sendfile, SYS_fadvise64,
     ];
-    pub const METADATA: &[c_long] = &[SYS_chmod, SYS_chown, SYS_lchown, SYS_utime, SYS_utimes, SYS_futimesat];
+    pub const UNGUARDED: &[c_long] = &[SYS_chmod, SYS_chown, SYS_lchown];
+    pub const OBSERVED: &[c_long] = &[SYS_creat, SYS_rmdir, SYS_unlink, SYS_rename, SYS_link];
     pub const FORKS: &[c_long] = &[SYS_fork, SYS_vfork];
     /// With the position of the flags.
     pub const OPENS: &[(c_long, u32)] = &[(SYS_openat, 2), (SYS_open, 1)];
@@ -76,9 +73,10 @@ mod native {
 #[cfg(not(target_arch = "x86_64"))]
 mod native {
     use libc::*;
-    /// renameat, sendfile, getrlimit, setrlimit and fadvise64, which `libc` does not name on every target.
-    pub const ALLOWED: &[c_long] = &[38, 71, 163, 164, 223];
-    pub const METADATA: &[c_long] = &[];
+    /// sendfile, getrlimit, setrlimit and fadvise64, which `libc` does not name on every target.
+    pub const ALLOWED: &[c_long] = &[71, 163, 164, 223];
+    pub const UNGUARDED: &[c_long] = &[];
+    pub const OBSERVED: &[c_long] = &[];
     pub const FORKS: &[c_long] = &[];
     pub const OPENS: &[(c_long, u32)] = &[(SYS_openat, 2)];
 }
@@ -91,12 +89,20 @@ pub fn build(has_gate: bool, landlock_guards_truncation: bool) -> Vec<sock_filte
     let mut filter = BpfProgram(vec![load(4), skip_if_native, give(fail(ENOSYS)), load(0)]);
 
     for &(open, flags) in native::OPENS {
-        // Opening to read can truncate too, which early Landlock misses.
-        let truncating = [O_RDONLY, O_RDWR | O_WRONLY].map(|mode| (mode | O_TRUNC) as u32);
-        let refused: &[u32] = if landlock_guards_truncation { &[] } else { &truncating };
-        filter.by_argument(open, flags, (O_RDWR | O_WRONLY | O_TRUNC) as u32, refused, fail(EACCES), ALLOW);
+        let mut cases = Vec::new();
+        if !landlock_guards_truncation {
+            // Opening to read can truncate too, which early Landlock misses.
+            for mode in [O_RDONLY, O_ACCMODE] {
+                cases.push(Case::is(flags, (O_ACCMODE | O_TRUNC) as u32, (mode | O_TRUNC) as u32, fail(EACCES)));
+            }
+        }
+        // Callers then make a named file and delete it, which shows the gate the file.
+        cases.push(Case::is(flags, O_TMPFILE as u32, O_TMPFILE as u32, fail(EOPNOTSUPP)));
+        cases.push(Case::is_not(flags, (O_RDWR | O_TRUNC) as u32, 0, ask));
+        filter.by_cases(open, &cases, ALLOW);
     }
-    filter.always(&[SYS_truncate], if landlock_guards_truncation { ALLOW } else { fail(EPERM) });
+    filter.by_argument(SYS_munmap, 1, !(LARGE_MAPPING_BYTES - 1), &[0], ALLOW, ask);
+    filter.always(&[SYS_truncate], if landlock_guards_truncation { ask } else { fail(EPERM) });
 
     // `clone3` hides its flags in memory. It is not listed, so the C library falls back to this call.
     let namespaces =
@@ -108,8 +114,15 @@ pub fn build(has_gate: bool, landlock_guards_truncation: bool) -> Vec<sock_filte
 
     // A datagram socket could send to any address, even one of a connected pair.
     filter.by_argument(SYS_socketpair, 1, 0xF, &[SOCK_STREAM as u32, SOCK_SEQPACKET as u32], ALLOW, fail(EPERM));
+    // A local stream socket reaches nothing until it is bound or connected, which only the gate does.
+    let only_local_streams =
+        [Case::is_not(0, ANY, AF_UNIX as u32, fail(EPERM)), Case::is_not(1, 0xF, SOCK_STREAM as u32, fail(EPERM))];
+    filter.by_cases(SYS_socket, &only_local_streams, ALLOW);
     let ioctls = [TCGETS, TIOCGWINSZ, FIONREAD, FIONBIO, FIOCLEX, FIONCLEX].map(|request| request as u32);
-    filter.by_argument(SYS_ioctl, 1, ANY, &ioctls, ALLOW, fail(ENOTTY));
+    let mut cases = ioctls.map(|request| Case::is(1, ANY, request, ALLOW)).to_vec();
+    // Callers copy the bytes when told that the file system cannot share them.
+    cases.push(Case::is(1, ANY, FICLONE as u32, fail(EOPNOTSUPP)));
+    filter.by_cases(SYS_ioctl, &cases, fail(ENOTTY));
     // Each of these has the kernel signal or stall another process.
     const F_SETOWN_EX: c_int = 15;
     let signalling = [F_SETOWN, F_SETOWN_EX, F_SETLEASE].map(|command| command as u32);
@@ -122,10 +135,30 @@ pub fn build(has_gate: bool, landlock_guards_truncation: bool) -> Vec<sock_filte
     }
 
     filter.always(&[ALLOWED, native::ALLOWED].concat(), ALLOW);
-    filter.always(&[METADATA, native::METADATA, NOT_PERMITTED].concat(), fail(EPERM));
+    filter.always(&[OBSERVED, native::OBSERVED].concat(), ask);
+    filter.always(&[UNGUARDED, native::UNGUARDED].concat(), if has_gate { ask } else { fail(EPERM) });
+    filter.always(NOT_PERMITTED, fail(EPERM));
     filter.always(NOT_SUPPORTED, fail(EOPNOTSUPP));
     filter.0.push(give(fail(ENOSYS)));
     filter.0
+}
+
+/// An action that is taken if the low 32 bits of an argument, under a mask, are or are not a value.
+#[derive(Clone, Copy)]
+struct Case([sock_filter; 4]);
+
+impl Case {
+    fn is(argument: u32, mask: u32, value: u32, action: u32) -> Case {
+        Case::of(argument, mask, skip_unless(value, 1), action)
+    }
+
+    fn is_not(argument: u32, mask: u32, value: u32, action: u32) -> Case {
+        Case::of(argument, mask, instruction(BPF_JMP | BPF_JEQ | BPF_K, value, 1, 0), action)
+    }
+
+    fn of(argument: u32, mask: u32, test: sock_filter, action: u32) -> Case {
+        Case([load(16 + 8 * argument), instruction(BPF_ALU | BPF_AND | BPF_K, mask, 0, 0), test, give(action)])
+    }
 }
 
 /// A BPF program whose accumulator holds the number of the system call between rules.
@@ -140,9 +173,14 @@ impl BpfProgram {
 
     /// Chooses by whether the low 32 bits of an argument, under `mask`, are one of `values`.
     fn by_argument(&mut self, call: c_long, argument: u32, mask: u32, values: &[u32], if_so: u32, if_not: u32) {
-        let mut body = vec![load(16 + 8 * argument), instruction(BPF_ALU | BPF_AND | BPF_K, mask, 0, 0)];
-        body.extend(values.iter().flat_map(|&value| [skip_unless(value, 1), give(if_so)]));
-        body.push(give(if_not));
+        let cases: Vec<_> = values.iter().map(|&value| Case::is(argument, mask, value, if_so)).collect();
+        self.by_cases(call, &cases, if_not);
+    }
+
+    /// Takes the action of the first case that holds.
+    fn by_cases(&mut self, call: c_long, cases: &[Case], otherwise: u32) {
+        let mut body: Vec<_> = cases.iter().flat_map(|case| case.0).collect();
+        body.push(give(otherwise));
         self.0.push(skip_unless(call as u32, body.len() as u8));
         self.0.extend(body);
     }

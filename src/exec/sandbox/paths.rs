@@ -93,7 +93,7 @@ impl PathRules {
                 rules.push((project.clone(), AccessFs::ReadDir.into()));
             }
         }
-        let mut readable = interpreter.installation.readable();
+        let mut readable = interpreter.readable();
         readable.retain(|path| !path.parent().is_some_and(|parent| closed.contains(&parent)));
         readable.extend(SYSTEM.map(PathBuf::from));
         let mut readable: Vec<PathBuf> = readable.iter().filter_map(|path| path.canonicalize().ok()).collect();
@@ -107,4 +107,12 @@ impl PathRules {
         }));
         rules.into()
     }
+}
+
+/// From now on the present thread can bind a socket only to a path in `scratch`.
+pub fn confine_sockets_of_thread(scratch: &Path) -> Result<()> {
+    let ruleset = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
+    let ruleset = ruleset.handle_access(AccessFs::MakeSock)?.create()?;
+    ruleset.add_rule(PathBeneath::new(PathFd::new(scratch)?, AccessFs::MakeSock))?.restrict_self()?;
+    Ok(())
 }

@@ -38,6 +38,65 @@ fn endless_computing_is_a_timeout() {
 }
 
 #[test]
+fn children_that_nobody_waits_for_count_toward_the_time() {
+    let spin = "if not os.fork():\n  while time.process_time() < 0.04: pass\n  os._exit(0)";
+    let forgotten = format!(
+        "import signal\nsignal.signal(signal.SIGCHLD, signal.SIG_IGN)\nfor _ in range(20):\n {spin}\n \
+         try: os.wait()\n except OSError: pass"
+    );
+    let zombies = format!("done, held = os.pipe()\nfor _ in range(8):\n {spin}\nos.close(held)\nos.read(done, 1)");
+    assert_limit(Limit::Time, 0.3, &[&forgotten, &zombies]);
+}
+
+#[test]
+fn a_brief_excess_of_disk_space_is_always_seen() {
+    let grow = "for name in 'ab':\n with open(name, 'w') as file: file.truncate(40 << 20)\n";
+    let sources = [
+        &format!("{grow}os.remove('a')"),
+        &format!("{grow}os.rename('a', 'b')"),
+        &format!("{grow}open('a', 'w')"),
+        &format!("{grow}os.truncate('a', 0)"),
+        &format!("for n in range(300): os.link(__file__, str(n))\nos.remove('0')\n{grow}os.remove('a')"),
+        "from tempfile import TemporaryFile as T\nwith T() as a, T() as b: a.truncate(40 << 20), b.truncate(40 << 20)",
+    ];
+    assert_limit(Limit::Output, 20.0, &sources);
+}
+
+#[test]
+fn files_that_are_never_there_at_once_are_not_added_up() {
+    let source = "import os, tempfile
+for _ in range(3):
+    with tempfile.TemporaryFile() as file: file.truncate(40 << 20)
+    with open('a', 'w') as file: file.truncate(40 << 20)
+    os.remove('a')
+print('done')";
+    assert_eq!(limited(EngineChoice::Fork, 10.0).stdout(source), "done");
+}
+
+#[test]
+fn a_brief_excess_of_memory_across_processes_is_always_seen() {
+    let source = "ready, tell = os.pipe()
+if not os.fork():
+    os.read(ready, 1)
+    x = b'x' * (63 << 20)
+    del x
+    os._exit(0)
+x = b'x' * (63 << 20)
+os.write(tell, b'.')
+os.wait()";
+    assert_limit(Limit::Memory, 20.0, &[source]);
+}
+
+#[test]
+fn killed_processes_are_reaped() {
+    for engine in ENGINES {
+        let pid =
+            Runner::new(settings(engine)).stdout("import subprocess\nprint(subprocess.Popen(['sleep', '600']).pid)");
+        assert!(!std::path::Path::new("/proc").join(pid).exists());
+    }
+}
+
+#[test]
 fn endless_sleep_is_a_timeout() {
     assert_limit(Limit::Time, 0.2, &["time.sleep(10**6)"]);
 }
