@@ -3,6 +3,7 @@
 #![doc(hidden)]
 
 pub mod audit;
+pub mod case;
 pub mod cli;
 pub mod code;
 pub mod dataset;
@@ -10,6 +11,7 @@ pub mod digest;
 pub mod error;
 pub mod exec;
 pub mod files;
+pub mod grade;
 pub mod import;
 pub mod ingest;
 pub mod output;
@@ -18,6 +20,7 @@ pub mod pipeline;
 pub mod progress;
 pub mod pyjson;
 pub mod record;
+pub mod released;
 pub mod report;
 pub mod score;
 pub mod split;

@@ -4,18 +4,20 @@ use std::sync::{Mutex, PoisonError};
 
 use anyhow::Result;
 
-use super::derived::ExpectedTask;
+use super::context::Context;
+use super::finding::Reason;
 use super::table::{self, Item, digest_of_rows};
+use super::task_facts::ExpectedTask;
 use super::tier::Declaration;
-use super::{Context, Reason};
-use crate::dataset::{CaseRow, FixedStatus, StageRow, Summary, content_sha256};
+use crate::case::{FIXED, Outcome, Report, stage_rank};
+use crate::dataset::{CaseRow, FixedStatus, StageRow, Summary, TaskRow, content_sha256};
 use crate::digest::Digest;
 use crate::exec::EXIT_CODE_AT_LIMIT;
 use crate::pyjson::{Object, Style, Value};
-use crate::record::{ATTEMPT, BROKEN, FIXED, Links, Outcome, Report, SharedCode, Tier};
+use crate::record::{Links, SharedCode, Storage, Tier, field_names};
 use crate::verify::label_fault;
 
-pub(super) type Case = Item<Facts>;
+pub(super) type AuditedCase = Item<Facts>;
 
 /// What the checks across rows need of a case.
 pub(super) struct Facts {
@@ -34,7 +36,7 @@ pub(super) struct Facts {
 }
 
 /// The cases are `None` unless all could be read.
-pub(super) fn read(context: &Context) -> Result<(Option<Vec<Case>>, Summary)> {
+pub(super) fn read(context: &Context) -> Result<(Option<Vec<AuditedCase>>, Summary)> {
     let (summary, code) = (Mutex::new(Summary::default()), SharedCode::default());
     let cases = table::read(context, |row: CaseRow, path| {
         let mut own = Summary::default();
@@ -82,8 +84,15 @@ fn inspect(context: &Context, row: &CaseRow, report: &dyn Fn(Reason, String)) ->
         is_reduced: is_public && !declaration.is_empty(),
         links: (context.rules.links)(&record),
         checks: (checks.len(), digest_of_rows(&checks)),
-        task: (context.rules.draft)(row).ok().flatten().map(ExpectedTask::of),
+        task: expected_task(context, row),
     }
+}
+
+fn expected_task(context: &Context, row: &CaseRow) -> Option<ExpectedTask> {
+    let text = row.case_text();
+    let entry_point = text.entry_point.clone();
+    let task = (context.rules.task)(text)?;
+    Some(ExpectedTask::of(task.key, &TaskRow::draft(row, &entry_point, task)))
 }
 
 fn check_stage(stage: &StageRow, report: &dyn Fn(Reason, String)) {
@@ -118,8 +127,7 @@ fn check_stage(stage: &StageRow, report: &dyn Fn(Reason, String)) {
 }
 
 fn shape_faults(row: &CaseRow) -> impl Iterator<Item = String> {
-    let rank = |stage: &StageRow| [BROKEN, ATTEMPT, FIXED].iter().position(|it| *it == stage.stage).unwrap_or(3);
-    let is_ordered = row.stages.is_sorted_by(|left, right| (rank(left), &left.stage) < (rank(right), &right.stage));
+    let is_ordered = row.stages.is_sorted_by(|left, right| stage_rank(&left.stage) < stage_rank(&right.stage));
     let faults = [
         (row.id.trim().is_empty(), "its id is empty"),
         (row.stages.is_empty(), "it has no stage"),
@@ -130,9 +138,9 @@ fn shape_faults(row: &CaseRow) -> impl Iterator<Item = String> {
 
 /// A second value for a column would let two readers see two different cases.
 fn extra_faults(row: &CaseRow, extra: &Object) -> Vec<String> {
-    const COLUMNS: &str = "id evaluation_group family variant category title abstract contract root_cause \
-                           failed_approach license verification verified";
-    let shadowed = COLUMNS.split(' ').filter(|column| extra.has_key(column));
+    // `implementations` may stay, with the stages' own notes.
+    let has_own_place = field_names(|field| field.storage != Storage::Extra && field.name != "implementations");
+    let shadowed = has_own_place.filter(|name| extra.has_key(name));
     let mut faults: Vec<_> = shadowed.map(|column| format!("`extra_json` must not hold `{column}`")).collect();
     for (name, notes) in extra.get("implementations").and_then(Value::as_object).into_iter().flatten() {
         if row.stage(&name.escaped()).is_none() || notes.get("source").is_some() {

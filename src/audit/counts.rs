@@ -2,34 +2,31 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::case::Case;
-use super::derived::TaskFacts;
+use super::case::AuditedCase;
+use super::context::Context;
+use super::finding::Reason;
 use super::sources::Sources;
 use super::table::Item;
-use super::{Context, Reason};
+use super::task_facts::TaskFacts;
 use crate::dataset::{SourceRow, TableFile, names};
 use crate::record::Tier;
-use crate::text::counted;
 
-pub(super) fn check_rows(context: &Context, path: &str, rows: usize) {
-    let files = &context.manifest.files;
-    let entry = files.binary_search_by(|entry| entry.path.as_str().cmp(path)).map(|index| &files[index]);
-    if let Some(entry) = entry.ok().filter(|entry| entry.rows != rows as u64) {
-        let message = format!("it has {}, but manifest.json says {}", counted(rows, "row"), entry.rows);
-        context.log.about_file(Reason::CountMismatch, path, message);
-    }
-}
-
-pub(super) fn check(context: &Context, cases: &[Case], checks: &[Item<()>], tasks: &[Item<TaskFacts>], of: &Sources) {
+pub(super) fn check(
+    context: &Context,
+    cases: &[AuditedCase],
+    checks: &[Item<()>],
+    tasks: &[Item<TaskFacts>],
+    of: &Sources,
+) {
     check_splits(context, cases, checks, tasks);
     check_records(context, cases, of);
     let paths = context.manifest.files.iter().map(|entry| entry.path.as_str());
     let rowless = paths.filter(|path| !path.ends_with(".jsonl") && TableFile::parse(path).is_none());
-    rowless.for_each(|path| check_rows(context, path, 0));
+    rowless.for_each(|path| context.check_rows(path, 0));
     context.log.checked("the manifest's counts, sources.jsonl and rejected.jsonl against the rows");
 }
 
-fn check_splits(context: &Context, cases: &[Case], checks: &[Item<()>], tasks: &[Item<TaskFacts>]) {
+fn check_splits(context: &Context, cases: &[AuditedCase], checks: &[Item<()>], tasks: &[Item<TaskFacts>]) {
     let manifest = context.manifest;
     if manifest.splits.iter().map(|split| &split.name).ne(manifest.options.splits.iter().map(|split| &split.name)) {
         context.log.about_file(Reason::CountMismatch, names::MANIFEST, "`splits` does not name the options' splits");
@@ -49,7 +46,7 @@ fn check_splits(context: &Context, cases: &[Case], checks: &[Item<()>], tasks: &
     }
 }
 
-fn check_records(context: &Context, cases: &[Case], sources: &Sources) {
+fn check_records(context: &Context, cases: &[AuditedCase], sources: &Sources) {
     let (counts, options) = (context.manifest.counts, &context.manifest.options);
     let wrong = |message: &str| context.log.about_file(Reason::CountMismatch, names::MANIFEST, message);
     let sum = |counts: &[usize]| counts.iter().map(|&count| count as u128).sum::<u128>();

@@ -4,40 +4,13 @@ use std::collections::{BTreeMap, HashMap};
 
 use anyhow::Result;
 
-use super::case::Case;
+use super::case::AuditedCase;
+use super::context::Context;
+use super::finding::{Log, Reason};
 use super::table::{self, Item};
-use super::{Context, Log, Reason};
-use crate::dataset::{Draft, TaskRow, content_sha256};
-use crate::digest::Digest;
+use super::task_facts::{ExpectedTask, PARTS, TaskFacts, parts};
+use crate::dataset::{TaskRow, content_sha256};
 use crate::text::counted;
-
-const PARTS: [&str; 3] = ["input", "target", "metadata"];
-
-/// The task of one case, before variants are merged.
-pub(super) struct ExpectedTask {
-    key: Digest,
-    parts: [Digest; 3],
-}
-
-pub(super) struct TaskFacts {
-    /// As recomputed.
-    pub content_sha256: String,
-    parts: [Digest; 3],
-    case_ids: Vec<String>,
-}
-
-impl ExpectedTask {
-    pub fn of(draft: Draft) -> Self {
-        Self { key: draft.key, parts: parts(&draft.row) }
-    }
-}
-
-/// In the order of [`PARTS`], without the cases' ids.
-fn parts(task: &TaskRow) -> [Digest; 3] {
-    let about = &task.metadata;
-    let metadata = Digest::of_parts([&about.evaluation_group, &about.category, &about.entry_point]);
-    [Digest::of(&task.input), Digest::of(&task.target), metadata]
-}
 
 pub(super) fn read_tasks(context: &Context) -> Result<Option<Vec<Item<TaskFacts>>>> {
     table::read(context, |task: TaskRow, path| {
@@ -49,7 +22,7 @@ pub(super) fn read_tasks(context: &Context) -> Result<Option<Vec<Item<TaskFacts>
     })
 }
 
-pub(super) fn check(cases: &[Case], checks: &[Item<()>], tasks: &[Item<TaskFacts>], log: &Log) {
+pub(super) fn check(cases: &[AuditedCase], checks: &[Item<()>], tasks: &[Item<TaskFacts>], log: &Log) {
     check_checks(cases, checks, log);
     check_tasks(cases, tasks, log);
     let check_rows = checks.iter().map(|item| item.rows).sum();
@@ -58,7 +31,7 @@ pub(super) fn check(cases: &[Case], checks: &[Item<()>], tasks: &[Item<TaskFacts
     log.checked(format!("{checks} and {tasks} against {cases}, and the dataset digest"));
 }
 
-fn check_checks(cases: &[Case], checks: &[Item<()>], log: &Log) {
+fn check_checks(cases: &[AuditedCase], checks: &[Item<()>], log: &Log) {
     let reporting = cases.iter().filter(|case| case.facts.checks.0 > 0);
     let mut expected: HashMap<_, _> = reporting.map(|case| (&case.id, case)).collect();
     for item in checks {
@@ -75,8 +48,8 @@ fn check_checks(cases: &[Case], checks: &[Item<()>], log: &Log) {
     }
 }
 
-fn check_tasks(cases: &[Case], tasks: &[Item<TaskFacts>], log: &Log) {
-    let mut variants: HashMap<_, BTreeMap<&String, (&Case, &ExpectedTask)>> = HashMap::new();
+fn check_tasks(cases: &[AuditedCase], tasks: &[Item<TaskFacts>], log: &Log) {
+    let mut variants: HashMap<_, BTreeMap<&String, (&AuditedCase, &ExpectedTask)>> = HashMap::new();
     for (case, task) in cases.iter().filter_map(|case| Some((case, case.facts.task.as_ref()?))) {
         variants.entry((&case.split, task.key)).or_default().insert(&case.id, (case, task));
     }

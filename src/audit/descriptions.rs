@@ -2,7 +2,8 @@
 
 use anyhow::Result;
 
-use super::{Context, Reason};
+use super::context::Context;
+use super::finding::Reason;
 use crate::dataset::{Manifest, Summary, card, croissant, names};
 
 /// A file's name, how we write it, and whether a text of any wording loads the right files.

@@ -85,6 +85,8 @@ struct Key {
     split_group: String,
     /// Of its fields as they are, whatever `content_sha256` says.
     digest: Digest,
+    /// Of the tests that grade answers to its task.
+    tests: Digest,
     /// Each one's kind, its linked form and its spelling.
     labels: Vec<(&'static str, String, String)>,
 }
@@ -103,7 +105,7 @@ pub fn diff(old: &Path, new: &Path, progress: &dyn Progress) -> Result<Diff> {
         added: only_in(&after, &before),
         removed: only_in(&before, &after),
         moved_groups: moved_groups(&before, &after),
-        tasks: task_changes(&old, &new)?,
+        tasks: task_changes([(&old, &before), (&new, &after)])?,
         ..Diff::default()
     };
     let mut edited = BTreeSet::new();
@@ -129,6 +131,7 @@ fn keys(dataset: &Dataset, progress: &dyn Progress) -> Result<BTreeMap<String, K
         let row = row?;
         progress.advance(1);
         let digest = Digest::of(crate::dataset::content_sha256(&row));
+        let tests = row.case().tests_digest();
         let labels = [
             ("evaluation_group", LabelKind::EvaluationGroup, row.evaluation_group),
             ("family", LabelKind::Family, row.family),
@@ -137,7 +140,7 @@ fn keys(dataset: &Dataset, progress: &dyn Progress) -> Result<BTreeMap<String, K
             let links = Links::of_labels(&[(field, name.as_str().into())].into());
             Some((field, links.label(kind)?.to_owned(), name))
         });
-        Ok((row.id, Key { split: row.split, split_group: row.split_group, digest, labels: labels.collect() }))
+        Ok((row.id, Key { split: row.split, split_group: row.split_group, digest, tests, labels: labels.collect() }))
     })?;
     let mut by_id = BTreeMap::new();
     for (id, key) in keys {
@@ -185,9 +188,13 @@ fn moved_groups(before: &BTreeMap<String, Key>, after: &BTreeMap<String, Key>) -
     moved.into_values().collect()
 }
 
-fn task_changes(old: &Dataset, new: &Dataset) -> Result<TaskChanges> {
-    let hashes = |dataset: &Dataset| {
-        let hashed = |row: TaskRow| (row.id.clone(), crate::dataset::content_sha256(&row));
+/// A task has changed if its row has, or the tests by which it is graded.
+fn task_changes([old, new]: [(&Dataset, &BTreeMap<String, Key>); 2]) -> Result<TaskChanges> {
+    let hashes = |(dataset, cases): (&Dataset, &BTreeMap<String, Key>)| {
+        let hashed = |row: TaskRow| {
+            let tests = cases.get(&row.id).map(|case| case.tests);
+            (row.id.clone(), (crate::dataset::content_sha256(&row), tests))
+        };
         dataset.rows(Table::Tasks).map(|row| row.map(hashed)).collect::<Result<BTreeMap<_, _>>>()
     };
     let (before, after) = (hashes(old)?, hashes(new)?);

@@ -6,7 +6,6 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::Audit;
 use crate::text::excerpt;
 
 /// More findings of one reason add nothing but their number.
@@ -91,6 +90,22 @@ pub struct Finding {
     /// Of the case or task; `""` for a finding about a whole file.
     pub id: String,
     pub message: String,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Audit {
+    /// By reason, then path, then id. Only the first hundred of each reason are kept.
+    pub findings: Vec<Finding>,
+    /// How many findings there are, those left out included.
+    pub total_findings: usize,
+    /// What was examined, whether or not it held.
+    pub checked: Vec<String>,
+    /// What this audit says nothing about.
+    pub unchecked: Vec<String>,
+    /// As recomputed from the rows; `None` if they could not all be read.
+    pub dataset_sha256: Option<String>,
+    /// The digest of `SHA256SUMS`.
+    pub sums_sha256: Option<String>,
 }
 
 /// Takes findings from many threads, and keeps the same ones whatever their order of arrival.

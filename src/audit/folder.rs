@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use fs_err::File;
 
-use super::{Log, Reason};
+use super::finding::{Log, Reason};
 use crate::dataset::{Format, Manifest, Table, TableFile, names};
 use crate::digest::Digest;
 use crate::error::hinted;

@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::case::Case;
-use super::{Context, Log, Reason};
+use super::case::AuditedCase;
+use super::context::Context;
+use super::finding::{Log, Reason};
 use crate::record::Links;
 use crate::split::{Graph, Similarity};
 use crate::text::counted;
@@ -14,7 +15,7 @@ const USUAL_SIMILARITY: f64 = 0.7;
 /// Each takes a chain of links, and one group can hold most of a dataset.
 const MOST_LEAKS_PER_GROUP: usize = 10;
 
-pub(super) fn check(context: &Context, cases: &[Case]) {
+pub(super) fn check(context: &Context, cases: &[AuditedCase]) {
     let Context { manifest, log, .. } = *context;
     let links = || cases.iter().map(|case| &case.facts.links).collect::<Vec<_>>();
     let similarity = manifest.options.similarity;
@@ -43,7 +44,12 @@ pub(super) fn check(context: &Context, cases: &[Case]) {
 }
 
 /// `links` are by case. Returns the groups.
-pub(super) fn find_leaks(cases: &[Case], links: Vec<&Links>, similarity: Similarity, log: &Log) -> Vec<Vec<usize>> {
+pub(super) fn find_leaks(
+    cases: &[AuditedCase],
+    links: Vec<&Links>,
+    similarity: Similarity,
+    log: &Log,
+) -> Vec<Vec<usize>> {
     let graph = Graph::new(links, similarity);
     let groups = graph.groups();
     for group in &groups {
@@ -64,7 +70,7 @@ pub(super) fn find_leaks(cases: &[Case], links: Vec<&Links>, similarity: Similar
 }
 
 /// Unless all is shown, one `split_group` may hold several of the rows' groups, joined by what the rows lack.
-fn check_names(cases: &[Case], groups: &[Vec<usize>], is_all_shown: bool, log: &Log) {
+fn check_names(cases: &[AuditedCase], groups: &[Vec<usize>], is_all_shown: bool, log: &Log) {
     let by_id: HashMap<_, _> = cases.iter().map(|case| (&case.id, case)).collect();
     for group in groups {
         let members = || group.iter().map(|&index| &cases[index]);

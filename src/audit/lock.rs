@@ -2,14 +2,16 @@
 
 use anyhow::Result;
 
-use super::case::Case;
+use super::case::AuditedCase;
+use super::context::Context;
+use super::finding::Reason;
+use super::manifest;
 use super::sources::Sources;
-use super::{Context, Reason, manifest};
 use crate::dataset::names;
 use crate::record::Tier;
 use crate::split::{Lock, PinKind};
 
-pub(super) fn check(context: &Context, cases: &[Case], sources: &Sources) -> Result<()> {
+pub(super) fn check(context: &Context, cases: &[AuditedCase], sources: &Sources) -> Result<()> {
     let Context { manifest, log, .. } = *context;
     let Some(text) = context.folder.text(names::LOCK, log)? else { return Ok(()) };
     let damaged = |cause: &String| log.about_file(Reason::DamagedFile, names::LOCK, cause);
@@ -37,7 +39,7 @@ pub(super) fn check(context: &Context, cases: &[Case], sources: &Sources) -> Res
 }
 
 /// A derived variant is pinned with its original's links, and a reduced row with links that it does not show.
-fn fault(lock: &Lock, case: &Case, is_derived: bool) -> Option<String> {
+fn fault(lock: &Lock, case: &AuditedCase, is_derived: bool) -> Option<String> {
     let links = &case.facts.links;
     let labels = links.labels.iter().map(|label| (PinKind::of_label(label.kind), label.key.to_string()));
     let code = links.code.iter().map(|code| (PinKind::Code, format!("{:016x}", code.fingerprint.exact.prefix())));

@@ -4,8 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
-use super::{Folder, Log, Reason, Rules};
-use crate::dataset::{FORMAT_VERSION, Format, Manifest, PROMPT_VERSION, TableFile, names};
+use super::finding::{Log, Reason};
+use super::folder::Folder;
+use super::rules::Rules;
+use crate::case::PROMPT_VERSION;
+use crate::dataset::{FORMAT_VERSION, Format, Manifest, TableFile, names};
 use crate::error::hinted;
 use crate::pyjson;
 use crate::split::{self, LINK_RULES_VERSION, Similarity, Weights};

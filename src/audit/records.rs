@@ -5,17 +5,21 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::case::Case;
+use super::case::AuditedCase;
+use super::context::Context;
 use super::fields::Fields;
+use super::finding::Reason;
 use super::sources::Sources;
-use super::{Context, Reason, groups, rejections};
+use super::{groups, rejections};
+use crate::case::{Observation, Report};
 use crate::dataset::{CaseRow, Dataset, SourceRow, StageRow, names};
 use crate::digest::Digest;
 use crate::exec::Executor;
 use crate::ingest::{self, Archive, Entry, State};
 use crate::parallel;
 use crate::pyjson::Style;
-use crate::record::{Exposure, Observation, Record, Report, Tier};
+use crate::record::{Exposure, Record, Tier};
+use crate::released;
 use crate::text::{counted, some_of};
 
 struct Inputs<'a> {
@@ -38,15 +42,15 @@ pub(super) fn check(
     context: &Context,
     dataset: &Dataset,
     paths: &[PathBuf],
-    cases: &[Case],
+    cases: &[AuditedCase],
     sources: &Sources,
     executor: Option<&Executor>,
 ) -> Result<()> {
     let Context { manifest, log, progress, .. } = *context;
-    // Links matter only where the rows show fewer than the records, and ours only if the dataset's are the same.
-    let links = cases.iter().any(|case| case.facts.is_reduced)
-        && manifest.link_rules_version == crate::split::LINK_RULES_VERSION;
-    let options = ingest::Options { links, ..ingest::Options::default() };
+    // Links matter only where the rows show fewer than the records.
+    let links = cases.iter().any(|case| case.facts.is_reduced);
+    let released_links = links && manifest.link_rules_version == released::VERSION;
+    let options = ingest::ReadOptions { links, released_links, ..ingest::ReadOptions::default() };
     let archive = Archive::read(paths, options, &std::env::temp_dir(), progress)?;
     let inputs = Inputs::new(context, &archive);
     let paths: HashMap<_, _> = cases.iter().map(|case| (&case.id, &*case.path)).collect();
@@ -68,8 +72,9 @@ pub(super) fn check(
     inputs.check_omissions(&paths.into_keys().map(String::as_str).collect(), sources);
     rejections::check(context, &archive, sources, executor)?;
     if links {
-        let full_links = cases.iter().map(|case| {
-            ties.get(&case.id).filter(|_| case.facts.is_reduced).map_or(&case.facts.links, |tie| &tie.entry.links)
+        let full_links = cases.iter().map(|case| match ties.get(&case.id) {
+            Some(tie) if case.facts.is_reduced => tie.entry.released_links.as_deref().unwrap_or(&tie.entry.links),
+            _ => &case.facts.links,
         });
         groups::find_leaks(cases, full_links.collect(), manifest.options.similarity, log);
         log.checked("links through the member-only parts that the records hold");
@@ -138,7 +143,11 @@ impl<'a> Inputs<'a> {
         let Some(shown) = record.view(self.context.manifest.options.tier) else {
             return Ok(Some("is not public".into()));
         };
-        let fields = Fields::of(&expected_row(&shown, row)).differences(&Fields::of(row));
+        let mut expected = expected_row(&shown, row);
+        if self.context.manifest.prompt_version != released::VERSION {
+            expected.mark_if_bug_is_hidden(&record.case());
+        }
+        let fields = Fields::of(&expected).differences(&Fields::of(row));
         if !fields.is_empty() {
             return Ok(Some(format!("differs in {}", some_of(&fields, 8))));
         }

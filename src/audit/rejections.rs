@@ -4,8 +4,9 @@ use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 
+use super::context::Context;
+use super::finding::Reason;
 use super::sources::Sources;
-use super::{Context, Reason};
 use crate::dataset::names;
 use crate::exec::Executor;
 use crate::ingest::{Archive, Entry};
@@ -30,8 +31,13 @@ pub(super) fn check(
             return Ok(None);
         }
         match reason {
-            Rejection::FixedFails | Rejection::UnexpectedPass | Rejection::NoReport | Rejection::WrongFailure => {
-                executor.map(|executor| Ok(verify::verify(archive.record(entry)?, executor)?.is_err())).transpose()
+            Rejection::FixedFails
+            | Rejection::UnexpectedPass
+            | Rejection::NoReport
+            | Rejection::WrongFailure
+            | Rejection::TestsDiffer
+            | Rejection::NotPython => {
+                executor.map(|executor| Ok(verify::verify(&archive.record(entry)?, executor)?.is_err())).transpose()
             }
             // These depend on chance, on the machine, on the lock or on records that we may not have.
             Rejection::Flaky

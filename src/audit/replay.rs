@@ -4,13 +4,14 @@ use std::collections::{BTreeSet, HashMap};
 
 use anyhow::Result;
 
-use super::case::Case;
+use super::case::AuditedCase;
+use super::context::Context;
+use super::finding::Reason;
 use super::sources::Sources;
-use super::{Context, Reason};
+use crate::case::Outcome;
 use crate::dataset::{Dataset, StageRow};
 use crate::exec::{Executor, HashSeed, Run};
 use crate::parallel;
-use crate::record::Outcome;
 use crate::text::{counted, some_of};
 use crate::verify::{StageRun, label_fault};
 
@@ -18,7 +19,7 @@ pub(super) fn check(
     context: &Context,
     dataset: &Dataset,
     executor: &Executor,
-    cases: &[Case],
+    cases: &[AuditedCase],
     sources: &Sources,
 ) -> Result<()> {
     let log = context.log;

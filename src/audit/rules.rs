@@ -1,26 +1,33 @@
 //! The link rules and prompts of every version, so that a dataset is judged by those that made it.
 
-use anyhow::Result;
-
-use crate::dataset::{CaseRow, Draft, PROMPT_VERSION};
+use crate::case::{CaseText, PROMPT_VERSION, Task, whole_programs};
 use crate::pyjson::Object;
 use crate::record::Links;
+use crate::released;
 use crate::split::LINK_RULES_VERSION;
 
-const _: () = assert!(LINK_RULES_VERSION == 1 && PROMPT_VERSION == 1, "add the new version below, and keep the old");
+const _: () =
+    assert!(LINK_RULES_VERSION == 2 && PROMPT_VERSION == 2, "keep the old rules in `released`, and name them below");
 
 #[derive(Clone, Copy)]
 pub(super) struct Rules {
     pub links: fn(&Object) -> Links,
-    pub draft: fn(&CaseRow) -> Result<Option<Draft>>,
+    pub task: fn(CaseText) -> Option<Task>,
 }
 
 impl Rules {
     /// `None` if either version is unknown.
     pub fn of(link_rules_version: u32, prompt_version: u32) -> Option<Self> {
-        match (link_rules_version, prompt_version) {
-            (1, 1) => Some(Self { links: Links::of, draft: Draft::of }),
-            _ => None,
-        }
+        let links = match link_rules_version {
+            released::VERSION => released::links,
+            LINK_RULES_VERSION => Links::of,
+            _ => return None,
+        };
+        let task: fn(CaseText) -> Option<Task> = match prompt_version {
+            released::VERSION => |text| released::task(&text),
+            PROMPT_VERSION => |text| Task::of(&whole_programs(text)).ok(),
+            _ => return None,
+        };
+        Some(Self { links, task })
     }
 }

@@ -6,11 +6,13 @@ use anyhow::Result;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::case::Case;
-use super::{Context, Reason, counts, table};
+use super::case::AuditedCase;
+use super::context::Context;
+use super::finding::Reason;
+use super::table;
+use crate::case::FIXED;
 use crate::dataset::{FixedStatus, RejectedRow, SourceRow, names};
 use crate::digest::Digest;
-use crate::record::FIXED;
 
 /// Each file is `None` unless all of it could be read.
 pub(super) struct Sources {
@@ -40,10 +42,10 @@ fn lines<Row: Serialize + DeserializeOwned>(context: &Context, name: &str) -> Re
         let row = line.and_then(|line| table::parse_line(&line)).map(|(row, _)| row);
         row.map_err(|error| context.log.about_file(Reason::DamagedFile, name, format!("row {number}: {error:#}"))).ok()
     });
-    Ok(parsed.collect::<Option<Vec<_>>>().inspect(|rows| counts::check_rows(context, name, rows.len())))
+    Ok(parsed.collect::<Option<Vec<_>>>().inspect(|rows| context.check_rows(name, rows.len())))
 }
 
-pub(super) fn check(context: &Context, cases: &[Case], sources: &Sources) {
+pub(super) fn check(context: &Context, cases: &[AuditedCase], sources: &Sources) {
     let Some(rows) = &sources.rows else { return };
     let report = |id: &str, message: &str| context.log.about_case(Reason::SourcesMismatch, names::SOURCES, id, message);
     let cases: HashMap<_, _> = cases.iter().map(|case| (&case.id, case)).collect();
@@ -56,7 +58,7 @@ pub(super) fn check(context: &Context, cases: &[Case], sources: &Sources) {
     }
 }
 
-fn faults(case: &Case, source: &SourceRow, sources: &Sources) -> impl Iterator<Item = &'static str> {
+fn faults(case: &AuditedCase, source: &SourceRow, sources: &Sources) -> impl Iterator<Item = &'static str> {
     let facts = &case.facts;
     let verified = source.stages_verified.iter().map(String::as_str);
     let explained = verified.filter(|stage| !facts.is_reduced || facts.stages.iter().any(|shown| **shown == **stage));

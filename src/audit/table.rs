@@ -10,7 +10,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{Context, Log, Reason};
+use super::context::Context;
+use super::finding::{Log, Reason};
 use crate::dataset::{CaseRow, CheckRow, Format, Table, TableFile, TaskRow, read_parquet, schema_difference};
 use crate::digest::Digest;
 use crate::parallel;
@@ -230,7 +231,7 @@ fn scan<Raw: Send, R: Row, Facts: Send>(
     if items.is_empty() {
         log.about_file(Reason::DamagedFile, &path, "it has no rows, and an empty split has no file");
     }
-    super::counts::check_rows(context, &path, rows_of(&items));
+    context.check_rows(&path, rows_of(&items));
     Ok(Some(items))
 }
 

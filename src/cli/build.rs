@@ -8,7 +8,8 @@ use serde_json::json;
 
 use super::{Status, Terminal, flags, tally};
 use crate::dataset::Manifest;
-use crate::pipeline::build::{Built, Denial, Options, build};
+use crate::pipeline::build::{Built, build};
+use crate::pipeline::{BuildSettings, Denial};
 use crate::progress::Progress;
 use crate::record::Tier;
 use crate::split::{self, Weights};
@@ -91,7 +92,7 @@ fn size(text: &str) -> Result<u64, &'static str> {
 }
 
 pub fn run(args: Args, terminal: &Arc<Terminal>) -> Result<Status> {
-    let options = Options {
+    let options = BuildSettings {
         paths: args.records.paths,
         out: args.out,
         split: split::Options {
@@ -135,6 +136,7 @@ pub fn run(args: Args, terminal: &Arc<Terminal>) -> Result<Status> {
     let manifest = result.as_ref().ok();
     json["dataset_sha256"] = json!(manifest.map(|manifest| &manifest.dataset_sha256));
     json["splits"] = json!(manifest.map_or(&[][..], |manifest| &manifest.splits));
+    json["without_task"] = json!(tally.without_task);
     json["joined_beyond_labels"] = json!(joined_beyond_labels);
     terminal.json(&json)?;
     Ok(Status::finding_if(result.is_err()))

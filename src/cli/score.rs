@@ -10,7 +10,7 @@ use crate::error::hinted;
 use crate::files;
 use crate::output;
 use crate::progress::Progress;
-use crate::score::{Job, Scores, Summary};
+use crate::score::{Scores, Scoring, Summary};
 use crate::text::{counted, some_of};
 
 const SHOWN: usize = 10;
@@ -38,10 +38,13 @@ pub struct Args {
 
 pub fn run(mut args: Args, terminal: &Arc<Terminal>) -> Result<Status> {
     let ks: Vec<_> = args.k.iter().map(|&k| k as usize).collect();
-    let job = Job::read(&args.dataset, &args.predictions, &ks)?;
-    args.execution.default_to_limits_of(job.build_options())?;
-    let score =
-        || args.execution.run(terminal, |executor| job.score(executor, args.execution.is_sandboxed(), &**terminal));
+    let scoring = Scoring::read(&args.dataset, &args.predictions, &ks)?;
+    args.execution.default_to_limits_of(scoring.build_options())?;
+    let score = || {
+        args.execution.run(terminal, |executor| {
+            scoring.score(executor, args.execution.is_sandboxed(), args.execution.limits(), &**terminal)
+        })
+    };
     let summary = match &args.out {
         None => score()?.0.1,
         Some(out) => {

@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use super::lexer::{Kind, Token};
-use super::{Outline, Role, Statement};
+use super::module::Module;
+use super::token::{Token, TokenKind};
 
-const SELECTOR: &str = "N";
+pub const SELECTOR: &str = "N";
 
 #[derive(Clone, Debug)]
 pub struct FixtureSets {
@@ -15,6 +15,8 @@ pub struct FixtureSets {
     pub numbers: Vec<u32>,
     /// The bytes of that value in the source.
     pub number: Range<usize>,
+    /// The index of the statement `N = 1`.
+    pub selector: usize,
 }
 
 impl FixtureSets {
@@ -25,46 +27,42 @@ impl FixtureSets {
 
     /// Looks for a top-level literal that top-level code or a harness function reads as `sets[N - 1]` or `sets[N]`.
     /// Also returns the index of the statement that holds it.
-    pub(super) fn find(outline: &Outline, entry_point: &str) -> Option<(Self, usize)> {
-        let (_, number) = selector(outline)?;
-        let selected = number.text.parse().ok()?;
-        let users = outline.statements.iter().enumerate().rev().filter(|(_, statement)| {
-            statement.names.reads.contains(SELECTOR) && statement.defines != Some(entry_point)
-        });
-        for (user, statement) in users {
-            let tokens = outline.tokens(statement);
+    pub fn find(module: &Module, entry_point: &str) -> Option<(Self, usize)> {
+        let mut sets = Self::unnumbered(module)?;
+        for user in module.indices().rev() {
+            let statement = &module.statements[user];
+            if !statement.names.reads.contains(SELECTOR) || statement.defines == Some(entry_point) {
+                continue;
+            }
+            let tokens = module.tokens(user);
             for (open, from_one, modulus) in (1..tokens.len()).filter_map(|open| subscript(tokens, open)) {
                 let found = match tokens[open - 1].kind {
-                    Kind::Close => Some((user, enclosed(&tokens[..open]))),
-                    _ => assigned_literal(outline, tokens[open - 1].text),
+                    TokenKind::Close => Some((user, enclosed(&tokens[..open]))),
+                    _ => assigned_literal(module, tokens[open - 1].text),
                 };
                 let Some((holder, literal)) = found else { continue };
-                let fits =
-                    |numbers: &Vec<u32>| numbers.contains(&selected) && modulus.is_none_or(|it| it == numbers.len());
-                if let Some(numbers) = numbers(literal, from_one).filter(fits) {
-                    return Some((Self { selected, numbers, number: number.start..number.end() }, holder));
+                let Some(numbers) = numbers(literal, from_one) else { continue };
+                if numbers.contains(&sets.selected) && modulus.is_none_or(|modulus| modulus == numbers.len()) {
+                    sets.numbers = numbers;
+                    return Some((sets, holder));
                 }
             }
         }
         None
     }
 
-    /// The line `N = 1`, if only the harness reads it.
-    pub(super) fn unnumbered(outline: &Outline) -> Option<Self> {
-        let (line, number) = selector(outline)?;
-        let is_read = outline.statements.iter().any(|statement| statement.names.reads.contains(SELECTOR));
-        let sets =
-            Self { selected: number.text.parse().ok()?, numbers: Vec::new(), number: number.start..number.end() };
-        (is_read && line.role == Role::Other).then_some(sets)
+    /// The line `N = 1`, if anything reads it.
+    pub fn unnumbered(module: &Module) -> Option<Self> {
+        let (selector, number) = module.indices().find_map(|index| match module.tokens(index) {
+            [name, .., equals, number] if name.text == SELECTOR && equals.text == "=" => Some((index, *number)),
+            _ => None,
+        })?;
+        if !module.statements.iter().any(|statement| statement.names.reads.contains(SELECTOR)) {
+            return None;
+        }
+        let selected = number.text.parse().ok()?;
+        Some(Self { selected, numbers: Vec::new(), number: number.start..number.end(), selector })
     }
-}
-
-/// The line `N = 1`, and its number.
-fn selector<'o, 'a>(outline: &'o Outline<'a>) -> Option<(&'o Statement<'a>, Token<'a>)> {
-    outline.statements.iter().find_map(|statement| match outline.tokens(statement) {
-        [name, .., equals, number] if name.text == SELECTOR && equals.text == "=" => Some((statement, *number)),
-        _ => None,
-    })
 }
 
 /// If `tokens[open]` begins a subscript by `N`: its place, whether it counts from one, and any number that it wraps at.
@@ -85,23 +83,27 @@ fn subscript(tokens: &[Token], open: usize) -> Option<(usize, bool, Option<usize
 }
 
 /// The bracketed literal that ends the top-level assignment to `name`, and that statement's index.
-fn assigned_literal<'o, 'a>(outline: &'o Outline<'a>, name: &str) -> Option<(usize, &'o [Token<'a>])> {
-    let index = outline.statements.iter().rposition(|statement| statement.names.binds.contains(name))?;
-    let tokens = outline.tokens(&outline.statements[index]);
+fn assigned_literal<'m, 'a>(module: &'m Module<'a>, name: &str) -> Option<(usize, &'m [Token<'a>])> {
+    let index = module.statements.iter().rposition(|statement| statement.names.binds.contains(name))?;
+    let tokens = module.tokens(index);
     let literal = enclosed(tokens);
     let before = tokens[..tokens.len() - literal.len()].last()?;
-    let grows = |statement: &Statement| {
-        let is_growth =
-            |it: &[Token]| it[0].text == name && matches!(it[2].text, "append" | "extend" | "insert" | "update");
-        statement.names.changes.contains(name) && outline.tokens(statement).windows(3).any(is_growth)
+    let is_growth =
+        |it: &[Token]| it[0].text == name && matches!(it[2].text, "append" | "extend" | "insert" | "update");
+    let grows = |other: usize| {
+        module.statements[other].names.changes.contains(name) && module.tokens(other).windows(3).any(is_growth)
     };
-    (tokens[0].text == name && before.text == "=" && !outline.statements.iter().any(grows)).then_some((index, literal))
+    if tokens[0].text != name || before.text != "=" || module.indices().any(grows) {
+        return None;
+    }
+    Some((index, literal))
 }
 
 /// The last bracketed group of `tokens`, brackets included; empty if they end otherwise.
 fn enclosed<'t, 'a>(tokens: &'t [Token<'a>]) -> &'t [Token<'a>] {
-    let close = tokens.last().filter(|last| last.kind == Kind::Close);
-    let open = close.and_then(|close| tokens.iter().rposition(|it| it.kind == Kind::Open && it.depth == close.depth));
+    let close = tokens.last().filter(|last| last.kind == TokenKind::Close);
+    let open =
+        close.and_then(|close| tokens.iter().rposition(|it| it.kind == TokenKind::Open && it.depth == close.depth));
     &tokens[open.unwrap_or(tokens.len())..]
 }
 

@@ -2,150 +2,279 @@
 
 use std::ops::Range;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
-    Name,
-    Number,
-    /// With its prefix and quotes. An f-string is one token.
-    String,
-    Operator,
-    Open,
-    Close,
-}
+use super::strings::{self, Prefix, is_name_byte, plain_end, quote_at, starts_statement};
+use super::token::{Lexed, Line, Token, TokenKind, is_prose, is_variable, text_at};
 
+/// How source is read. There is one other than [`Syntax::CURRENT`], by which released datasets are audited.
 #[derive(Clone, Copy, Debug)]
-pub struct Token<'a> {
-    pub kind: Kind,
-    /// How many brackets enclose it. A bracket does not enclose itself.
-    pub depth: u16,
-    /// Its byte offset in the source.
-    pub start: usize,
-    pub text: &'a str,
+pub struct Syntax {
+    /// Where the string whose quote is at an offset ends.
+    pub string_end: fn(&[u8], usize, Prefix) -> usize,
+    /// The variables that the fields of a string read.
+    pub names_in_string: for<'a> fn(&Token<'a>) -> Vec<&'a str>,
+    /// Whether to look back for the place where an unclosed bracket or docstring was meant to end.
+    pub recovers: bool,
 }
 
-impl<'a> Token<'a> {
-    pub fn end(&self) -> usize {
-        self.start + self.text.len()
+impl Syntax {
+    pub const CURRENT: Self = Self { string_end: strings::string_end, names_in_string, recovers: true };
+
+    pub fn lex(self, source: &str) -> Lexed<'_> {
+        let mut lexed = Lexed::default();
+        self.lex_section(source, 0..source.len(), false, &mut lexed);
+        lexed
     }
 
-    /// A name that is not a keyword.
-    pub fn is_identifier(&self) -> bool {
-        self.kind == Kind::Name && !is_keyword(self.text)
+    /// Adds the tokens of one section of `source`. Nothing that is unclosed in it reaches beyond it.
+    ///
+    /// With `folds_data`, an item of a top-level literal that is plain data in brackets is one token, of the kind
+    /// `Number`. Fixtures are most of a source, and mostly need only to be counted.
+    pub(super) fn lex_section<'a>(
+        self,
+        source: &'a str,
+        section: Range<usize>,
+        folds_data: bool,
+        lexed: &mut Lexed<'a>,
+    ) {
+        let (token_count, line_count) = (lexed.tokens.len(), lexed.lines.len());
+        let source = &source[..section.end];
+        lexed.tokens.reserve(section.len() / 8);
+        Lexer::new(self, source, section.start, folds_data, None, lexed).run();
+        if self.recovers
+            && let Some(unclosed) = unclosed_docstring(source, &lexed.tokens[token_count..])
+        {
+            lexed.tokens.truncate(token_count);
+            lexed.lines.truncate(line_count);
+            Lexer::new(self, source, section.start, folds_data, Some(unclosed), lexed).run();
+        }
     }
-
-    /// For a string: its prefix, and what stands between its quotes.
-    pub fn string_parts(&self) -> (&'a str, &'a str) {
-        let (prefix, quoted) = self.text.split_at(self.text.find(['"', '\'']).unwrap_or(0));
-        let quote = ["\"\"\"", "'''", "\"", "'"].into_iter().find(|quote| quoted.starts_with(quote)).unwrap_or("");
-        let inner = &quoted[quote.len()..];
-        (prefix, inner.strip_suffix(quote).unwrap_or(inner))
-    }
-}
-
-/// A logical line: what Python reads as one line, across brackets and backslashes.
-#[derive(Clone, Debug)]
-pub struct Line {
-    /// The column of its first token, with tab stops of eight.
-    pub indent: usize,
-    /// Indices into [`Lexed::tokens`]; never empty.
-    pub tokens: Range<usize>,
-}
-
-/// Comments and blank lines leave no trace.
-#[derive(Debug, Default)]
-pub struct Lexed<'a> {
-    pub tokens: Vec<Token<'a>>,
-    pub lines: Vec<Line>,
-}
-
-impl<'a> Lexed<'a> {
-    pub fn of(&self, line: &Line) -> &[Token<'a>] {
-        &self.tokens[line.tokens.clone()]
-    }
-}
-
-#[rustfmt::skip]
-pub fn is_keyword(word: &str) -> bool {
-    matches!(
-        word,
-        "False" | "None" | "True" | "and" | "as" | "assert" | "async" | "await" | "break" | "class" | "continue"
-        | "def" | "del" | "elif" | "else" | "except" | "finally" | "for" | "from" | "global" | "if" | "import" | "in"
-        | "is" | "lambda" | "nonlocal" | "not" | "or" | "pass" | "raise" | "return" | "try" | "while" | "with" | "yield"
-    )
 }
 
 pub fn lex(source: &str) -> Lexed<'_> {
-    lex_with(source, false)
+    Syntax::CURRENT.lex(source)
 }
 
-/// As [`lex`], but an item of a top-level literal that is plain data in brackets is one token, of the kind `Number`.
-/// Fixtures are most of a source, and an outline needs only to count them.
-pub(super) fn lex_folding_data(source: &str) -> Lexed<'_> {
-    lex_with(source, true)
-}
-
-fn lex_with(source: &str, folds_data: bool) -> Lexed<'_> {
-    let bytes = source.as_bytes();
-    let mut lexed = Lexed { tokens: Vec::with_capacity(source.len() / 8), lines: Vec::new() };
-    let mut at = if source.starts_with('\u{feff}') { 3 } else { 0 };
-    let (mut depth, mut line_start, mut indent, mut open_line) = (0u16, at, 0, 0);
-    let end_line = |lexed: &mut Lexed, open_line: &mut usize, indent| {
-        if *open_line < lexed.tokens.len() {
-            lexed.lines.push(Line { indent, tokens: *open_line..lexed.tokens.len() });
-            *open_line = lexed.tokens.len();
+fn names_in_string<'a>(string: &Token<'a>) -> Vec<&'a str> {
+    let mut names = Vec::new();
+    for field in string.fields() {
+        let tokens = lex(&string.text[field]).tokens;
+        let mut own_names = Vec::new();
+        let mut is_binding = false;
+        for (index, token) in tokens.iter().enumerate() {
+            let is_keyword_argument = token.depth > 0 && text_at(&tokens, index + 1) == "=";
+            match token.text {
+                "for" | "lambda" => is_binding = true,
+                "in" | ":" => is_binding = false,
+                _ if token.kind == TokenKind::String => names.extend(names_in_string(token)),
+                _ if !is_variable(&tokens, index) => {}
+                name if is_binding => own_names.push(name),
+                name if !is_keyword_argument => names.push(name),
+                _ => {}
+            }
         }
-    };
-    while let Some(&byte) = bytes.get(at) {
-        let (kind, end) = match byte {
-            b' ' | b'\t' | 0x0C => {
-                at += 1;
-                continue;
-            }
-            b'#' => {
-                at += memchr::memchr2(b'\n', b'\r', &bytes[at..]).unwrap_or(bytes.len() - at);
-                continue;
-            }
-            b'\\' if matches!(bytes.get(at + 1), Some(b'\n' | b'\r')) => {
-                at += if bytes[at + 1..].starts_with(b"\r\n") { 3 } else { 2 };
-                continue;
-            }
-            b'\n' | b'\r' => {
-                at += 1;
-                line_start = at;
-                if depth == 0 || cannot_continue_brackets(&bytes[at..]) {
-                    depth = 0;
-                    end_line(&mut lexed, &mut open_line, indent);
-                }
-                continue;
-            }
-            b'(' | b'[' | b'{' => {
-                let is_item = folds_data && depth == 1 && indent == 0 && starts_item(&lexed.tokens[open_line..]);
-                let data_end = is_item.then(|| data_end(bytes, at)).flatten();
-                data_end.map_or((Kind::Open, at + 1), |end| (Kind::Number, end))
-            }
-            b')' | b']' | b'}' => (Kind::Close, at + 1),
-            b',' => (Kind::Operator, at + 1),
-            b'"' | b'\'' => (Kind::String, string_end(bytes, at, false)),
-            b'0'..=b'9' => (Kind::Number, number_end(bytes, at)),
-            b'.' if bytes.get(at + 1).is_some_and(u8::is_ascii_digit) => (Kind::Number, number_end(bytes, at)),
-            _ if is_name_byte(byte) => name_or_string(bytes, at),
-            _ => (Kind::Operator, at + operator_length(&bytes[at..])),
-        };
-        if open_line == lexed.tokens.len() {
-            indent = column(&bytes[line_start..at]);
-        }
-        depth = depth.saturating_sub(u16::from(kind == Kind::Close));
-        lexed.tokens.push(Token { kind, depth, start: at, text: &source[at..end] });
-        depth = depth.saturating_add(u16::from(kind == Kind::Open));
-        at = end;
+        names.retain(|name| !own_names.contains(name));
     }
-    end_line(&mut lexed, &mut open_line, indent);
-    lexed
+    names
+}
+
+struct Lexer<'l, 'a> {
+    syntax: Syntax,
+    source: &'a str,
+    lexed: &'l mut Lexed<'a>,
+    folds_data: bool,
+    /// A string that lacks its closing quotes, with the end that we give it.
+    unclosed_string: Option<Range<usize>>,
+    at: usize,
+    depth: u16,
+    /// Where the physical line starts.
+    line_start: usize,
+    /// The index of the logical line's first token, and that token's column.
+    first_token: usize,
+    indent: usize,
+    /// Before this offset a bracket is known to be unclosed, and indentation says where lines end.
+    unclosed_bracket_until: usize,
+}
+
+impl<'l, 'a> Lexer<'l, 'a> {
+    fn new(
+        syntax: Syntax,
+        source: &'a str,
+        start: usize,
+        folds_data: bool,
+        unclosed_string: Option<Range<usize>>,
+        lexed: &'l mut Lexed<'a>,
+    ) -> Self {
+        let at = if source[start..].starts_with('\u{feff}') { start + 3 } else { start };
+        Self {
+            syntax,
+            source,
+            folds_data,
+            unclosed_string,
+            at,
+            depth: 0,
+            line_start: at,
+            first_token: lexed.tokens.len(),
+            indent: 0,
+            unclosed_bracket_until: 0,
+            lexed,
+        }
+    }
+
+    fn run(mut self) {
+        let bytes = self.source.as_bytes();
+        loop {
+            let at = self.at;
+            match bytes[at..] {
+                [] if self.depth > 0 && self.can_go_back() => self.go_back(),
+                [] => return self.end_line(),
+                [b' ' | b'\t' | 0x0C, ..] => self.at += 1,
+                [b'#', ..] => self.at += memchr::memchr2(b'\n', b'\r', &bytes[at..]).unwrap_or(bytes.len() - at),
+                [b'\\', b'\r', b'\n', ..] => self.at += 3,
+                [b'\\', b'\n' | b'\r', ..] => self.at += 2,
+                [b'\n' | b'\r', ..] => self.line_break(),
+                _ => self.token(),
+            }
+        }
+    }
+
+    fn line_break(&mut self) {
+        self.at += 1;
+        self.line_start = self.at;
+        let next = &self.source.as_bytes()[self.at..];
+        if self.depth == 0 || self.at <= self.unclosed_bracket_until && self.is_end_by_layout(next) {
+            self.end_line();
+        } else if starts_statement(next) {
+            if self.can_go_back() { self.go_back() } else { self.end_line() }
+        }
+    }
+
+    fn can_go_back(&self) -> bool {
+        self.syntax.recovers && self.at > self.unclosed_bracket_until
+    }
+
+    /// Reads the logical line again, now that it is known to leave a bracket open.
+    fn go_back(&mut self) {
+        self.unclosed_bracket_until = self.at;
+        self.at = self.lexed.tokens[self.first_token].start;
+        self.line_start = self.source[..self.at].trim_end_matches([' ', '\t', '\x0C']).len();
+        self.lexed.tokens.truncate(self.first_token);
+        self.depth = 0;
+    }
+
+    /// Whether the layout alone says that the logical line ends before the physical line `next`.
+    fn is_end_by_layout(&self, next: &[u8]) -> bool {
+        let line = &self.lexed.tokens[self.first_token..];
+        let is_header = matches!(line[0].text, "def" | "class" | "if" | "elif" | "for" | "while" | "with" | "async");
+        if is_header && line[line.len() - 1].text == ":" {
+            return true;
+        }
+        let margin = next.iter().take_while(|byte| matches!(byte, b' ' | b'\t')).count();
+        let can_start_line = next.get(margin).is_some_and(|byte| !b")]}#\r\n".contains(byte));
+        can_start_line && column(&next[..margin]) <= self.indent
+    }
+
+    fn end_line(&mut self) {
+        self.depth = 0;
+        if self.first_token < self.lexed.tokens.len() {
+            self.lexed.lines.push(Line { indent: self.indent, tokens: self.first_token..self.lexed.tokens.len() });
+            self.first_token = self.lexed.tokens.len();
+        }
+    }
+
+    fn token(&mut self) {
+        let (kind, end) = self.scan();
+        if self.first_token == self.lexed.tokens.len() {
+            self.indent = column(&self.source.as_bytes()[self.line_start..self.at]);
+        }
+        if kind == TokenKind::Close {
+            self.depth = self.depth.saturating_sub(1);
+        }
+        self.lexed.tokens.push(Token { kind, depth: self.depth, start: self.at, text: &self.source[self.at..end] });
+        if kind == TokenKind::Open {
+            self.depth = self.depth.saturating_add(1);
+        }
+        self.at = end;
+    }
+
+    /// The kind and the end of the next token.
+    fn scan(&self) -> (TokenKind, usize) {
+        let (bytes, at) = (self.source.as_bytes(), self.at);
+        if let Some(unclosed) = &self.unclosed_string
+            && unclosed.start == at
+        {
+            return (TokenKind::String, unclosed.end);
+        }
+        match bytes[at..] {
+            [b'(' | b'[' | b'{', ..] => {
+                let line = &self.lexed.tokens[self.first_token..];
+                let is_item = self.folds_data && self.depth == 1 && self.indent == 0 && starts_item(line);
+                if is_item && let Some(end) = data_end(bytes, at) {
+                    return (TokenKind::Number, end);
+                }
+                (TokenKind::Open, at + 1)
+            }
+            [b')' | b']' | b'}', ..] => (TokenKind::Close, at + 1),
+            [b'"' | b'\'', ..] => (TokenKind::String, (self.syntax.string_end)(bytes, at, Prefix::default())),
+            [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => (TokenKind::Number, number_end(bytes, at)),
+            [first, ..] if is_name_byte(first) => {
+                let end = at + bytes[at..].iter().take_while(|&&byte| is_name_byte(byte)).count();
+                if matches!(bytes.get(end), Some(b'"' | b'\''))
+                    && let Some(prefix) = Prefix::of(&bytes[at..end])
+                {
+                    return (TokenKind::String, (self.syntax.string_end)(bytes, end, prefix));
+                }
+                (TokenKind::Name, end)
+            }
+            _ => (TokenKind::Operator, at + operator_length(&bytes[at..])),
+        }
+    }
+}
+
+/// If triple quotes are left open at the end: the string that lost its closing quotes, up to where it should end.
+fn unclosed_docstring(source: &str, tokens: &[Token]) -> Option<Range<usize>> {
+    let quote_offset = |token: &Token| token.start + token.string_parts().0.len();
+    let is_triple =
+        |token: &&Token| token.kind == TokenKind::String && quote_at(source.as_bytes(), quote_offset(token)).len() == 3;
+    let last = tokens.last().filter(is_triple)?;
+    if last.end() < source.len() || plain_end(source.as_bytes(), quote_offset(last)).is_ok() {
+        return None;
+    }
+    // An earlier string may have been closed by the quotes that were meant to open the next docstring.
+    let ends_at_docstring = |token: &&Token| {
+        token.string_parts().1.trim_end().ends_with(':') || source[token.end()..].starts_with(char::is_alphabetic)
+    };
+    let unclosed = tokens.iter().filter(is_triple).find(ends_at_docstring).unwrap_or(last);
+    let mut end = quote_offset(unclosed) + 3;
+    let mut next_line = end;
+    for (number, line) in source[end..].split_inclusive('\n').enumerate() {
+        if number > 0 && looks_like_code(line) {
+            break;
+        }
+        if !line.trim().is_empty() {
+            end = next_line + line.trim_end().len();
+        }
+        next_line += line.len();
+        if line.trim_end().ends_with(['"', '\'']) && !line.contains(">>>") {
+            break;
+        }
+    }
+    Some(unclosed.start..end)
+}
+
+/// Tells a statement from a line of a docstring.
+fn looks_like_code(line: &str) -> bool {
+    let tokens = Syntax { recovers: false, ..Syntax::CURRENT }.lex(line).tokens;
+    let Some(first) = tokens.first().filter(|_| !is_prose(&tokens)) else { return false };
+    match first.text {
+        "def" | "class" | "import" | "from" | "return" | "raise" => true,
+        "if" | "for" | "while" | "try" | "with" => tokens.iter().any(|token| token.text == ":"),
+        _ => first.is_identifier() && tokens.iter().any(|token| token.depth == 0 && matches!(token.text, "=" | "+=")),
+    }
 }
 
 /// Whether `line` so far is `name = [` with any items, each followed by its comma or colon.
 fn starts_item(line: &[Token]) -> bool {
-    matches!(line, [_, equals, open, ..] if equals.text == "=" && open.kind == Kind::Open)
+    matches!(line, [_, equals, open, ..] if equals.text == "=" && open.kind == TokenKind::Open)
         && line.last().is_some_and(|last| line.len() == 3 || matches!(last.text, "," | ":"))
 }
 
@@ -161,23 +290,18 @@ fn data_end(bytes: &[u8], start: usize) -> Option<usize> {
                 let next = bytes[at + 1..].iter().find(|byte| !byte.is_ascii_whitespace())?;
                 return b",)]}".contains(next).then_some(at + 1);
             }
-            b'"' | b'\'' => at = string_end(bytes, at, false) - 1,
+            b'"' | b'\'' => at = plain_end(bytes, at).unwrap_or_else(|end| end) - 1,
             _ => {
                 let length = bytes[at..].iter().take_while(|&&byte| is_name_byte(byte)).count();
                 let is_exponent = matches!(bytes[at - 1..], [b'0'..=b'9', b'e', b'-' | b'+', b'0'..=b'9', ..]);
-                (is_exponent || matches!(&bytes[at..at + length], b"True" | b"False" | b"None")).then_some(())?;
+                if !is_exponent && !matches!(&bytes[at..at + length], b"True" | b"False" | b"None") {
+                    return None;
+                }
                 at += length - 1;
             }
         }
         at += 1;
     }
-}
-
-/// No valid code has these words inside brackets, so a line that starts with one shows an unclosed bracket.
-fn cannot_continue_brackets(line: &[u8]) -> bool {
-    let line = &line[line.iter().take_while(|byte| matches!(byte, b' ' | b'\t')).count()..];
-    let word = &line[..line.iter().take_while(|&&byte| is_name_byte(byte)).count()];
-    matches!(word, b"def" | b"class" | b"return" | b"import" | b"while" | b"raise" | b"assert" | b"try" | b"elif")
 }
 
 fn column(leading: &[u8]) -> usize {
@@ -186,20 +310,6 @@ fn column(leading: &[u8]) -> usize {
         0x0C => 0,
         _ => column + 1,
     })
-}
-
-fn is_name_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || byte == b'_' || !byte.is_ascii()
-}
-
-fn name_or_string(bytes: &[u8], start: usize) -> (Kind, usize) {
-    let end = start + bytes[start..].iter().take_while(|&&byte| is_name_byte(byte)).count();
-    let word = &bytes[start..end];
-    let is_prefix = word.len() <= 2 && word.iter().all(|byte| b"rbuftRBUFT".contains(byte));
-    if is_prefix && matches!(bytes.get(end), Some(b'"' | b'\'')) {
-        return (Kind::String, string_end(bytes, end, word.iter().any(|byte| b"ftFT".contains(byte))));
-    }
-    (Kind::Name, end)
 }
 
 fn number_end(bytes: &[u8], start: usize) -> usize {
@@ -219,33 +329,6 @@ fn number_end(bytes: &[u8], start: usize) -> usize {
         _ => {}
     }
     end + usize::from(matches!(bytes.get(end), Some(b'j' | b'J')))
-}
-
-/// From Python 3.12, a replacement field may hold the f-string's own quote.
-fn string_end(bytes: &[u8], start: usize, formatted: bool) -> usize {
-    let quote = &bytes[start..start + if bytes[start..].starts_with(&[bytes[start]; 3]) { 3 } else { 1 }];
-    let mut at = start + quote.len();
-    let mut first_quote = None;
-    let mut fields = 0usize;
-    while let Some(&byte) = bytes.get(at) {
-        match byte {
-            b'\\' if bytes[at + 1..].starts_with(b"\r\n") => at += 2,
-            b'\\' if !matches!(bytes.get(at + 1), Some(b'{' | b'}')) => at += 1,
-            b'\n' | b'\r' if quote.len() == 1 => break,
-            b'{' if formatted && fields == 0 && bytes.get(at + 1) == Some(&b'{') => at += 1,
-            b'{' if formatted => fields += 1,
-            b'}' => fields = fields.saturating_sub(1),
-            _ if bytes[at..].starts_with(quote) => {
-                if fields == 0 {
-                    return at + quote.len();
-                }
-                first_quote.get_or_insert(at + quote.len());
-            }
-            _ => {}
-        }
-        at += 1;
-    }
-    first_quote.unwrap_or(at.min(bytes.len()))
 }
 
 fn operator_length(rest: &[u8]) -> usize {

@@ -1,15 +1,32 @@
-//! Reads Python source without an interpreter: tokens, the code under test, fixture sets and fingerprints.
-//! Accepts any text, also code that does not parse. Knows no records.
+//! Reads Python source without an interpreter: tokens, statements, what they need, and fingerprints.
+//! Accepts any text, also code that does not parse. Knows no cases.
 //!
-//! What this module returns shapes prompts and links, which datasets record by version. A change in its results
-//! needs a new version of those rules, with the old one kept for audits.
+//! What this module returns shapes prompts and links, which datasets record by version. `released` builds the first
+//! release's rules from these parts, and the frozen datasets in `tests/fixtures` fail their audit if one changes.
 
+mod definition;
+mod edit;
+mod effects;
 mod fingerprint;
 mod fixtures;
-pub mod lexer;
+mod grouping;
+mod lexer;
+mod module;
 mod names;
-mod outline;
+mod needs;
+mod strings;
+mod token;
+mod words;
 
-pub use fingerprint::Fingerprint;
-pub use fixtures::FixtureSets;
-pub use outline::{DEFAULT_ENTRY_POINT, Outline, Role, Statement};
+pub use edit::{edited, indented};
+pub use effects::Effects;
+pub use fingerprint::{Fingerprint, NormalCode};
+pub use fixtures::{FixtureSets, SELECTOR};
+pub use grouping::{continues_statement, has_loose_return};
+pub use lexer::{Syntax, lex};
+pub use module::{Module, Statement, main_guard_length};
+pub use names::{assigns, defined_name, parameters, simple_statements};
+pub use needs::{Providers, Selection};
+pub use strings::{Prefix, quote_at};
+pub use token::{Lexed, Token, TokenKind, after_brackets, is_built_in, is_keyword, is_prose, is_variable, text_at};
+pub use words::{Essentials, digest as digest_of_words, shingles};

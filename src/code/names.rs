@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use super::lexer::{Kind, Lexed, Line, Token, lex};
+use super::lexer::Syntax;
+use super::token::{Lexed, Line, Token, TokenKind};
 
 /// Deeper definitions count as part of the one around them, which bounds our own recursion.
 const MAX_NESTING: usize = 32;
@@ -17,14 +18,14 @@ pub struct Names<'a> {
 
 impl<'a> Names<'a> {
     /// `lines` are those of one top-level statement.
-    pub fn of(lexed: &Lexed<'a>, lines: &[Line]) -> Self {
-        let (mut names, of_definitions) = Self::of_block(lexed, lines, 0);
+    pub fn of(lexed: &Lexed<'a>, lines: &[Line], syntax: Syntax) -> Self {
+        let (mut names, of_definitions) = Self::of_block(lexed, lines, 0, syntax);
         names.reads.extend(of_definitions);
         names
     }
 
     /// Also returns, apart, what the functions and classes that it defines take from outside themselves.
-    fn of_block(lexed: &Lexed<'a>, lines: &[Line], depth: usize) -> (Self, HashSet<&'a str>) {
+    fn of_block(lexed: &Lexed<'a>, lines: &[Line], depth: usize, syntax: Syntax) -> (Self, HashSet<&'a str>) {
         let (mut block, mut of_definitions) = (Self::default(), HashSet::new());
         // Names that are certain to have been bound by now, each with the indentation within which that holds.
         let (mut certain, mut scopes) = (HashSet::new(), Vec::<(usize, &str)>::new());
@@ -37,13 +38,13 @@ impl<'a> Names<'a> {
             if let Some(name) = defined_name(tokens).filter(|_| depth < MAX_NESTING) {
                 let length = 1 + rest[1..].iter().take_while(|inner| inner.indent > line.indent).count();
                 block.binds.insert(name);
-                of_definitions.extend(free_names(lexed, &rest[..length], depth));
+                of_definitions.extend(free_names(lexed, &rest[..length], depth, syntax));
                 rest = &rest[length..];
                 continue;
             }
             let is_loop = tokens[0].text == "for";
             for (index, simple) in simple_statements(tokens).enumerate() {
-                let own = Self::of_simple(simple);
+                let own = Self::of_simple(simple, syntax);
                 block.reads.extend(own.reads.difference(&certain));
                 block.changes.extend(own.changes.difference(&certain));
                 let is_compound = simple.last().is_some_and(|last| last.text == ":");
@@ -58,7 +59,7 @@ impl<'a> Names<'a> {
         (block, of_definitions)
     }
 
-    fn of_simple(tokens: &[Token<'a>]) -> Self {
+    fn of_simple(tokens: &[Token<'a>], syntax: Syntax) -> Self {
         let (mut names, mut inner) = (Self::default(), HashSet::new());
         match tokens {
             [first, ..] if matches!(first.text, "import" | "from") => names.binds.extend(imported(tokens)),
@@ -71,21 +72,21 @@ impl<'a> Names<'a> {
                         _ => _ = names.binds.insert(token.text),
                     }
                 }
-                names.scan(guard, &mut inner);
+                names.scan(guard, &mut inner, syntax);
                 inner.extend(&names.binds);
             }
             // A declaration such as `rows: int` neither reads nor binds its name.
             [_, colon, annotation @ ..] if colon.text == ":" && !tokens.iter().any(assigns) => {
-                names.scan(annotation, &mut inner)
+                names.scan(annotation, &mut inner, syntax)
             }
-            _ => names.scan(tokens, &mut inner),
+            _ => names.scan(tokens, &mut inner, syntax),
         }
         names.reads.retain(|name| !inner.contains(name));
         names
     }
 
     /// Names bound by a comprehension or a lambda go to `inner`.
-    fn scan(&mut self, tokens: &[Token<'a>], inner: &mut HashSet<&'a str>) {
+    fn scan(&mut self, tokens: &[Token<'a>], inner: &mut HashSet<&'a str>, syntax: Syntax) {
         let text = |index: usize| tokens.get(index).map_or("", |token| token.text);
         let value_start = tokens.iter().position(|token| token.text == "lambda").unwrap_or(tokens.len());
         let mut targets_end = tokens[..value_start].iter().rposition(assigns).unwrap_or(0);
@@ -98,17 +99,18 @@ impl<'a> Names<'a> {
         for (index, token) in tokens.iter().enumerate() {
             let before = if index == 0 { "" } else { tokens[index - 1].text };
             match token.kind {
-                Kind::Number => {}
-                Kind::Open => applied
-                    .push(index > 0 && (tokens[index - 1].kind == Kind::Close || tokens[index - 1].is_identifier())),
-                Kind::Close => _ = applied.pop(),
-                Kind::String => self.reads.extend(interpolated_names(token)),
-                Kind::Operator if token.text == ":" && binder == Some(("lambda", token.depth)) => binder = None,
-                Kind::Operator => {}
-                Kind::Name if matches!(token.text, "for" | "lambda") => binder = Some((token.text, token.depth)),
-                Kind::Name if token.text == "in" && binder == Some(("for", token.depth)) => binder = None,
-                Kind::Name if !token.is_identifier() || before == "." => {}
-                Kind::Name => {
+                TokenKind::Number => {}
+                TokenKind::Open => applied.push(
+                    index > 0 && (tokens[index - 1].kind == TokenKind::Close || tokens[index - 1].is_identifier()),
+                ),
+                TokenKind::Close => _ = applied.pop(),
+                TokenKind::String => self.reads.extend((syntax.names_in_string)(token)),
+                TokenKind::Operator if token.text == ":" && binder == Some(("lambda", token.depth)) => binder = None,
+                TokenKind::Operator => {}
+                TokenKind::Name if matches!(token.text, "for" | "lambda") => binder = Some((token.text, token.depth)),
+                TokenKind::Name if token.text == "in" && binder == Some(("for", token.depth)) => binder = None,
+                TokenKind::Name if !token.is_identifier() || before == "." => {}
+                TokenKind::Name => {
                     let after = text(index + 1);
                     let is_whole = !matches!(after, "." | "[" | "(");
                     let is_target = index < targets_end && !applied.contains(&true);
@@ -158,14 +160,14 @@ fn is_case_clause(line: &[Token]) -> bool {
 }
 
 /// The names that a function or a class takes from outside itself.
-fn free_names<'a>(lexed: &Lexed<'a>, lines: &[Line], depth: usize) -> HashSet<&'a str> {
-    let (mut body, of_definitions) = Names::of_block(lexed, &lines[1..], depth + 1);
+fn free_names<'a>(lexed: &Lexed<'a>, lines: &[Line], depth: usize, syntax: Syntax) -> HashSet<&'a str> {
+    let (mut body, of_definitions) = Names::of_block(lexed, &lines[1..], depth + 1, syntax);
     let mut outer = HashSet::new();
     let mut parts = simple_statements(lexed.of(&lines[0]));
     let header = parts.next().unwrap_or_default();
     let mut parameters = HashSet::new();
     scan_header(header, &mut parameters, &mut outer);
-    for own in parts.map(Names::of_simple) {
+    for own in parts.map(|simple| Names::of_simple(simple, syntax)) {
         body.reads.extend(own.reads);
         body.binds.extend(own.binds);
     }
@@ -173,7 +175,11 @@ fn free_names<'a>(lexed: &Lexed<'a>, lines: &[Line], depth: usize) -> HashSet<&'
     let globals = statements.filter(|simple| simple[0].text == "global").flatten();
     outer.extend(globals.filter(|token| token.is_identifier()).map(|token| token.text));
     // A method does not see the names of its class.
-    if header[0].text == "class" { &mut outer } else { &mut body.reads }.extend(of_definitions);
+    if header[0].text == "class" {
+        outer.extend(of_definitions);
+    } else {
+        body.reads.extend(of_definitions);
+    }
     outer.extend(body.reads.iter().filter(|name| !body.binds.contains(*name) && !parameters.contains(*name)));
     outer
 }
@@ -195,31 +201,27 @@ fn imported<'a>(statement: &[Token<'a>]) -> Vec<&'a str> {
     let names = statement.iter().position(|token| token.text == "import").map_or(&[][..], |at| &statement[at + 1..]);
     let bound = |item: &[Token<'a>]| {
         let alias = item.iter().position(|token| token.text == "as").map_or(0, |at| at + 1);
-        item[alias..].iter().find(|token| token.kind == Kind::Name || token.text == "*").map(|token| token.text)
+        item[alias..].iter().find(|token| token.kind == TokenKind::Name || token.text == "*").map(|token| token.text)
     };
     names.split(|token| token.text == ",").filter_map(bound).collect()
 }
 
-fn assigns(token: &Token) -> bool {
+pub fn assigns(token: &Token) -> bool {
     let is_assignment = token.text.ends_with('=') && !matches!(token.text, "==" | "!=" | "<=" | ">=" | ":=");
-    token.depth == 0 && token.kind == Kind::Operator && is_assignment
+    token.depth == 0 && token.kind == TokenKind::Operator && is_assignment
 }
 
 fn is_augmenting(token: &Token) -> bool {
     assigns(token) && token.text != "="
 }
 
-/// The names inside the replacement fields of an f-string.
-fn interpolated_names<'a>(token: &Token<'a>) -> Vec<&'a str> {
-    if !token.string_parts().0.contains(['f', 'F']) {
-        return Vec::new();
-    }
-    let mut names = Vec::new();
-    for rest in token.text.split("{{").flat_map(|part| part.split('{').skip(1)) {
-        let tokens = lex(rest.split('}').next().unwrap_or(rest)).tokens;
-        let end = tokens.iter().position(|token| token.depth == 0 && matches!(token.text, ":" | "!"));
-        let is_read = |at: &usize| tokens[*at].is_identifier() && (*at == 0 || tokens[at - 1].text != ".");
-        names.extend((0..end.unwrap_or(tokens.len())).filter(is_read).map(|at| tokens[at].text));
-    }
-    names
+/// The names of a function's parameters, in order.
+pub fn parameters<'a>(header: &[Token<'a>]) -> Vec<&'a str> {
+    let list =
+        header.iter().position(|token| token.text == "(" && token.depth == 0).map_or(&[][..], |at| &header[at..]);
+    let list = &list[..list.iter().position(|token| token.text == ")" && token.depth == 0).unwrap_or(list.len())];
+    let is_parameter = |pair: &&[Token]| {
+        matches!(pair[0].text, "(" | "," | "*" | "**") && pair[1].depth == 1 && pair[1].is_identifier()
+    };
+    list.windows(2).filter(is_parameter).map(|pair| pair[1].text).collect()
 }

@@ -2,17 +2,12 @@
 
 use anyhow::{Result, bail};
 
-use super::{CaseRow, CheckRow, FixedStatus, StageRow};
+use super::hashes::content_sha256;
+use super::rows::{CaseRow, CheckRow, FixedStatus, StageRow};
+use crate::case::{Case, CaseText, DEFAULT_ENTRY_POINT, FIXED, Report, StageText, StoredRun, whole_programs};
 use crate::pyjson::{self, Object, Rules, Style, Value};
-use crate::record::{FIXED, Record, Report, Tier};
+use crate::record::{NO_TASK_MARK, Record, Storage, Tier, field_names};
 use crate::verify::VerifiedCase;
-
-/// The fields of a record that do not go to `extra_json`.
-#[rustfmt::skip]
-const NOT_EXTRA: [&str; 14] = [
-    "id", "evaluation_group", "family", "variant", "category", "title", "abstract", "contract", "root_cause",
-    "failed_approach", "license", "implementations", "verification", "verified",
-];
 
 impl CaseRow {
     /// The row as `tier` shows it, not yet placed in a split; `None` if the tier shows none of the case.
@@ -34,7 +29,8 @@ impl CaseRow {
             })
         });
         let mut row = Self { stages: stages.collect(), ..Self::without_runs(&record) };
-        row.content_sha256 = super::content_sha256(&row);
+        row.mark_if_bug_is_hidden(case.case());
+        row.content_sha256 = content_sha256(&row);
         Some(row)
     }
 
@@ -42,7 +38,8 @@ impl CaseRow {
     pub fn without_runs(record: &Record) -> Self {
         let fields = &record.fields;
         let text = |field: &Option<String>| field.clone().unwrap_or_default();
-        let mut extra = record.json().without(&NOT_EXTRA);
+        let mut extra =
+            record.json().without(&field_names(|field| field.storage != Storage::Extra).collect::<Vec<_>>());
         let stage_extras = record.stage_extras();
         if !stage_extras.is_empty() {
             extra.set("implementations", stage_extras);
@@ -70,6 +67,39 @@ impl CaseRow {
             stages: Vec::new(),
             extra_json: extra.dumps(Style::Sorted),
             content_sha256: String::new(),
+        }
+    }
+
+    /// Notes in the row that it gives no task, if only the repair in `whole` shows where the bug is. An audit, which
+    /// lacks the repair, then expects none.
+    pub fn mark_if_bug_is_hidden(&mut self, whole: &Case) {
+        if self.fixed_status == FixedStatus::Withheld
+            && whole.is_bug_hidden_in(&self.case())
+            && let Ok(mut extra) = self.extra()
+        {
+            extra.set(NO_TASK_MARK, Value::Bool(true));
+            self.extra_json = extra.dumps(Style::Sorted);
+        }
+    }
+
+    pub fn case(&self) -> Case<'_> {
+        whole_programs(self.case_text())
+    }
+
+    /// An `extra_json` that cannot be read counts as empty. The audit reports that.
+    pub fn case_text(&self) -> CaseText<'_> {
+        let extra = self.extra().unwrap_or_default();
+        let stages = self.stages.iter().map(|row| {
+            let stored = StoredRun { outcome: row.outcome, stdout: &row.stdout, stderr: &row.stderr };
+            StageText { name: &row.stage, source: &row.source, stored: Some(stored) }
+        });
+        CaseText {
+            entry_point: extra.get("entry_point").and_then(Value::as_str).unwrap_or(DEFAULT_ENTRY_POINT).to_owned(),
+            contract: &self.contract,
+            symptom: &self.symptom,
+            variant: self.variant,
+            stages: stages.collect(),
+            needs_withheld_stage: extra.has_key(NO_TASK_MARK) && self.stage(FIXED).is_none(),
         }
     }
 
@@ -107,22 +137,15 @@ impl CaseRow {
     /// A record, without blocks, that builds to this row again.
     pub fn to_record(&self) -> Result<Object> {
         let mut record = self.extra()?;
-        let own_license = if provenance_license(&record) == Some(&self.license) { "" } else { &self.license };
-        let texts = [
-            ("id", self.id.as_str()),
-            ("evaluation_group", &self.evaluation_group),
-            ("family", &self.family),
-            ("category", &self.category),
-            ("title", &self.title),
-            ("abstract", &self.symptom),
-            ("contract", &self.contract),
-            ("root_cause", &self.root_cause),
-            ("failed_approach", &self.failed_approach),
-            ("license", own_license),
-        ];
-        texts.into_iter().filter(|(_, text)| !text.is_empty()).for_each(|(field, text)| record.set(field, text));
-        if self.variant != 0 {
-            record.set("variant", Value::Int(self.variant));
+        let has_own_license = provenance_license(&record) != Some(&self.license);
+        let columns = serde_json::to_value(Self { stages: Vec::new(), extra_json: String::new(), ..self.clone() })?;
+        for name in field_names(|field| field.storage == Storage::Column) {
+            match &columns[name] {
+                _ if name == "license" && !has_own_license => {}
+                serde_json::Value::String(text) if !text.is_empty() => record.set(name, text.as_str()),
+                serde_json::Value::Number(_) if self.variant != 0 => record.set(name, Value::Int(self.variant)),
+                _ => {}
+            }
         }
         let extras = record.remove("implementations");
         let mut stages = Object::default();

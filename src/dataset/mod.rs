@@ -25,5 +25,4 @@ pub use publish::Staging;
 pub use read::{CaseLinks, Dataset};
 pub use rows::{CaseRow, CheckRow, FixedStatus, RejectedRow, SourceRow, StageRow, TaskMetadata, TaskRow};
 pub use summary::Summary;
-pub use task::{Draft, PROMPT_VERSION};
 pub use write::{Contents, Placed, Prepared, Preparer, write};

@@ -3,7 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::record::{Outcome, Reason};
+use crate::case::Outcome;
+use crate::record::Reason;
 
 /// One verified case. Absent text is `""`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -3,19 +3,20 @@
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::shard::{Output, Shard};
 use super::summary::Summary;
 use super::{
-    BuildOptions, CaseRow, DatasetHasher, Draft, FORMAT_VERSION, FileEntry, Format, Manifest, PROMPT_VERSION,
-    RecordCounts, RejectedRow, SourceRow, SplitCounts, Table, TableFile, card, croissant, names,
+    BuildOptions, CaseRow, DatasetHasher, FORMAT_VERSION, FileEntry, Format, Manifest, RecordCounts, RejectedRow,
+    SourceRow, SplitCounts, Table, TableFile, TaskRow, card, croissant, names,
 };
+use crate::case::{NoTask, PROMPT_VERSION, Task};
 use crate::digest::Digest;
 use crate::parallel;
 use crate::progress::Progress;
-use crate::record::Tier;
-use crate::split::{LINK_RULES_VERSION, Lock};
+use crate::record::{Exposure, Tier};
+use crate::split::Lock;
 use crate::spool::{Slot, Spool};
 use crate::text::{counted, some_of};
 use crate::verify::VerifiedCase;
@@ -37,7 +38,14 @@ pub struct Prepared {
     row: Slot,
     /// By table: how much JSONL it makes, roughly; 0 for no rows.
     bytes: [usize; 3],
-    task_key: Option<Digest>,
+    /// The key and the parked draft of its task.
+    task: Result<(Digest, Slot), NoTask>,
+}
+
+impl Prepared {
+    pub fn no_task(&self) -> Option<&NoTask> {
+        self.task.as_ref().err()
+    }
 }
 
 pub struct Placed<'a> {
@@ -68,10 +76,31 @@ impl Preparer {
         let text = serde_json::to_vec(&row)?;
         let reports = row.stages.iter().filter(|stage| stage.checks_total > 0);
         let checks = reports.map(|stage| stage.stdout.len() + stage.checks_total as usize * CHECK_ROW_BYTES).sum();
-        let draft = Draft::of(&row)?;
-        let task = draft.as_ref().map_or(0, |draft| draft.row.input.len() + draft.row.target.len());
-        let task_key = draft.map(|draft| draft.key);
-        Ok(Some(Prepared { row: self.spool.put(&text)?, bytes: [text.len(), checks, task], task_key }))
+        let reduced;
+        let shown = if self.tier == Tier::Member || case.record().withheld.exposure() == Exposure::Open {
+            case.case()
+        } else {
+            reduced = row.case();
+            &reduced
+        };
+        let mut task_bytes = 0;
+        let task = match Task::of(shown) {
+            Ok(task) => {
+                task_bytes = task.input.len() + task.target.len();
+                let (key, draft) = (task.key, TaskRow::draft(&row, &shown.entry_point, task));
+                Ok((key, self.spool.put(&serde_json::to_vec(&draft)?)?))
+            }
+            Err(reason) => Err(case.case().no_task.clone().unwrap_or(reason)),
+        };
+        Ok(Some(Prepared { row: self.spool.put(&text)?, bytes: [text.len(), checks, task_bytes], task }))
+    }
+
+    /// The task that `cases` share.
+    fn task(&self, cases: &[&Placed], split: &str) -> Result<TaskRow> {
+        let (_, slot) = cases[0].prepared.task.as_ref().ok().context("a case without a task is among the tasks")?;
+        let draft: TaskRow = serde_json::from_slice(&self.spool.get(*slot)?)?;
+        let case_ids = cases.iter().map(|case| case.source.id.clone()).collect();
+        Ok(TaskRow { split: split.to_owned(), ..draft }.with_cases(case_ids))
     }
 
     fn row(&self, case: &Placed, split: &str) -> Result<CaseRow> {
@@ -81,7 +110,7 @@ impl Preparer {
 }
 
 /// The rows of one shard. Each item is a case or, for `tasks`, all the cases of one task.
-struct Job<'a> {
+struct ShardPlan<'a> {
     file: TableFile,
     items: Vec<Vec<&'a Placed<'a>>>,
 }
@@ -97,18 +126,20 @@ struct Written {
 /// Fills the empty `folder`.
 pub fn write(folder: &Path, preparer: &Preparer, mut contents: Contents, progress: &dyn Progress) -> Result<Manifest> {
     let mut splits = Vec::new();
-    let mut jobs = Vec::new();
+    let mut plans = Vec::new();
     for (index, split) in contents.options.splits.iter().enumerate() {
         let cases: Vec<_> = contents.cases.iter().filter(|case| case.split == index).collect();
         let groups = cases.iter().map(|case| case.split_group).collect::<HashSet<_>>().len() as u64;
         splits.push(SplitCounts { name: split.name.clone(), groups, ..SplitCounts::default() });
-        jobs.extend(
-            Table::ALL.into_iter().flat_map(|table| plan(table, &split.name, &cases, contents.options.shard_bytes)),
+        plans.extend(
+            Table::ALL
+                .into_iter()
+                .flat_map(|table| plan_shards(table, &split.name, &cases, contents.options.shard_bytes)),
         );
     }
-    progress.begin("writing", Some(jobs.iter().map(|job| job.items.len()).sum()));
+    progress.begin("writing", Some(plans.iter().map(|plan| plan.items.len()).sum()));
     let mut all = Written::default();
-    for written in parallel::map(parallel::cores(), &jobs, |job| write_shard(folder, preparer, job, progress))? {
+    for written in parallel::map(parallel::cores(), &plans, |plan| write_shard(folder, preparer, plan, progress))? {
         all.files.extend(written.files);
         all.hasher.merge(written.hasher);
         all.summary.merge(written.summary);
@@ -117,11 +148,11 @@ pub fn write(folder: &Path, preparer: &Preparer, mut contents: Contents, progres
     warn_of_long_lines(all.long_lines, progress);
     for (file, entry) in all.files.iter().filter_map(|entry| Some((TableFile::parse(&entry.path)?, entry))) {
         for split in splits.iter_mut().filter(|split| split.name == file.split && file.format == Format::Parquet) {
-            *match file.table {
-                Table::Cases => &mut split.cases,
-                Table::Checks => &mut split.checks,
-                Table::Tasks => &mut split.tasks,
-            } += entry.rows;
+            match file.table {
+                Table::Cases => split.cases += entry.rows,
+                Table::Checks => split.checks += entry.rows,
+                Table::Tasks => split.tasks += entry.rows,
+            }
         }
     }
 
@@ -134,7 +165,7 @@ pub fn write(folder: &Path, preparer: &Preparer, mut contents: Contents, progres
         format_version: FORMAT_VERSION,
         dataset_sha256: all.hasher.finish(),
         caseforge_version: env!("CARGO_PKG_VERSION").to_owned(),
-        link_rules_version: LINK_RULES_VERSION,
+        link_rules_version: contents.lock.link_rules_version,
         prompt_version: PROMPT_VERSION,
         options: contents.options,
         counts: contents.counts,
@@ -159,12 +190,12 @@ fn seal(folder: &Path, mut manifest: Manifest, summary: &Summary) -> Result<Mani
 }
 
 /// A shard's name holds the number of shards, so all are planned before any is written. None is empty.
-fn plan<'a>(table: Table, split: &str, cases: &[&'a Placed<'a>], shard_bytes: u64) -> Vec<Job<'a>> {
+fn plan_shards<'a>(table: Table, split: &str, cases: &[&'a Placed<'a>], shard_bytes: u64) -> Vec<ShardPlan<'a>> {
     let bytes = |case: &Placed| case.prepared.bytes[table as usize] as u64;
     let mut items: Vec<Vec<&Placed>> = Vec::new();
     let mut tasks = HashMap::new();
     for &case in cases.iter().filter(|case| bytes(case) > 0) {
-        let task_key = case.prepared.task_key.filter(|_| table == Table::Tasks);
+        let task_key = case.prepared.task.as_ref().ok().filter(|_| table == Table::Tasks).map(|(key, _)| *key);
         match task_key.map(|key| *tasks.entry(key).or_insert(items.len())).and_then(|index| items.get_mut(index)) {
             Some(task) => task.push(case),
             None => items.push(vec![case]),
@@ -183,35 +214,35 @@ fn plan<'a>(table: Table, split: &str, cases: &[&'a Placed<'a>], shard_bytes: u6
     }
     let count = shards.len();
     let file = |shard| TableFile { format: Format::Parquet, table, split: split.to_owned(), shard, shards: count };
-    shards.into_iter().enumerate().map(|(shard, (_, items))| Job { file: file(shard), items }).collect()
+    shards.into_iter().enumerate().map(|(shard, (_, items))| ShardPlan { file: file(shard), items }).collect()
 }
 
-fn write_shard(folder: &Path, preparer: &Preparer, job: &Job, progress: &dyn Progress) -> Result<Written> {
-    let mut shard = Shard::create(folder, &job.file)?;
+fn write_shard(folder: &Path, preparer: &Preparer, plan: &ShardPlan, progress: &dyn Progress) -> Result<Written> {
+    let mut shard = Shard::create(folder, &plan.file)?;
     let mut written = Written::default();
-    for item in &job.items {
-        let case = preparer.row(item[0], &job.file.split)?;
+    for item in &plan.items {
         let mut longest = 0;
-        match job.file.table {
+        match plan.file.table {
             Table::Cases => {
+                let case = preparer.row(item[0], &plan.file.split)?;
                 written.hasher.add(Table::Cases, &case.content_sha256, &case.split);
                 written.summary.add(&case)?;
                 longest = shard.push(&case)?;
             }
             Table::Checks => {
-                for check in case.checks() {
+                for check in preparer.row(item[0], &plan.file.split)?.checks() {
                     longest = longest.max(shard.push(&check)?);
                 }
             }
             Table::Tasks => {
-                if let Some(draft) = Draft::of(&case)? {
-                    let task = draft.row.with_cases(item.iter().map(|case| case.source.id.clone()).collect());
-                    written.hasher.add(Table::Tasks, &task.content_sha256, &task.split);
-                    longest = shard.push(&task)?;
-                }
+                let task = preparer.task(item, &plan.file.split)?;
+                written.hasher.add(Table::Tasks, &task.content_sha256, &task.split);
+                longest = shard.push(&task)?;
             }
         }
-        written.long_lines.extend((longest >= LONG_LINE_BYTES).then_some(case.id));
+        if longest >= LONG_LINE_BYTES {
+            written.long_lines.push(item[0].source.id.clone());
+        }
         progress.advance(1);
     }
     written.files.extend(shard.finish()?);

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::code::lexer::{Kind, Lexed, Token, lex};
+use crate::code::{Token, TokenKind, edited, lex};
 use crate::pyjson::{self, Style};
 use crate::text::excerpt;
 
@@ -50,33 +50,6 @@ pub fn rewrite(tests: &str, report: &str) -> String {
     edited(tests, edits)
 }
 
-/// `source` with the logical lines of a block that starts at any column moved to start after `prefix`.
-/// The inside of a string stays as it is.
-pub fn indented(source: &str, prefix: &str) -> String {
-    let lexed: Lexed = lex(source);
-    let margin = |token: &Token| source[..token.start].rfind('\n').map_or(0, |at| at + 1)..token.start;
-    let first = lexed.tokens.first().map_or("", |token| &source[margin(token)]);
-    let edits = lexed.lines.iter().map(|line| {
-        let margin = margin(&lexed.of(line)[0]);
-        let own = &source[margin.clone()];
-        (margin, format!("{prefix}{}", own.strip_prefix(first).unwrap_or(own)))
-    });
-    edited(source, edits.collect())
-}
-
-/// `edits` are in source order.
-pub fn edited(source: &str, edits: Vec<(Range<usize>, String)>) -> String {
-    let (mut result, mut done) = (String::new(), 0);
-    for (range, replacement) in edits {
-        if range.start >= done {
-            result += &source[done..range.start];
-            result += &replacement;
-            done = range.end;
-        }
-    }
-    result + &source[done..]
-}
-
 /// JSON's ASCII form would split a character beyond U+FFFF into two for Python.
 fn literal(text: &str) -> String {
     let escaped = text.chars().map(|character| match character {
@@ -99,7 +72,7 @@ fn outermost<'t, 'a>(tokens: &'t [Token<'a>]) -> impl Iterator<Item = (usize, &'
 
 fn without_parentheses<'t, 'a>(mut tokens: &'t [Token<'a>]) -> &'t [Token<'a>] {
     while let [open, inner @ .., close] = tokens
-        && (open.text, close.kind) == ("(", Kind::Close)
+        && (open.text, close.kind) == ("(", TokenKind::Close)
         && !inner.is_empty()
         && inner.iter().all(|token| token.depth > open.depth)
         && !outermost(inner).any(|(_, token)| matches!(token.text, "," | "for" | "yield"))

@@ -2,18 +2,15 @@
 
 use anyhow::Result;
 
-use super::assertions::indented;
-use super::mapping::{Mapping, PROVENANCE_FIELDS, TEXT_FIELDS, columns_of};
-use super::program::Tests;
-use crate::code::Outline;
-use crate::code::lexer::lex;
+use super::mapping::{Mapping, PROVENANCE_FIELDS, columns_of, text_fields};
+use super::program::{StageCode, Tests};
+use super::tiers;
+use crate::case::{ATTEMPT, BROKEN, FIXED};
+use crate::code::{Module, indented, lex};
 use crate::digest::Digest;
 use crate::error::hinted;
-use crate::pyjson::{Object, Value};
-use crate::record::{ATTEMPT, BROKEN, FIXED, Record};
-
-/// Holds the columns that no field takes. They may give the repair away, so a public dataset leaves them out.
-pub const UNMAPPED: &str = "upstream";
+use crate::pyjson::Object;
+use crate::record::Record;
 
 pub struct Converted {
     pub id: String,
@@ -48,23 +45,23 @@ pub fn convert(row: &Object, mapping: &Mapping, file_name: &str) -> Result<Conve
             codes.push((stage, whole(stage, code, prompt.as_deref())?));
         }
     }
-    let (_, best) = codes.last().ok_or_else(|| lacking("code"))?;
+    let best = &codes.last().ok_or_else(|| lacking("code"))?.1.text;
     let named = mapping.text("entry_point", row)?;
-    let subjects = named.as_ref().map_or_else(|| tests.subjects(best), |name| vec![name.trim()]);
+    let subjects = named.as_ref().map_or_else(|| tests.entry_points(best), |name| vec![name.trim()]);
     let Some(&entry_point) = subjects.first() else {
         return Err(hinted(
             "the tests use no function or class that the code defines",
             "name it with --map entry_point=COLUMN",
         ));
     };
-    if !Outline::new(best, entry_point).has_entry_point() {
+    if Module::parse(best).definition_of(entry_point).is_none() {
         let hint =
             "the entry point is a top-level function or class; with --map entry_point= it is found from the tests";
         return Err(hinted(format!("the code does not define the entry point `{entry_point}`"), hint));
     }
 
     let mut record = Object::from([("id", id.as_str().into())]);
-    for field in TEXT_FIELDS {
+    for field in text_fields() {
         let text = mapping.text(field, row)?.or_else(|| prompt.clone().filter(|_| field == "contract"));
         text.into_iter().for_each(|text| record.set(field, text));
     }
@@ -82,11 +79,13 @@ pub fn convert(row: &Object, mapping: &Mapping, file_name: &str) -> Result<Conve
         text.into_iter().for_each(|text| provenance.set(field, text));
     }
     record.set("provenance", provenance);
-    keep_unmapped(row, mapping, &mut record);
+    tiers::carry_over(row, mapping, &mut record)?;
     let checked = Record::new(record).map_err(|defect| {
         hinted(defect.full_message(), defect.hint.unwrap_or_else(|| "correct the row or --map".into()))
     })?;
-    Ok(Converted { id, record: checked.json().clone(), is_guessed: subjects.len() > 1 })
+    // Every definition that the tests name is graded, so the choice matters only where they name none.
+    let is_guessed = subjects.len() > 1 && !tests.words().contains(&entry_point);
+    Ok(Converted { id, record: checked.json().clone(), is_guessed })
 }
 
 /// Tests often import the code from a file of its own. In a program it stands above them.
@@ -106,8 +105,15 @@ fn without_own_imports(tests: &str) -> String {
     kept + &tests[done..]
 }
 
+fn whole(stage: &str, code: String, prompt: Option<&str>) -> Result<StageCode> {
+    let text = after_prompt(stage, code, prompt)?.trim_start_matches('\n').to_owned();
+    let prompt = prompt.unwrap_or_default().trim_matches('\n');
+    let prompt_lines = if text.starts_with(prompt) { prompt.lines().count() } else { 0 };
+    Ok(StageCode { text, prompt_lines })
+}
+
 /// Puts the prompt before a body that continues it.
-fn whole(stage: &str, code: String, prompt: Option<&str>) -> Result<String> {
+fn after_prompt(stage: &str, code: String, prompt: Option<&str>) -> Result<String> {
     let lexed = lex(&code);
     let is_body = lexed.lines.first().is_some_and(|line| line.indent > 0);
     match prompt.filter(|prompt| lex(prompt).tokens.iter().any(|token| token.text == "def")) {
@@ -120,20 +126,4 @@ fn whole(stage: &str, code: String, prompt: Option<&str>) -> Result<String> {
             "name the column that it continues with --map prompt=COLUMN",
         )),
     }
-}
-
-fn keep_unmapped(row: &Object, mapping: &Mapping, record: &mut Object) {
-    let mut unmapped = row.without(&["member_only"]);
-    unmapped.retain(|column, _| !mapping.uses(&column.escaped(), row));
-    let mut withheld = row.get("member_only").cloned();
-    if !unmapped.is_empty() {
-        record.set(UNMAPPED, unmapped);
-        // Anything of another shape stays as it is, and is refused as a malformed record.
-        if let Value::Object(withheld) = withheld.get_or_insert_with(|| Object::default().into())
-            && let Some(fields) = withheld.get("fields").map_or(Some(&[][..]), Value::as_array)
-        {
-            withheld.set("fields", Value::Array([fields, &[UNMAPPED.into()]].concat()));
-        }
-    }
-    withheld.into_iter().for_each(|withheld| record.set("member_only", withheld));
 }

@@ -4,21 +4,30 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
+use crate::case::{ATTEMPT, BROKEN, FIXED};
 use crate::error::hinted;
 use crate::pyjson::{self, Object, Rules, Style, Value};
+use crate::record::field_names;
 use crate::text::some_of;
 
 /// The record's own text fields, in the order in which they are written.
-#[rustfmt::skip]
-pub const TEXT_FIELDS: [&str; 10] = [
-    "title", "category", "family", "evaluation_group", "variant", "abstract", "contract", "root_cause",
-    "failed_approach", "visibility",
-];
+pub fn text_fields() -> impl Iterator<Item = &'static str> {
+    field_names(|field| field.is_imported)
+}
+
 pub const PROVENANCE_FIELDS: [&str; 3] = ["created_by", "license", "origin"];
 const PROGRAM_FIELDS: [&str; 8] = ["id", "broken", "attempt", "fixed", "prompt", "tests", "setup", "entry_point"];
 
 fn fields() -> impl Iterator<Item = &'static str> {
-    PROGRAM_FIELDS.into_iter().chain(TEXT_FIELDS).chain(PROVENANCE_FIELDS)
+    PROGRAM_FIELDS.into_iter().chain(text_fields()).chain(PROVENANCE_FIELDS)
+}
+
+/// Where a field of the mapping ends up in a record.
+pub enum Place {
+    Stage,
+    /// At this dotted path.
+    Field(String),
+    EveryProgram,
 }
 
 struct Layout {
@@ -158,7 +167,29 @@ impl Mapping {
     }
 
     pub fn uses(&self, column: &str, row: &Object) -> bool {
-        fields().any(|field| self.columns(field, row).contains(&column))
+        self.fields_from(column, row).next().is_some()
+    }
+
+    pub fn takes(&self, field: &'static str, column: &str, row: &Object) -> bool {
+        self.columns(field, row).contains(&column)
+    }
+
+    pub fn fields_from(&self, column: &str, row: &Object) -> impl Iterator<Item = &'static str> {
+        fields().filter(move |field| self.takes(field, column, row))
+    }
+
+    /// The field's values in this row, as they are.
+    pub fn cells<'r>(&self, field: &'static str, row: &'r Object) -> Vec<&'r Value> {
+        self.columns(field, row).into_iter().filter_map(|column| cell(row, column)).collect()
+    }
+
+    pub fn place_of(field: &str) -> Place {
+        match field {
+            BROKEN | ATTEMPT | FIXED => Place::Stage,
+            "prompt" | "tests" | "setup" => Place::EveryProgram,
+            _ if PROVENANCE_FIELDS.contains(&field) => Place::Field(format!("provenance.{field}")),
+            _ => Place::Field(field.to_owned()),
+        }
     }
 
     /// A field that nobody mapped takes the column of its own name.

@@ -4,24 +4,25 @@ mod assertions;
 mod convert;
 mod mapping;
 mod program;
+mod tiers;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::io::{Read, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result};
-pub use assertions::indented;
-pub use convert::UNMAPPED;
 use convert::convert;
 pub use mapping::Mapping;
 use mapping::{columns_of, has_column};
 use serde::Serialize;
+pub use tiers::UNMAPPED;
 
 use crate::dataset::read_parquet;
 use crate::digest::Digest;
 use crate::error::hinted;
 use crate::progress::Progress;
 use crate::pyjson::{self, Object, Rules, Style, Value};
+use crate::record::{misplaced_key, near_misses};
 use crate::text::{counted, some_of};
 use crate::{files, ingest};
 
@@ -94,6 +95,8 @@ struct Importer {
     contracts: HashSet<Option<Digest>>,
     guessed: Vec<String>,
     unlicensed: usize,
+    /// Unmapped columns that look like a field which keeps cases together, each with that field.
+    unused_labels: BTreeSet<(String, &'static str)>,
 }
 
 impl Importer {
@@ -129,7 +132,11 @@ impl Importer {
         self.imported.unmapped_columns.extend(unmapped.map(|(column, _)| column.escaped().into_owned()));
         self.contracts.insert(record.get("contract").and_then(Value::as_str).map(Digest::of));
         self.unlicensed += usize::from(record.get("provenance").and_then(|it| it.get("license")).is_none());
-        self.guessed.extend(converted.is_guessed.then_some(id));
+        if converted.is_guessed {
+            self.guessed.push(id);
+        }
+        let labels = near_misses(&row).filter(|(column, meant)| meant.is_grouping && !self.mapping.uses(column, &row));
+        self.unused_labels.extend(labels.map(|(column, meant)| (column, meant.name)));
         Ok(writeln!(out, "{text}")?)
     }
 
@@ -165,6 +172,11 @@ impl Importer {
             progress
                 .warn(&format!("the tests of {ids} fit several functions; check `entry_point`, or name it with --map"));
         }
+        for (column, field) in &self.unused_labels {
+            progress.warn(&format!(
+                "the column `{column}` keeps no cases together; if it should, add --map {field}={column}"
+            ));
+        }
         if self.unlicensed > 0 {
             progress.warn(&format!(
                 "no licence for {}; give one with --set license=NAME",
@@ -185,7 +197,8 @@ fn read_rows(file: &Path, mut visit: impl FnMut(u64, Value) -> Result<()>) -> Re
         }
         return Ok(());
     }
-    ingest::read_values(file, "task_id", |line, value| {
+    let refuse_wrapper = |wrapper: &Value| misplaced_key(wrapper, |field| field.is_tier);
+    ingest::read_rows(file, "task_id", refuse_wrapper, |line, value| {
         // One object that wraps the rows, as in `{"data": [...]}`.
         let fields = value.as_object().into_iter().flatten();
         let mut lists = fields
@@ -197,7 +210,13 @@ fn read_rows(file: &Path, mut visit: impl FnMut(u64, Value) -> Result<()>) -> Re
             .flatten()
             .any(|(_, it)| it.as_str().is_some_and(|it| it.contains(['\n', '('])));
         match (lists.next(), lists.next()) {
-            (Some(rows), None) if !has_code => rows.iter().try_for_each(|row| visit(line, row.clone())),
+            (Some(rows), None) if !has_code => match refuse_wrapper(&value) {
+                Some(defect) => Err(hinted(
+                    format!("{}:{line}: {}", file.display(), defect.message),
+                    defect.hint.unwrap_or_default(),
+                )),
+                None => rows.iter().try_for_each(|row| visit(line, row.clone())),
+            },
             _ => visit(line, value),
         }
     })

@@ -4,9 +4,9 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 
-use super::assertions::{edited, indented, rewrite};
-use crate::code::lexer::{Kind, lex};
-use crate::code::{Outline, Role, Statement};
+use super::assertions::rewrite;
+use crate::case::ImportedSections;
+use crate::code::{Module, Providers, Statement, TokenKind, edited, indented, is_variable, lex, main_guard_length};
 use crate::error::hinted;
 
 const HARNESS: &str = include_str!("harness.py");
@@ -21,84 +21,129 @@ pub struct Tests<'a> {
     pub tests: &'a str,
 }
 
+/// A stage's code, whole.
+pub struct StageCode {
+    pub text: String,
+    /// How many of its first lines are the row's prompt.
+    pub prompt_lines: usize,
+}
+
 impl Tests<'_> {
-    /// The functions and classes of `code` that the tests could be about, the likeliest first.
-    pub fn subjects<'c>(&self, code: &'c str) -> Vec<&'c str> {
-        let outline = Outline::new(code, "");
-        let named: Vec<_> = [self.tests, self.setup].into_iter().flat_map(words).collect();
-        let own: HashSet<_> = Outline::new(self.tests, "").statements.iter().filter_map(|it| it.defines).collect();
-        let is_class = |statement: &Statement| code[statement.span.clone()].starts_with("class");
-        let defined = |classes| {
-            let statements = outline.statements.iter().filter(move |statement| is_class(statement) == classes);
-            statements.filter_map(|statement| statement.defines).collect::<Vec<_>>()
+    /// The functions and classes of `code` that could be the entry point, the likeliest first.
+    pub fn entry_points<'c>(&self, code: &'c str) -> Vec<&'c str> {
+        let module = Module::parse(code);
+        let named = self.words();
+        let own: HashSet<_> = Module::parse(self.tests).statements.iter().filter_map(|it| it.defines).collect();
+        let defined = |classes: bool| {
+            let statements = module.indices().filter(|&index| module.is_class(index) == classes);
+            statements.filter_map(|index| module.statements[index].defines).collect::<Vec<_>>()
         };
-        let assigned = outline.statements.iter().filter(|it| !it.is_import).flat_map(Statement::binds).collect();
+        let assigned = module.statements.iter().filter(|it| !it.is_import).flat_map(Statement::binds).collect();
         let position = |name: &str| named.iter().position(|word| *word == name).filter(|_| !own.contains(name));
-        let tested = [defined(false), defined(true), assigned].into_iter().find_map(|mut names: Vec<&str>| {
-            names.retain(|name| position(name).is_some());
+        let mut names = Vec::new();
+        for kind in [defined(false), defined(true), assigned] {
+            names = kind.into_iter().filter(|name| position(name).is_some()).collect();
             names.sort_by_key(|name| position(name));
-            (!names.is_empty()).then_some(names)
-        });
-        let mut names = tested.unwrap_or_else(|| match named.contains(&CANDIDATE) || own.contains(CHECK) {
-            true => defined(false).into_iter().rev().collect(),
-            false => Vec::new(),
-        });
+            if !names.is_empty() {
+                break;
+            }
+        }
+        if names.is_empty() && (named.contains(&CANDIDATE) || own.contains(CHECK)) {
+            names = defined(false).into_iter().rev().collect();
+        }
         let mut seen = HashSet::new();
         names.retain(|name| seen.insert(*name));
-        let needs = |user: &str, name| {
-            Outline::new(code, user).statements.iter().any(|it| it.role == Role::Needed && it.defines == Some(name))
+        let needs = |user: &str, name: &str| {
+            let needed = Providers::of(&module, module.indices()).needed_for(&module, [user]);
+            needed.into_iter().any(|index| module.statements[index].defines == Some(name))
         };
         let is_helper = |name| names.iter().any(|&user| user != name && needs(user, name) && !needs(name, user));
         names.iter().copied().filter(|name| !is_helper(name)).collect()
     }
 
-    pub fn program(&self, code: &str, entry_point: &str) -> Result<String> {
-        let everything = [code, self.setup, self.tests].concat();
-        let mut report = "_tests".to_owned();
-        while everything.contains(&report) {
-            report.push('_');
-        }
-        let outline = Outline::new(code, entry_point);
-        let (early, setup) = self.imports_for(&outline);
-        let (imports, tests) = leading_imports(self.tests);
-        let (tests, runs_unit_tests) = runnable(tests, &outline, entry_point, &report)?;
+    /// The names that the tests and the setup use, in order.
+    pub fn words(&self) -> Vec<&str> {
+        [self.tests, self.setup].into_iter().flat_map(words).collect()
+    }
 
-        let harness = HARNESS.replace("_harness", &format!("{report}_harness"));
-        let mut parts = vec![early, code.to_owned(), compact(&harness)];
+    pub fn program(&self, code: &StageCode, entry_point: &str) -> Result<String> {
+        let everything = [&code.text, self.setup, self.tests].concat();
+        let tag = ImportedSections::new_tag(&everything);
+        let module = Module::parse(&code.text);
+        let (early, setup) = self.imports_for(&module);
+        let (imports, tests) = leading_imports(self.tests);
+        let (tests, runs_unit_tests) = runnable(tests, &module, entry_point, &tag)?;
+
+        let mut harness = vec![compact(&HARNESS.replace("_harness", &format!("{tag}_harness")))];
         if runs_unit_tests {
-            parts.push(UNIT_TESTS.replace("_unit_tests", &format!("{report}_unit")));
+            harness.push(UNIT_TESTS.replace("_unit_tests", &format!("{tag}_unit")));
         }
         if everything.contains("random") {
-            parts.push(format!("import random as {report}_random\n{report}_random.seed(0)"));
+            harness.push(format!("import random as {tag}_random\n{tag}_random.seed(0)"));
         }
-        parts.extend([setup, imports.to_owned()]);
-        parts.push(format!("with {report}_harness() as {report}:\n{}", indented(&tests, "    ")));
-        let parts = parts.iter().map(|part| part.trim_start_matches('\n').trim_end()).filter(|part| !part.is_empty());
-        Ok(parts.collect::<Vec<_>>().join("\n\n\n") + "\n")
+        let run = format!("with {tag}_harness() as {tag}:\n{}", indented(&tests, "    "));
+        let mark = |section: &str| ImportedSections::mark(&tag, section);
+        let sections = [
+            (mark("setup"), early),
+            (ImportedSections::code_mark(&tag, code.prompt_lines), self.without_main_block(&module, &tag)),
+            (mark("harness"), joined(harness)),
+            (mark("setup"), setup),
+            (mark("tests"), joined([imports.to_owned(), run])),
+        ];
+        let sections = sections.into_iter().filter(|(_, text)| !text.trim().is_empty());
+        Ok(joined(sections.map(|(mark, text)| format!("{mark}\n{}", text.trim_start_matches('\n')))) + "\n")
+    }
+
+    /// A test runner imports the code, so its main block does not run. One stays on if it sets something that the code
+    /// or the tests would otherwise lack.
+    fn without_main_block(&self, code: &Module, tag: &str) -> String {
+        let (setup, tests) = (Module::parse(self.setup), Module::parse(self.tests));
+        let outside =
+            || code.statements.iter().filter(|it| !it.is_under_main).chain(&setup.statements).chain(&tests.statements);
+        let bound: HashSet<_> = outside().flat_map(Statement::binds).collect();
+        let lacking: HashSet<_> = outside().flat_map(Statement::reads).filter(|name| !bound.contains(name)).collect();
+        let mut guarded = code.statements.iter().filter(|statement| statement.is_under_main);
+        if guarded.any(|statement| statement.binds().any(|name| lacking.contains(name))) {
+            return code.source.to_owned();
+        }
+        let lexed = lex(code.source);
+        let guards = lexed.lines.iter().filter(|line| line.indent == 0).map(|line| lexed.of(line));
+        let guards = guards.filter(|line| main_guard_length(line).is_some());
+        let switch = ImportedSections::main_block_switch(tag);
+        let edits = guards.map(|line| (line[0].end()..line[1].start, format!(" {switch}")));
+        edited(code.source, edits.collect())
     }
 
     /// Setup runs after the code, whose classes it may use, except for imports that the code relies on.
-    fn imports_for(&self, code: &Outline) -> (String, String) {
+    fn imports_for(&self, code: &Module) -> (String, String) {
         let bound: HashSet<_> = code.statements.iter().flat_map(Statement::binds).collect();
         let is_missing = |name| !bound.contains(name) && (name == "*" || words(code.source).contains(&name));
-        let mut setup = Outline::new(self.setup, "").statements;
-        setup.retain(|it| it.is_import && it.binds().any(is_missing) && !code.source.contains("__future__"));
+        let mut setup = Module::parse(self.setup).statements;
+        setup.retain(|it| {
+            it.is_import && !it.is_under_main && it.binds().any(is_missing) && !code.source.contains("__future__")
+        });
         let early: Vec<_> = setup.iter().map(|statement| &self.setup[statement.span.clone()]).collect();
         (early.join("\n"), edited(self.setup, setup.iter().map(|it| (it.span.clone(), String::new())).collect()))
     }
 }
 
+/// The parts that are not empty, with two blank lines between.
+fn joined(parts: impl IntoIterator<Item = String>) -> String {
+    let parts: Vec<_> = parts.into_iter().filter(|part| !part.trim().is_empty()).collect();
+    parts.iter().map(|part| part.trim_start_matches('\n').trim_end()).collect::<Vec<_>>().join("\n\n\n")
+}
+
 /// The names in `source`, less attributes.
 fn words(source: &str) -> Vec<&str> {
     let tokens = lex(source).tokens;
-    let is_name = |at: usize| tokens[at].kind == Kind::Name && (at == 0 || tokens[at - 1].text != ".");
-    (0..tokens.len()).filter(|&at| is_name(at)).map(|at| tokens[at].text).collect()
+    (0..tokens.len()).filter(|&at| is_variable(&tokens, at)).map(|at| tokens[at].text).collect()
 }
 
 /// These stay at the top level, where the code under test can be seen to need them.
 fn leading_imports(tests: &str) -> (&str, &str) {
-    let statements = Outline::new(tests, "").statements;
-    let imports = statements.iter().take_while(|it| it.is_import && !tests[it.span.clone()].contains(';'));
+    let statements = Module::parse(tests).statements;
+    let imports =
+        statements.iter().take_while(|it| it.is_import && !it.is_under_main && !tests[it.span.clone()].contains(';'));
     tests.split_at(imports.last().map_or(0, |last| last.span.end))
 }
 
@@ -114,18 +159,18 @@ fn compact(harness: &str) -> String {
 }
 
 /// The tests as checks, with the calls that a test runner would make. Also says whether they use `unittest`.
-fn runnable(tests: &str, code: &Outline, entry_point: &str, report: &str) -> Result<(String, bool)> {
-    let outline = Outline::new(tests, "");
+fn runnable(tests: &str, code: &Module, entry_point: &str, tag: &str) -> Result<(String, bool)> {
+    let module = Module::parse(tests);
     let text = |statement: &Statement| &tests[statement.span.clone()];
     let is_called =
-        |name| outline.statements.iter().any(|it| it.defines != Some(name) && it.reads().any(|it| it == name));
+        |name| module.statements.iter().any(|it| it.defines != Some(name) && it.reads().any(|it| it == name));
     let is_taken = code.statements.iter().any(|statement| statement.binds().any(|name| name == CHECK));
-    let has_check = outline.statements.iter().any(|statement| statement.defines == Some(CHECK));
-    let check = if is_taken && has_check { format!("{report}_of") } else { CHECK.to_owned() };
+    let has_check = module.statements.iter().any(|statement| statement.defines == Some(CHECK));
+    let check = if is_taken && has_check { format!("{tag}_of") } else { CHECK.to_owned() };
     let has_unit_tests = lex(tests).tokens.iter().any(|token| token.text.ends_with("TestCase"));
 
     let (mut edits, mut calls, mut classes) = (Vec::new(), String::new(), Vec::new());
-    for statement in &outline.statements {
+    for statement in &module.statements {
         let source = text(statement);
         let tokens = lex(source).tokens;
         let name_at = tokens.iter().position(|token| token.text == "def").map_or(0, |at| at + 1);
@@ -157,7 +202,7 @@ fn runnable(tests: &str, code: &Outline, entry_point: &str, report: &str) -> Res
         let message = format!("the class `{class}` needs a test runner, which imported programs do not have");
         return Err(hinted(message, "derive it from `unittest.TestCase`, or write it as plain assertions"));
     }
-    let reads_candidate = outline.statements.iter().any(|statement| statement.reads().any(|name| name == CANDIDATE));
+    let reads_candidate = module.statements.iter().any(|statement| statement.reads().any(|name| name == CANDIDATE));
     let alias = if reads_candidate && entry_point != CANDIDATE {
         format!("{CANDIDATE} = {entry_point}\n")
     } else {
@@ -165,22 +210,22 @@ fn runnable(tests: &str, code: &Outline, entry_point: &str, report: &str) -> Res
     };
     let tests = format!("{alias}{}\n{calls}", edited(tests, edits).trim_matches('\n'));
     if has_unit_tests {
-        let (name, error) = (format!("{report}_name"), format!("{report}_error"));
+        let (name, error) = (format!("{tag}_name"), format!("{tag}_error"));
         let run = format!(
-            "for {name}, {error} in {report}_unit({}):\n    with {report}.check({name}) as {report}_check:\n        \
+            "for {name}, {error} in {tag}_unit({}):\n    with {tag}.check({name}) as {tag}_check:\n        \
              if {error} is not None:\n            raise {error}\n        \
-             {report}_check.holds({report}_check.actual(True))\n",
+             {tag}_check.holds({tag}_check.actual(True))\n",
             classes.join(", ")
         );
         return Ok((tests + &run, true));
     }
     let tokens = lex(&tests).tokens;
     if tokens.iter().any(|token| token.text == "assert") {
-        return Ok((rewrite(&tests, report), false));
+        return Ok((rewrite(&tests, tag), false));
     }
     let can_fail = |text: &str| matches!(text, "raise" | "raises") || text.starts_with("assert");
-    if !tokens.iter().any(|token| token.kind == Kind::Name && can_fail(token.text)) {
+    if !tokens.iter().any(|token| token.kind == TokenKind::Name && can_fail(token.text)) {
         return Err(hinted("the tests assert nothing", "write them as `assert f(1) == 2`, or as a `unittest` class"));
     }
-    Ok((format!("{tests}{report}.holds({report}.actual(True))\n"), false))
+    Ok((format!("{tests}{tag}.holds({tag}.actual(True))\n"), false))
 }

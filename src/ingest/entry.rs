@@ -3,13 +3,23 @@
 use anyhow::Result;
 
 use super::frame::{self, Frame, Framed};
+use crate::case::{FIXED, whole_programs};
 use crate::digest::Digest;
 use crate::pyjson::{Object, Style, Value};
-use crate::record::{self, Defect, Exposure, FIXED, Links, Reason, Record, Series, SharedCode, Tier};
+use crate::record::{self, Defect, Exposure, Field, Links, Record, RepairSigns, Series, SharedCode, Tier, Withheld};
+use crate::released;
 use crate::spool::{Slot, Spool};
 
-/// Keys that act only on a record. On an object that wraps records, ignoring them would expose or ungroup those.
-const PER_RECORD_KEYS: [&str; 5] = ["implementations", "visibility", "member_only", "family", "evaluation_group"];
+#[derive(Clone, Copy, Default)]
+pub struct ReadOptions {
+    /// Fingerprint the code. Without this, entries link by labels only.
+    pub links: bool,
+    /// Also link by the rules of the first release, for a lock or a dataset that was made by them.
+    pub released_links: bool,
+    /// Accept edited sources.
+    pub rehash: bool,
+    pub expand_variants: bool,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Place {
@@ -26,6 +36,9 @@ pub struct Entry {
     pub exposure: Exposure,
     pub category: Box<str>,
     pub links: Links,
+    /// Only with [`ReadOptions::released_links`].
+    pub released_links: Option<Box<Links>>,
+    pub repair_signs: RepairSigns,
     /// For a variant that we derived, its number and the index of its original.
     pub derived: Option<(u32, usize)>,
     pub state: State,
@@ -81,6 +94,8 @@ impl Entry {
             exposure: Exposure::Hidden,
             category: "".into(),
             links: Links::default(),
+            released_links: None,
+            repair_signs: RepairSigns::default(),
             derived: None,
             state: State::Rejected(Box::new(defect)),
             content: None,
@@ -91,8 +106,10 @@ impl Entry {
 /// Makes entries from frames, on many threads.
 pub(super) struct EntryMaker<'a> {
     pub spool: &'a Spool,
-    pub options: super::Options,
+    pub options: ReadOptions,
     pub code: SharedCode,
+    /// Apart, since the same code has other shingles by other rules.
+    pub released_code: SharedCode,
 }
 
 pub(super) enum Made {
@@ -126,7 +143,11 @@ impl EntryMaker<'_> {
             record::rehash(&mut json);
             text = json.dumps(Style::Plain).into_bytes();
         }
-        let links = if self.options.links { self.code.share(Links::of(&json)) } else { Links::of_labels(&json) };
+        let (links, repair_signs) = self.links(&json);
+        let mut released_links = None;
+        if self.options.released_links {
+            released_links = Some(Box::new(self.released_code.share(released::links(&json))));
+        }
         let (id, exposure) = (record::id_of(&json), Exposure::of(&json));
         let (category, state, content) = match Record::new(json) {
             Ok(record) => {
@@ -135,7 +156,17 @@ impl EntryMaker<'_> {
             }
             Err(defect) => ("".into(), State::Rejected(Box::new(defect)), None),
         };
-        Ok(Entry { id, place, exposure, category, links, derived: None, state, content })
+        Ok(Entry { id, place, exposure, category, links, released_links, repair_signs, derived: None, state, content })
+    }
+
+    fn links(&self, json: &Object) -> (Links, RepairSigns) {
+        if !self.options.links {
+            return (Links::of_labels(json), RepairSigns::default());
+        }
+        let case = whole_programs(record::text_for_links(json));
+        let links = self.code.share(Links::of_case(json, &case));
+        let signs = RepairSigns::of(&case, &links, Withheld::of(json).ok().as_ref());
+        (links, signs)
     }
 
     fn content(&self, record: &Record, slot: Slot, is_page: bool) -> Content {
@@ -161,10 +192,7 @@ impl EntryMaker<'_> {
 }
 
 fn misplaced_key(wrapper: &Value) -> Option<Defect> {
-    let acts =
-        |key: &&str| wrapper.get(key).is_some_and(|value| (*key, value.as_str()) != ("visibility", Some("public")));
-    let key = PER_RECORD_KEYS.into_iter().find(acts)?;
-    let message =
-        format!("`{key}` is set on the object that holds this list of records, where it would have no effect");
-    Some(Defect::new(Reason::Malformed, message).hint(format!("put `{key}` on each record")))
+    record::misplaced_key(wrapper, |field: &Field| {
+        field.is_tier || field.is_grouping || field.name == "implementations"
+    })
 }

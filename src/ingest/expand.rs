@@ -2,7 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Archive, Entry, State};
+use super::archive::Archive;
+use super::entry::{Entry, State};
 use crate::digest::Digest;
 use crate::progress::Progress;
 use crate::record::{LabelKind, Record, Series};
@@ -46,7 +47,8 @@ pub(super) fn expand(archive: &mut Archive, progress: &dyn Progress) {
             if !ids.contains(id.as_str()) && claims(entry, series, number, &loose).all(|it| !claimed.contains(&it)) {
                 claimed.extend(claims(entry, series, number, &loose));
                 let links = entry.links.of_variant(&id);
-                derived.push(Entry { id, links, derived: Some((number, index)), ..entry.clone() });
+                let released_links = entry.released_links.as_ref().map(|links| Box::new(links.of_variant(&id)));
+                derived.push(Entry { id, links, released_links, derived: Some((number, index)), ..entry.clone() });
             }
         }
     }

@@ -54,7 +54,17 @@ pub fn read_records(path: &Path, emit: &mut dyn FnMut(Frame, bool) -> bool) -> R
 
 /// Hands each JSON value of a file that is not an archive to `visit`, with its line. Any fault is an error.
 /// A list of objects with the key `marker` is read even from inside another object.
-pub fn read_values(path: &Path, marker: &str, mut visit: impl FnMut(u64, Value) -> Result<()>) -> Result<()> {
+pub fn read_values(path: &Path, marker: &str, visit: impl FnMut(u64, Value) -> Result<()>) -> Result<()> {
+    read_rows(path, marker, |_| None, visit)
+}
+
+/// As [`read_values`]. An object that held such a list is an error if `refuse_wrapper` finds fault with the rest of it.
+pub fn read_rows(
+    path: &Path,
+    marker: &str,
+    refuse_wrapper: impl Fn(&Value) -> Option<Defect>,
+    mut visit: impl FnMut(u64, Value) -> Result<()>,
+) -> Result<()> {
     let failure = |(line, defect): (u64, Defect)| {
         let message = format!("{}:{line}: {}", path.display(), defect.full_message());
         hinted(message, defect.hint.unwrap_or_else(|| "mend the file and try again".into()))
@@ -69,7 +79,11 @@ pub fn read_values(path: &Path, marker: &str, mut visit: impl FnMut(u64, Value) 
     let read = frame::frames(stream, marker, &mut |Frame { line, content }| {
         outcome = match content {
             Framed::Value(text) => frame::parse(line, &text).map_err(failure).and_then(|value| visit(line, value)),
-            Framed::Wrapper(text) => frame::parse(line, &text).map(drop).map_err(failure),
+            Framed::Wrapper(text) => match frame::parse(line, &text).map(|wrapper| refuse_wrapper(&wrapper)) {
+                Ok(None) => Ok(()),
+                Ok(Some(defect)) => Err(failure((line, defect))),
+                Err(fault) => Err(failure(fault)),
+            },
             Framed::Defect(defect) => Err(failure((line, defect))),
         };
         outcome.is_ok()

@@ -1,8 +1,9 @@
 //! Reads a case page that was saved as text. Takes what the page states and invents nothing.
 
+use crate::case::{ATTEMPT, BROKEN, FIXED};
 use crate::digest::Digest;
 use crate::pyjson::{Object, Value};
-use crate::record::{ATTEMPT, BROKEN, Defect, FIXED, Reason};
+use crate::record::{Defect, Reason};
 
 /// The numbered sections, in the page's order.
 const STAGES: [&str; 3] = [BROKEN, ATTEMPT, FIXED];

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::entry::Content;
-use super::{Archive, State};
+use super::archive::Archive;
+use super::entry::{Content, State};
 use crate::record::{Defect, Reason};
 use crate::text::some_of;
 

@@ -1,47 +1,20 @@
 //! `build`: ingest, verify, split, publish.
 
-use std::collections::{HashMap, HashSet};
-use std::path::PathBuf;
+use std::collections::HashMap;
 
 use anyhow::Result;
 
-use super::execute::{Verified, execute};
-use super::{Tally, disclosure, lock_file};
-use crate::dataset::{
-    self, BuildOptions, Contents, Manifest, Placed, Prepared, Preparer, RejectedRow, SourceRow, Staging,
-};
-use crate::exec::{Executor, Limits};
+use super::build_settings::{BuildSettings, Denial};
+use super::execute::{Verified, execute, say_why_no_task};
+use super::tally::Tally;
+use super::{lock_file, partial_disclosure, place};
+use crate::dataset::{self, Contents, Manifest, Placed, Prepared, Preparer, RejectedRow, SourceRow, Staging};
+use crate::exec::Executor;
 use crate::ingest::{self, Archive, State};
 use crate::progress::Progress;
-use crate::record::{Defect, Exposure, Reason, Tier};
-use crate::split::{self, Assignment, Member, Standing};
+use crate::record::{Exposure, Tier};
+use crate::split::{Assignment, LINK_RULES_VERSION};
 use crate::text::{counted, some_of};
-
-pub struct Options {
-    pub paths: Vec<PathBuf>,
-    pub out: PathBuf,
-    pub split: split::Options,
-    pub lock: Option<PathBuf>,
-    pub resplit: bool,
-    pub tier: Tier,
-    pub expand_variants: bool,
-    pub keep_going: bool,
-    pub deny: Vec<Denial>,
-    pub shard_bytes: u64,
-    /// What the executor was started with, for the manifest.
-    pub limits: Limits,
-    pub sandbox: bool,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-pub enum Denial {
-    /// A run differs from the record's block
-    Drift,
-    /// A record has neither a family nor an evaluation group
-    Ungrouped,
-    /// A stage's output changes under another hash seed
-    Unstable,
-}
 
 pub struct Built {
     pub tally: Tally,
@@ -57,11 +30,12 @@ pub struct Refusal {
 
 type Results = Vec<Option<Verified<Option<Prepared>>>>;
 
-pub fn build(options: &Options, executor: &Executor, progress: &dyn Progress) -> Result<Built> {
+pub fn build(options: &BuildSettings, executor: &Executor, progress: &dyn Progress) -> Result<Built> {
     let staging = Staging::beside(&options.out, progress)?;
-    // Read now only to fail before the long part. Another build may change it meanwhile.
-    lock_file::read(options)?;
-    let reading = ingest::Options { links: true, rehash: false, expand_variants: options.expand_variants };
+    // The lock is read now to fail before the long part, and again later, since another build may change it.
+    let released_links = lock_file::read(options)?.is_some_and(|lock| lock.link_rules_version < LINK_RULES_VERSION);
+    let reading =
+        ingest::ReadOptions { links: true, released_links, rehash: false, expand_variants: options.expand_variants };
     let mut archive = Archive::read(&options.paths, reading, staging.scratch(), progress)?;
     let preparer = Preparer::new(staging.scratch(), options.tier)?;
     let results = execute(&mut archive, executor, progress, |_, _, case| preparer.prepare(case))?;
@@ -70,7 +44,10 @@ pub fn build(options: &Options, executor: &Executor, progress: &dyn Progress) ->
     let kept_lock = options.lock.as_deref().map(lock_file::Kept::hold).transpose()?;
     let old_lock = lock_file::read(options)?;
     let has_pins = old_lock.is_some();
-    let assignment = place(&mut archive, options, old_lock);
+    let assignment = place::place(&mut archive, options, old_lock)?.map_err(|chain| Refusal {
+        message: format!("unchanged cases are now linked across splits: {chain}"),
+        hint: "remove one of them, or pass --resplit to deal every case anew",
+    });
     let tally = tally(&archive, &results);
     let assignment = match assignment.and_then(|assignment| refusal(&tally, options).map_or(Ok(assignment), Err)) {
         Ok(assignment) => assignment,
@@ -90,7 +67,13 @@ pub fn build(options: &Options, executor: &Executor, progress: &dyn Progress) ->
             }
         }
     }
-    assignment.warning.iter().for_each(|warning| progress.warn(warning));
+    for warning in &assignment.warnings {
+        progress.warn(warning);
+    }
+    say_why_no_task(&tally.without_task, |message| progress.warn(message));
+    if options.tier == Tier::Public {
+        partial_disclosure::warn(&archive, &assignment, progress)?;
+    }
 
     let contents = Contents {
         cases: placed(&archive, &results, &assignment),
@@ -100,75 +83,26 @@ pub fn build(options: &Options, executor: &Executor, progress: &dyn Progress) ->
         counts: tally.counts,
     };
     let manifest = dataset::write(&staging.begin()?, &preparer, contents, progress)?;
-    kept_lock.map(|kept| kept.save(&assignment.lock)).transpose()?;
+    if let Some(kept) = kept_lock {
+        kept.save(&assignment.lock)?;
+    }
     staging.publish()?;
     Ok(Built { tally, result: Ok(manifest), joined_beyond_labels: assignment.joined_beyond_labels })
-}
-
-impl Options {
-    fn recorded(&self) -> BuildOptions {
-        BuildOptions {
-            tier: self.tier,
-            splits: self.split.weights.splits().to_vec(),
-            seed: self.split.seed,
-            similarity: self.split.similarity,
-            expand_variants: self.expand_variants,
-            timeout_seconds: self.limits.cpu_seconds,
-            memory_mib: self.limits.memory_mib,
-            sandbox: self.sandbox,
-            shard_bytes: self.shard_bytes,
-        }
-    }
-}
-
-/// Gives every entry a split, and rejects those that cannot be published beside the others.
-fn place(archive: &mut Archive, options: &Options, old_lock: Option<split::Lock>) -> Result<Assignment, Refusal> {
-    let disclosures = disclosure::find(archive);
-    let disclosing: HashSet<_> = disclosures.iter().map(|(index, _)| *index).collect();
-    let no_links = Default::default();
-    let members = archive.entries.iter().enumerate().map(|(index, entry)| {
-        let discloses = disclosing.contains(&entry.derived.map_or(index, |(_, original)| original));
-        let standing = match entry.state {
-            State::Sound if discloses || entry.exposure == Exposure::Hidden => Standing::Withheld,
-            State::Sound => Standing::Public,
-            _ => Standing::Rejected,
-        };
-        // A copy adds nothing to the record that it repeats, nor a dropped variant to its original.
-        let links = if matches!(entry.state, State::Repeated | State::Dropped) { &no_links } else { &entry.links };
-        Member { id: &entry.id, category: &entry.category, links, standing }
-    });
-    let assignment =
-        split::assign(&members.collect::<Vec<_>>(), &options.split, old_lock).map_err(|chain| Refusal {
-            message: format!("unchanged cases are now linked across splits: {chain}"),
-            hint: "remove one of them, or pass --resplit to deal every case anew",
-        })?;
-
-    let bridges = assignment.bridges.iter().map(|(index, chain)| {
-        let defect = Defect::new(Reason::LinksSplits, "it would link two pinned splits").detail(chain);
-        (*index, defect.hint("change or remove this record, give it a new id if it was never published, or pass --resplit to deal every case anew"))
-    });
-    for (index, defect) in disclosures.into_iter().filter(|_| options.tier == Tier::Public).chain(bridges) {
-        archive.entries[index].reject(defect);
-    }
-    for index in 0..archive.entries.len() {
-        if archive.entries[index].derived.is_some_and(|(_, original)| !archive.entries[original].is_sound()) {
-            archive.entries[index].state = State::Dropped;
-        }
-    }
-    Ok(assignment)
 }
 
 fn tally(archive: &Archive, results: &Results) -> Tally {
     let mut tally = Tally::of(archive, |index| results[index].as_ref().is_some_and(|verified| verified.kept.is_some()));
     for (entry, verified) in archive.entries.iter().zip(results).filter(|(entry, _)| entry.is_sound()) {
-        if let Some(verified) = verified.as_ref().filter(|verified| verified.kept.is_some()) {
-            tally.add_run(archive, entry, verified.drift.clone(), verified.is_unstable);
+        if let Some(verified) = verified
+            && let Some(prepared) = &verified.kept
+        {
+            tally.add_run(archive, entry, verified.drift.clone(), verified.is_unstable, prepared.no_task());
         }
     }
     tally
 }
 
-fn refusal(tally: &Tally, options: &Options) -> Option<Refusal> {
+fn refusal(tally: &Tally, options: &BuildSettings) -> Option<Refusal> {
     let counts = tally.counts;
     let drifted: Vec<_> = tally.drifted.iter().map(|drifted| drifted.id.clone()).collect();
     let denials = [

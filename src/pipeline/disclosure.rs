@@ -2,19 +2,18 @@
 
 use std::collections::HashMap;
 
-use crate::digest::Digest;
 use crate::ingest::{Archive, Entry, State};
-use crate::record::{ATTEMPT, BROKEN, Defect, Exposure, FIXED, LabelKind, Reason};
+use crate::record::{Defect, Exposure, Reason};
 
 /// A way to recognise a repair.
 #[derive(PartialEq, Eq, Hash)]
-enum Repair<'a> {
+enum Repair {
     /// By its code under test, however it is named and laid out.
-    Code(Digest),
+    Code(u64),
     /// By its whole source, where the code under test says too little.
     Source(u64),
     /// By the bug that it mends, since a repair may be rewritten, and a public download lacks it.
-    OfBug(&'a str, Digest),
+    OfBug(u64),
 }
 
 /// Each such entry's index, with the defect that rejects it from a public build.
@@ -44,26 +43,25 @@ pub fn find(archive: &Archive) -> Vec<(usize, Defect)> {
     candidates.filter_map(disclosure).collect()
 }
 
-fn withheld_by(entry: &Entry) -> Vec<Repair<'_>> {
-    let code = |stage| entry.links.code_of(stage).map(|code| code.fingerprint.renamed);
-    let own_code = entry.links.code_of(FIXED).filter(|code| !code.is_public).map(|code| code.fingerprint.renamed);
-    // If the failing stages have the same code under test, the repair lies elsewhere in the source.
-    let own_code = own_code.filter(|&repair| ![code(BROKEN), code(ATTEMPT)].contains(&Some(repair)));
-    let mut repairs: Vec<_> = own_code.map(Repair::Code).into_iter().collect();
-    if let Some(content) = entry.content.as_ref().filter(|content| content.hides_repair) {
+fn withheld_by(entry: &Entry) -> Vec<Repair> {
+    let mut repairs: Vec<_> = entry.repair_signs.withheld.iter().copied().map(Repair::Code).collect();
+    if let Some(content) = &entry.content
+        && content.hides_repair
+    {
         repairs.extend(content.repair_source.map(Repair::Source));
-        repairs.extend(bug_of(entry).filter(|_| entry.exposure == Exposure::Restricted));
+        if entry.exposure == Exposure::Restricted {
+            repairs.extend(entry.repair_signs.bug.map(Repair::OfBug));
+        }
     }
     repairs
 }
 
-fn shown_by(entry: &Entry) -> Vec<Repair<'_>> {
+fn shown_by(entry: &Entry) -> Vec<Repair> {
     let Some(content) = &entry.content else { return Vec::new() };
-    let code = entry.links.code.iter().filter(|code| code.is_public).map(|code| Repair::Code(code.fingerprint.renamed));
-    let bug = bug_of(entry).filter(|_| content.repair_source.is_some() && !content.hides_repair);
-    code.chain(content.public_sources.iter().copied().map(Repair::Source)).chain(bug).collect()
-}
-
-fn bug_of(entry: &Entry) -> Option<Repair<'_>> {
-    Some(Repair::OfBug(entry.links.label(LabelKind::Family)?, entry.links.code_of(BROKEN)?.fingerprint.renamed))
+    let mut repairs: Vec<_> = entry.repair_signs.shown.iter().copied().map(Repair::Code).collect();
+    repairs.extend(content.public_sources.iter().copied().map(Repair::Source));
+    if content.repair_source.is_some() && !content.hides_repair {
+        repairs.extend(entry.repair_signs.bug.map(Repair::OfBug));
+    }
+    repairs
 }

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use super::tally::WithoutTask;
 use crate::exec::Executor;
 use crate::ingest::{Archive, Entry, State};
 use crate::parallel;
@@ -9,7 +10,7 @@ use crate::progress::Progress;
 use crate::text::counted;
 use crate::verify::{self, Drift, VerifiedCase};
 
-/// Beyond this many dropped variants or doubts, a count says as much.
+/// Beyond this many messages of one kind, a count says as much.
 const MOST_NOTES: usize = 10;
 
 /// What stays in memory of a verified case.
@@ -19,6 +20,7 @@ pub struct Verified<T> {
     pub drift: Vec<Drift>,
     pub is_unstable: bool,
     doubts: Vec<String>,
+    with_other_tests: Vec<&'static str>,
     pub kept: T,
 }
 
@@ -35,10 +37,12 @@ pub fn execute<T: Send>(
     progress.begin("verifying", Some(pending.len()));
     let verdicts = parallel::map(executor.concurrency(), &pending, |&index| {
         let entry = &archive.entries[index];
-        let verdict = match verify::verify(archive.record(entry)?, executor)? {
+        let record = archive.record(entry)?;
+        let verdict = match verify::verify(&record, executor)? {
             Err(defect) => Err(defect),
             Ok(case) => Ok(Verified {
                 doubts: if entry.derived.is_none() { case.doubts() } else { Vec::new() },
+                with_other_tests: if entry.derived.is_none() { case.with_other_tests().to_vec() } else { Vec::new() },
                 python: case.python().to_owned(),
                 stages: case.runs().iter().map(|run| run.stage.clone()).collect(),
                 drift: case.drift().to_vec(),
@@ -72,6 +76,7 @@ pub fn execute<T: Send>(
         progress.note(&format!("dropped {} in all", counted(dropped, "derived variant")));
     }
     note_doubts(archive, &results, progress);
+    warn_of_other_tests(archive, &results, progress);
     Ok(results)
 }
 
@@ -83,5 +88,34 @@ fn note_doubts<T>(archive: &Archive, results: &[Option<Verified<T>>], progress: 
     }
     if let rest @ 1.. = doubts.count() {
         progress.note(&format!("and {rest} more such notes on records without blocks"));
+    }
+}
+
+fn warn_of_other_tests<T>(archive: &Archive, results: &[Option<Verified<T>>], progress: &dyn Progress) {
+    let mut count = 0;
+    for (entry, verified) in archive.entries.iter().zip(results) {
+        let Some(verified) = verified.as_ref().filter(|verified| !verified.with_other_tests.is_empty()) else {
+            continue;
+        };
+        count += 1;
+        if count <= MOST_NOTES {
+            let stages = verified.with_other_tests.join("` and `");
+            progress.warn(&format!(
+                "{}: the tests of `{stages}` differ from those of `fixed`, by which answers are graded",
+                entry.id
+            ));
+        }
+    }
+    if count > MOST_NOTES {
+        progress.warn(&format!("the stages' tests differ in {} in all", counted(count, "record")));
+    }
+}
+
+pub fn say_why_no_task(cases: &[WithoutTask], say: impl Fn(&str)) {
+    for WithoutTask { id, message } in cases.iter().take(MOST_NOTES) {
+        say(&format!("{id} gets no task: {message}"));
+    }
+    if cases.len() > MOST_NOTES {
+        say(&format!("{} get no task in all; --json lists them", counted(cases.len(), "case")));
     }
 }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::Tally;
+use super::tally::Tally;
 use crate::error::hinted;
 use crate::ingest::{self, Archive, Entry, State};
 use crate::progress::Progress;
@@ -14,7 +14,7 @@ use crate::record::Exposure;
 use crate::split::{Graph, LinkKind, Similarity};
 
 #[derive(Serialize)]
-pub struct Group {
+pub struct ListedGroup {
     /// Its smallest public id, as a public build names it.
     pub split_group: String,
     pub ids: Vec<String>,
@@ -31,7 +31,7 @@ pub struct NamedLink {
 }
 
 pub struct Grouped {
-    pub groups: Vec<Group>,
+    pub groups: Vec<ListedGroup>,
     /// Between the two ids asked about, if they are linked.
     pub chain: Option<Vec<NamedLink>>,
     pub tally: Tally,
@@ -43,7 +43,7 @@ pub fn groups(
     why: Option<[&str; 2]>,
     progress: &dyn Progress,
 ) -> Result<Grouped> {
-    let reading = ingest::Options { links: true, ..Default::default() };
+    let reading = ingest::ReadOptions { links: true, ..Default::default() };
     let archive = Archive::read(paths, reading, &std::env::temp_dir(), progress)?;
     progress.begin("linking", None);
     let mut entries: Vec<&Entry> =
@@ -58,7 +58,7 @@ pub fn groups(
         let first = named().min_by_key(|entry| (!entry.is_sound(), entry.exposure == Exposure::Hidden))?;
         let mut ids: Vec<_> = named().map(|entry| entry.id.clone()).collect();
         ids.dedup();
-        Some(Group {
+        Some(ListedGroup {
             split_group: first.id.clone(),
             ids,
             joined_beyond_labels: joined.contains(&graph.group_of(members[0])),

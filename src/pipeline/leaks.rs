@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::Serialize;
 
-use super::{Rejection, Tally};
+use super::tally::{Rejection, Tally};
 use crate::dataset::{CaseLinks, Dataset, TableFile};
 use crate::ingest::{self, Archive, State};
 use crate::progress::Progress;
@@ -33,7 +33,7 @@ pub struct Leaks {
     pub rejections: Vec<Rejection>,
 }
 
-struct Case {
+struct PlacedCase {
     id: String,
     split: usize,
     path: String,
@@ -43,7 +43,7 @@ struct Case {
 #[derive(Default)]
 struct Sides {
     names: Vec<String>,
-    cases: Vec<Case>,
+    cases: Vec<PlacedCase>,
     rejections: Vec<Rejection>,
 }
 
@@ -109,13 +109,13 @@ impl Sides {
     }
 
     fn add_records(&mut self, name: &str, path: &Path, progress: &dyn Progress) -> Result<()> {
-        let reading = ingest::Options { links: true, ..Default::default() };
+        let reading = ingest::ReadOptions { links: true, ..Default::default() };
         let archive = Archive::read(&[path.to_owned()], reading, &std::env::temp_dir(), progress)?;
         self.rejections.extend(Tally::of(&archive, |_| true).rejections);
         let split = self.split(name);
         for entry in archive.entries.into_iter().filter(|entry| !matches!(entry.state, State::Repeated)) {
             let path = archive.files[entry.place.file].path.display().to_string();
-            self.cases.push(Case { id: entry.id, split, path, links: entry.links });
+            self.cases.push(PlacedCase { id: entry.id, split, path, links: entry.links });
         }
         Ok(())
     }
@@ -138,7 +138,7 @@ impl Sides {
         for CaseLinks { id, split, links } in dataset.links(progress)? {
             if only.is_none_or(|only| only == split) {
                 let split = self.split(name.unwrap_or(&split));
-                self.cases.push(Case { id, split, path: folder.display().to_string(), links });
+                self.cases.push(PlacedCase { id, split, path: folder.display().to_string(), links });
             }
         }
         Ok(())

@@ -4,17 +4,17 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::build::Options;
+use super::build_settings::BuildSettings;
 use crate::dataset::names;
 use crate::error::hinted;
 use crate::files;
 use crate::record::Tier;
-use crate::split::Lock;
+use crate::split::{LINK_RULES_VERSION, Lock};
 
 const RESTORE: &str = "restore it from version control or a backup; --resplit deals every case anew, and so moves them";
 
 /// `None` if there are no pins, or `--resplit` discards them.
-pub fn read(options: &Options) -> Result<Option<Lock>> {
+pub fn read(options: &BuildSettings) -> Result<Option<Lock>> {
     let published = options.out.join(names::LOCK);
     if let Some(kept) = options.lock.as_ref().filter(|kept| files::is_inside(kept, &options.out)) {
         let message = format!("{} is inside the dataset, and may pin records that it withholds", kept.display());
@@ -38,6 +38,11 @@ pub fn read(options: &Options) -> Result<Option<Lock>> {
     }
     let lock = Lock::parse(&fs_err::read(path)?);
     let lock = lock.map_err(|cause| hinted(format!("{} is damaged: {cause}", path.display()), RESTORE))?;
+    if lock.link_rules_version > LINK_RULES_VERSION {
+        let message =
+            format!("{} was made by link rules {}, which are not known here", path.display(), lock.link_rules_version);
+        return Err(hinted(message, "use a newer caseforge"));
+    }
     let differences = lock.differences(&options.split);
     if !differences.is_empty() {
         let message = format!("{} was dealt with {}", path.display(), differences.join("; and with "));

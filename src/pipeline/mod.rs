@@ -5,22 +5,15 @@ pub mod groups;
 pub mod leaks;
 pub mod verify;
 
+mod build_settings;
+mod check;
 mod disclosure;
 mod execute;
 mod lock_file;
+mod partial_disclosure;
+mod place;
 mod tally;
 
+pub use build_settings::{BuildSettings, Denial};
+pub use check::check;
 pub use tally::{Drifted, Rejection, Tally};
-
-use std::path::PathBuf;
-
-use anyhow::Result;
-
-use crate::ingest::{self, Archive};
-use crate::progress::Progress;
-
-/// Validates records and hashes.
-pub fn check(paths: &[PathBuf], progress: &dyn Progress) -> Result<Tally> {
-    let archive = Archive::read(paths, ingest::Options::default(), &std::env::temp_dir(), progress)?;
-    Ok(Tally::of(&archive, |_| true))
-}

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
+use crate::case::NoTask;
 use crate::dataset::RecordCounts;
 use crate::ingest::{Archive, Entry, State};
 use crate::record::Reason;
@@ -28,6 +29,12 @@ pub struct Drifted {
     pub changes: Vec<Drift>,
 }
 
+#[derive(Debug, Serialize)]
+pub struct WithoutTask {
+    pub id: String,
+    pub message: String,
+}
+
 #[derive(Debug, Default)]
 pub struct Tally {
     pub counts: RecordCounts,
@@ -36,6 +43,7 @@ pub struct Tally {
     /// Ids of kept records.
     pub unstable: Vec<String>,
     pub ungrouped: Vec<String>,
+    pub without_task: Vec<WithoutTask>,
     pub passed_over: Vec<PathBuf>,
 }
 
@@ -50,7 +58,9 @@ impl Tally {
                 State::Sound if !is_shown(index) => tally.counts.withheld += 1,
                 State::Sound => {
                     tally.counts.kept += 1;
-                    tally.ungrouped.extend(entry.links.is_ungrouped().then(|| entry.id.clone()));
+                    if entry.links.is_ungrouped() {
+                        tally.ungrouped.push(entry.id.clone());
+                    }
                 }
                 State::Rejected(defect) => tally.rejections.push(Rejection {
                     id: entry.id.clone(),
@@ -61,7 +71,11 @@ impl Tally {
                     hint: defect.hint.clone(),
                 }),
             }
-            *if entry.derived.is_some() { &mut tally.counts.derived } else { &mut tally.counts.read } += 1;
+            if entry.derived.is_some() {
+                tally.counts.derived += 1;
+            } else {
+                tally.counts.read += 1;
+            }
         }
         tally.counts.rejected = tally.rejections.len();
         tally.counts.ungrouped = tally.ungrouped.len();
@@ -69,12 +83,24 @@ impl Tally {
     }
 
     /// Adds what running a kept record showed.
-    pub(super) fn add_run(&mut self, archive: &Archive, entry: &Entry, changes: Vec<Drift>, is_unstable: bool) {
+    pub(super) fn add_run(
+        &mut self,
+        archive: &Archive,
+        entry: &Entry,
+        changes: Vec<Drift>,
+        is_unstable: bool,
+        no_task: Option<&NoTask>,
+    ) {
         if !changes.is_empty() {
             let (id, path) = (entry.id.clone(), path_of(archive, entry));
             self.drifted.push(Drifted { id, path, line: entry.place.line, changes });
         }
-        self.unstable.extend(is_unstable.then(|| entry.id.clone()));
+        if is_unstable {
+            self.unstable.push(entry.id.clone());
+        }
+        if let Some(reason) = no_task {
+            self.without_task.push(WithoutTask { id: entry.id.clone(), message: reason.to_string() });
+        }
         (self.counts.drifted, self.counts.unstable) = (self.drifted.len(), self.unstable.len());
     }
 }

@@ -6,8 +6,8 @@ use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Result, bail};
 
-use super::Tally;
-use super::execute::execute;
+use super::execute::{execute, say_why_no_task};
+use super::tally::Tally;
 use crate::error::hinted;
 use crate::exec::Executor;
 use crate::files;
@@ -29,7 +29,7 @@ pub fn verify(options: &Options, executor: &Executor, progress: &dyn Progress) -
         let message = format!("{} is a file, not a folder", file.display());
         return Err(hinted(message, "give --write the folder to save each ID.json in"));
     }
-    let reading = ingest::Options { rehash: options.rehash, ..Default::default() };
+    let reading = ingest::ReadOptions { rehash: options.rehash, ..Default::default() };
     let mut archive = Archive::read(&options.paths, reading, &std::env::temp_dir(), progress)?;
     if let Some(folder) = &options.write {
         fs_err::create_dir_all(folder)?;
@@ -54,7 +54,10 @@ pub fn verify(options: &Options, executor: &Executor, progress: &dyn Progress) -
             _ => files::replace(&path, text.as_bytes()),
         }
     };
-    let results = execute(&mut archive, executor, progress, save)?;
+    let results = execute(&mut archive, executor, progress, |archive, entry, case| {
+        save(archive, entry, case)?;
+        Ok(case.case().no_task.clone())
+    })?;
     if let count @ 1.. = copies.into_inner() {
         progress.warn(&format!(
             "the --write folder now holds {} twice, as saved and as read; delete one copy, or an edit will conflict",
@@ -63,8 +66,11 @@ pub fn verify(options: &Options, executor: &Executor, progress: &dyn Progress) -
     }
     let mut tally = Tally::of(&archive, |_| true);
     for (entry, verified) in archive.entries.iter().zip(results) {
-        verified.into_iter().for_each(|verified| tally.add_run(&archive, entry, verified.drift, verified.is_unstable));
+        if let Some(verified) = verified {
+            tally.add_run(&archive, entry, verified.drift, verified.is_unstable, verified.kept.as_ref());
+        }
     }
+    say_why_no_task(&tally.without_task, |message| progress.note(message));
     Ok(tally)
 }
 

@@ -36,6 +36,10 @@ pub enum Reason {
     FixedFails,
     /// The `broken` or `attempt` stage passes.
     UnexpectedPass,
+    /// The `fixed` stage passes no check that `broken` or `attempt` fails, because their tests differ.
+    TestsDiffer,
+    /// The record names another language, and a source is not Python.
+    NotPython,
     /// A stage gives no report, or one that contradicts itself or its exit code.
     NoReport,
     /// A stage dies on a module that is not installed.

@@ -8,8 +8,9 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::normalize::{id_of, label_text};
 use super::spelling::near_misses;
-use super::{Withheld, stage_rank};
-use crate::code::{DEFAULT_ENTRY_POINT, Fingerprint, Outline};
+use super::tier::Withheld;
+use crate::case::{Case, CaseText, DEFAULT_ENTRY_POINT, StageText, stage_rank, whole_programs};
+use crate::code::Fingerprint;
 use crate::digest::Digest;
 use crate::pyjson::{Object, Value};
 
@@ -48,17 +49,24 @@ pub struct Links {
 impl Links {
     /// Takes what it can from a malformed record too, since a rejected record still holds its group together.
     pub fn of(json: &Object) -> Self {
+        Self::of_case(json, &whole_programs(text_for_links(json)))
+    }
+
+    /// `case` is what [`text_for_links`] gives.
+    pub fn of_case(json: &Object, case: &Case) -> Self {
+        let code = case.stages.iter().flat_map(|stage| {
+            stage.linked_code().fingerprints().into_iter().map(|fingerprint| (stage.name, Arc::new(fingerprint)))
+        });
+        Self::with_code(json, code)
+    }
+
+    /// The record's labels, and these fingerprints of its stages.
+    pub fn with_code<'s>(json: &Object, code: impl Iterator<Item = (&'s str, Arc<Fingerprint>)>) -> Self {
         let withheld = Withheld::of(json).ok();
         let mut links = Self::of_labels(json);
-        let entry_point = json.get("entry_point").and_then(Value::as_str).filter(|name| !name.trim().is_empty());
-        for (name, stage) in json.get("implementations").and_then(Value::as_object).into_iter().flatten() {
-            let Some(source) = stage.get("source").unwrap_or(stage).as_str() else { continue };
-            let outline = Outline::new(source, entry_point.unwrap_or(DEFAULT_ENTRY_POINT));
-            links.code.extend(Fingerprint::of(&outline).map(|fingerprint| Code {
-                stage: name.escaped().into(),
-                fingerprint: Arc::new(fingerprint),
-                is_public: withheld.as_ref().is_some_and(|withheld| !withheld.hides_stage(&name.escaped())),
-            }));
+        for (stage, fingerprint) in code {
+            let is_public = withheld.as_ref().is_some_and(|withheld| !withheld.hides_stage(stage));
+            links.code.push(Code { stage: stage.into(), fingerprint, is_public });
         }
         links.code.sort_by(|left, right| stage_rank(&left.stage).cmp(&stage_rank(&right.stage)));
         links.code.shrink_to_fit();
@@ -71,12 +79,14 @@ impl Links {
         let mut links = Self::default();
         let mut add = |kind, field: &str, key: String| {
             let is_public = withheld.as_ref().is_some_and(|withheld| !withheld.hides_field(field));
-            links.labels.extend((!key.is_empty()).then(|| Label { kind, key: key.into(), is_public }));
+            if !key.is_empty() {
+                links.labels.push(Label { kind, key: key.into(), is_public });
+            }
         };
         let text = |field: &str| json.get(field).and_then(label_text).unwrap_or_default();
         let misspelt: Vec<_> = near_misses(json).collect();
         for (kind, field) in [(LabelKind::Family, "family"), (LabelKind::EvaluationGroup, "evaluation_group")] {
-            let spellings = misspelt.iter().filter(|(_, meant)| *meant == field).map(|(found, _)| found.as_str());
+            let spellings = misspelt.iter().filter(|(_, meant)| meant.name == field).map(|(found, _)| found.as_str());
             spellings.chain([field]).for_each(|field| add(kind, field, folded(&text(field))));
         }
         add(LabelKind::Case, "id", id_of(json));
@@ -102,10 +112,6 @@ impl Links {
         self.labels.iter().find(|label| label.kind == kind).map(|label| &*label.key)
     }
 
-    pub fn code_of(&self, stage: &str) -> Option<&Code> {
-        self.code.iter().find(|code| &*code.stage == stage)
-    }
-
     /// Whether it has neither a family nor an evaluation group.
     pub fn is_ungrouped(&self) -> bool {
         self.label(LabelKind::Family).is_none() && self.label(LabelKind::EvaluationGroup).is_none()
@@ -116,6 +122,20 @@ impl Links {
         let labels = self.labels.iter().map(|label| Digest::of_parts([&[label.kind as u8], label.key.as_bytes()]));
         Digest::of_parts(labels.chain(self.code.iter().map(|code| code.fingerprint.exact))).prefix()
     }
+}
+
+/// The programs of a record that may be malformed. Its texts are left out: a dataset may withhold them, and must still
+/// give the same links.
+pub fn text_for_links(json: &Object) -> CaseText<'_> {
+    let entry_point = json.get("entry_point").and_then(Value::as_str).filter(|name| !name.trim().is_empty());
+    let mut text =
+        CaseText { entry_point: entry_point.unwrap_or(DEFAULT_ENTRY_POINT).to_owned(), ..CaseText::default() };
+    for (name, stage) in json.get("implementations").and_then(Value::as_object).into_iter().flatten() {
+        if let Some(source) = stage.get("source").unwrap_or(stage).as_str() {
+            text.stages.push(StageText { name: name.as_str().unwrap_or_default(), source, stored: None });
+        }
+    }
+    text
 }
 
 /// Keeps each distinct fingerprint once, since the variants of a family all have the same code.

@@ -1,24 +1,12 @@
 //! Brings the harmless spellings of a record to one form, so that they give the same row.
 
-use super::spelling::TIER_KEYS;
+use super::field::{Field, field_names};
 use crate::digest::Digest;
 use crate::pyjson::{Object, Value};
 
-/// The fields of the record format. In these, null means absent; in unknown fields it is a value, and stays.
-#[rustfmt::skip]
-const KNOWN: &[&str] = &[
-    "id", "implementations", "entry_point", "family", "evaluation_group", "variant", "category", "title", "abstract",
-    "contract", "root_cause", "failed_approach", "license", "visibility", "member_only", "verification", "verified",
-    "sha256", "provenance", "checks", "contract_signature", "limitations", "method", "relevance", "variant_policy",
-    "repair", "harness", "derived_from",
-];
-
-/// Fields that spreadsheets and data frames turn into numbers.
-const LABELS: [&str; 5] = ["id", "family", "evaluation_group", "category", "title"];
-
 pub(super) fn normalize(json: &mut Object) {
-    json.retain(|key, value| !key.as_str().is_some_and(|key| KNOWN.contains(&key) && is_absent(key, value)));
-    for key in LABELS {
+    json.retain(|key, value| !key.as_str().and_then(Field::named).is_some_and(|field| is_absent(field, value)));
+    for key in field_names(|field| field.is_label) {
         if let Some(label) = json.get(key).and_then(number_as_label) {
             json.set(key, label);
         }
@@ -43,9 +31,8 @@ pub(super) fn normalize(json: &mut Object) {
 }
 
 /// Data frames write NaN for a missing value. In a tier's field we do not guess.
-fn is_absent(key: &str, value: &Value) -> bool {
-    matches!(value, Value::Null)
-        || matches!(value, Value::Float(number) if number.is_nan() && !TIER_KEYS.contains(&key))
+fn is_absent(field: &Field, value: &Value) -> bool {
+    matches!(value, Value::Null) || matches!(value, Value::Float(number) if number.is_nan() && !field.is_tier)
 }
 
 /// The id of a record that may be malformed, or `""`.

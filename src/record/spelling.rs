@@ -1,30 +1,13 @@
 //! Catches keys that are nearly ones we act on. Kept as unknown fields, they would silently ungroup or expose a record.
 
-use super::{ATTEMPT, BROKEN, Defect, FIXED, Reason};
+use super::defect::{Defect, Reason};
+use super::field::{FIELDS, Field};
+use crate::case::{ATTEMPT, BROKEN, FIXED};
 use crate::pyjson::{Object, Value};
-
-pub(super) const TIER_KEYS: [&str; 2] = ["member_only", "visibility"];
-
-/// Each key, with the number of typing errors at which another key still looks like it.
-#[rustfmt::skip]
-const GUARDED: &[(&str, usize)] = &[
-    ("evaluation_group", 2), ("family", 1), ("member_only", 2), ("visibility", 2), ("implementations", 2),
-    ("entry_point", 1), ("contract", 0), ("id", 0), ("category", 0), ("variant", 0), ("verification", 0),
-    ("abstract", 0), ("title", 0), ("root_cause", 0), ("failed_approach", 0), ("license", 0),
-];
-
-/// Other names that people give the group keys, as `letters` writes them.
-const ALIASES: &[(&str, &str)] = &[
-    ("evalgroup", "evaluation_group"),
-    ("evalgroups", "evaluation_group"),
-    ("families", "family"),
-    ("familyid", "family"),
-    ("familyname", "family"),
-];
 
 pub(super) fn check(json: &Object) -> Result<(), Defect> {
     if let Some((found, meant)) = near_misses(json).next() {
-        return Err(misspelt(&found, meant));
+        return Err(misspelt(&found, meant.name));
     }
     for (name, stage) in json.get("implementations").and_then(Value::as_object).into_iter().flatten() {
         let name = name.escaped();
@@ -40,24 +23,24 @@ pub(super) fn check(json: &Object) -> Result<(), Defect> {
     Ok(())
 }
 
-/// Each top-level key that resembles a guarded one, with the key that was probably meant.
-pub(super) fn near_misses(json: &Object) -> impl Iterator<Item = (String, &'static str)> {
+/// Each top-level key that resembles a guarded one, with the field that was probably meant.
+pub fn near_misses(json: &Object) -> impl Iterator<Item = (String, &'static Field)> {
     json.iter().filter_map(move |(key, _)| {
         let key = key.escaped();
-        if GUARDED.iter().any(|(known, _)| *known == key) {
+        if Field::named(&key).is_some() {
             return None;
         }
         let plain = letters(&key);
-        let meant = GUARDED.iter().find(|(known, errors)| {
+        let is_meant = |field: &&Field| {
+            let Some(errors) = field.typing_errors else { return false };
             // Beside the real key, a similar one is most likely a field of its own, such as `_id`.
-            let stands_in = json.get(known).is_none() || TIER_KEYS.contains(known);
-            if stands_in {
-                is_near(&plain, known, *errors) || ALIASES.contains(&(&plain, known))
+            if json.get(field.name).is_none() || field.is_tier {
+                is_near(&plain, field.name, errors) || field.aliases.contains(&plain.as_str())
             } else {
-                *errors > 0 && is_near(&plain, known, 0)
+                errors > 0 && is_near(&plain, field.name, 0)
             }
-        });
-        meant.map(|(known, _)| (key.into_owned(), *known))
+        };
+        Some((key.to_string(), FIELDS.iter().find(is_meant)?))
     })
 }
 

@@ -1,6 +1,6 @@
 //! The record that `caseforge new` writes.
 
-use super::{ATTEMPT, BROKEN, FIXED};
+use crate::case::{ATTEMPT, BROKEN, FIXED};
 use crate::pyjson::{Object, Value};
 
 const FIXED_SOURCE: &str = include_str!("starter.py");

@@ -6,8 +6,9 @@ use std::collections::BTreeSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::spelling::{TIER_KEYS, near_misses, resembles};
-use super::{Defect, Fields, Reason, Record};
+use super::defect::{Defect, Reason};
+use super::field::{Field, field_names};
+use super::spelling::{near_misses, resembles};
 use crate::pyjson::{Object, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
@@ -44,7 +45,7 @@ pub enum Exposure {
 impl Exposure {
     /// Works on malformed records too.
     pub fn of(json: &Object) -> Self {
-        if near_misses(json).any(|(_, meant)| TIER_KEYS.contains(&meant)) {
+        if near_misses(json).any(|(_, meant)| meant.is_tier) {
             return Self::Hidden;
         }
         Withheld::of(json).map_or(Self::Hidden, |withheld| withheld.exposure())
@@ -60,7 +61,7 @@ pub struct Withheld {
 }
 
 impl Withheld {
-    pub(super) fn of(json: &Object) -> Result<Self, Defect> {
+    pub fn of(json: &Object) -> Result<Self, Defect> {
         let whole = json.get("visibility").is_some_and(|visibility| visibility.as_str() != Some("public"));
         let mut withheld = Self { whole, ..Self::default() };
         let Some(value) = json.get("member_only") else { return Ok(withheld) };
@@ -127,27 +128,26 @@ impl Withheld {
         self.whole || self.names_stage(stage)
     }
 
-    pub(super) fn hides_field(&self, field: &str) -> bool {
+    pub(super) fn remove_fields(&self, json: &mut Object) {
+        remove_paths(json, &self.paths.iter().map(String::as_str).collect::<Vec<_>>());
+    }
+
+    pub fn hides_field(&self, field: &str) -> bool {
         self.whole || self.paths.iter().any(|path| path == field)
     }
 }
 
-impl Record {
-    /// The record as `tier` shows it, or `None` if it shows none of it.
-    pub fn view(&self, tier: Tier) -> Option<Cow<'_, Self>> {
-        match (tier, self.withheld.exposure()) {
-            (Tier::Member, _) | (_, Exposure::Open) => return Some(Cow::Borrowed(self)),
-            (_, Exposure::Hidden) => return None,
-            (_, Exposure::Restricted) => {}
-        }
-        let mut json = self.json.without(&["verification"]);
-        if let Some(stages) = json.get_mut("implementations").and_then(Value::as_object_mut) {
-            stages.retain(|name, _| !self.withheld.names_stage(&name.escaped()));
-        }
-        remove_paths(&mut json, &self.withheld.paths.iter().map(String::as_str).collect::<Vec<_>>());
-        let fields = Fields::of(&json).ok()?;
-        Some(Cow::Owned(Self { fields, withheld: self.withheld.clone(), json }))
-    }
+/// Refuses an object that holds a list of records or rows, and has a key that acts only on one of those. Ignoring
+/// it would expose or ungroup them all.
+pub fn misplaced_key(wrapper: &Value, is_guarded: impl Fn(&Field) -> bool) -> Option<Defect> {
+    let wrapper = wrapper.as_object()?;
+    let acts =
+        |key: &&str| wrapper.get(key).is_some_and(|value| (*key, value.as_str()) != ("visibility", Some("public")));
+    let misspelt = || near_misses(wrapper).find(|(_, meant)| meant.is_tier).map(|(key, _)| key);
+    let key = field_names(is_guarded).find(acts).map(str::to_owned).or_else(misspelt)?;
+    let message =
+        format!("`{key}` is set on the object that holds this list of records, where it would have no effect");
+    Some(Defect::new(Reason::Malformed, message).hint(format!("put `{key}` on each record")))
 }
 
 fn declaration(value: &Value) -> Result<MemberOnly, Defect> {

@@ -1,7 +1,9 @@
 //! Derives a record's other numbered variants from the fixture sets in its sources.
 
+use super::checked::Record;
+use super::defect::Defect;
 use super::normalize::for_each_stage;
-use super::{Defect, Record};
+use crate::case::Case;
 use crate::code::FixtureSets;
 use crate::digest::Digest;
 use crate::pyjson::Value;
@@ -19,14 +21,14 @@ pub struct Series {
 impl Record {
     /// `None` unless every stage has the same numbered fixture sets and picks the same one.
     pub fn series(&self) -> Option<Series> {
-        let stages = self.stages();
-        let sets = stages.iter().map(|stage| self.fixture_sets(stage.name)).collect::<Option<Vec<_>>>()?;
+        let case = self.case();
+        let sets = case.stages.iter().map(|stage| numbered_sets(&case, stage.name)).collect::<Option<Vec<_>>>()?;
         let first = sets.first()?;
-        sets.iter().all(|other| (other.selected, &other.numbers) == (first.selected, &first.numbers)).then(|| Series {
-            selected: first.selected,
-            numbers: first.numbers.clone(),
-            template: Digest::of(first.select(stages[0].source, 0)),
-        })
+        if sets.iter().any(|other| (other.selected, &other.numbers) != (first.selected, &first.numbers)) {
+            return None;
+        }
+        let template = Digest::of(first.select(case.stages[0].module.source, 0));
+        Some(Series { selected: first.selected, numbers: first.numbers.clone(), template })
     }
 
     pub fn variant_id(id: &str, number: u32) -> String {
@@ -42,8 +44,9 @@ impl Record {
         if let Some(provenance) = json.get_mut("provenance").and_then(Value::as_object_mut) {
             provenance.remove("previous_sha256");
         }
+        let case = self.case();
         for_each_stage(&mut json, |name, stage| {
-            if let Some((sets, original)) = self.fixture_sets(name).zip(self.fields.implementations.get(name)) {
+            if let Some((sets, original)) = numbered_sets(&case, name).zip(self.fields.implementations.get(name)) {
                 let source = sets.select(&original.source, number);
                 stage.set("sha256", Digest::of(&source).to_string());
                 stage.set("source", source);
@@ -51,8 +54,8 @@ impl Record {
         });
         Self::new(json)
     }
+}
 
-    fn fixture_sets(&self, stage: &str) -> Option<FixtureSets> {
-        self.outline(stage)?.fixture_sets
-    }
+fn numbered_sets<'c>(case: &'c Case, stage: &str) -> Option<&'c FixtureSets> {
+    case.stage(stage)?.fixture_sets.as_ref().filter(|sets| !sets.numbers.is_empty())
 }

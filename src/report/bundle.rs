@@ -7,19 +7,16 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, DateTime, System, ZipWriter};
 
-use super::catalog::{Entry, distinct_stems};
+use super::catalog::{Listed, distinct_stems};
 use crate::dataset::{CaseRow, StageRow};
-use crate::pyjson::{MAX_DEPTH, Object, Style, Value};
-use crate::record::{Outcome, Report};
-
-/// The record, its `verification` and the block enclose a block's observations.
-const ENCLOSING_LEVELS: usize = 3;
+use crate::pyjson::{Object, Style};
+use crate::record::NewBlock;
 
 /// Compression is most of a page's cost, and higher levels save only a few percent.
 const LEVEL: i64 = 3;
 
 /// `None` if the row is too damaged to give a record.
-pub fn data_url(case: &CaseRow, entry: &Entry) -> Result<Option<String>> {
+pub fn data_url(case: &CaseRow, entry: &Listed) -> Result<Option<String>> {
     let Ok(mut record) = case.to_record() else { return Ok(None) };
     let mut blocks = Object::default();
     case.stages.iter().for_each(|stage| blocks.set(&stage.stage, block(stage, entry)));
@@ -46,23 +43,18 @@ pub fn data_url(case: &CaseRow, entry: &Entry) -> Result<Option<String>> {
 }
 
 /// What the dataset recorded of a run, so that building the download again also checks for drift.
-fn block(stage: &StageRow, entry: &Entry) -> Object {
-    let mut block = Object::from([("exit_code", Value::Int(stage.exit_code))]);
-    let observations = Report::in_stdout(&stage.stdout).map(|report| report.observations).unwrap_or_default();
-    let observations = Value::Array(observations.into_iter().map(|observation| observation.json.into()).collect());
-    if observations.depth() + ENCLOSING_LEVELS <= MAX_DEPTH {
-        block.set("observations", observations);
-    }
-    block.set("passed", Value::Bool(stage.outcome == Outcome::Passed));
-    block.set("stderr", stage.stderr.as_str());
-    block.set("stdout", stage.stdout.as_str());
-    block.set("outcome", stage.outcome.name());
-    if let Some(source) = &entry.source {
-        block.set("python", source.python.as_str());
-    }
-    // A dataset does not say which stage varies, and a block without this would vouch for its output.
-    if entry.is_unstable() {
-        block.set("unstable", Value::Bool(true));
-    }
+fn block(stage: &StageRow, entry: &Listed) -> Object {
+    let run = NewBlock {
+        elapsed_ms: None,
+        exit_code: stage.exit_code,
+        outcome: stage.outcome,
+        stdout: &stage.stdout,
+        stderr: &stage.stderr,
+        python: entry.source.as_ref().map(|source| source.python.as_str()),
+        // A dataset does not say which stage varies, and a block without this would vouch for its output.
+        is_unstable: entry.is_unstable(),
+    };
+    let mut block = Object::default();
+    run.write_into(&mut block);
     block
 }

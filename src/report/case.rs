@@ -3,15 +3,14 @@
 use anyhow::Result;
 use maud::{Markup, html};
 
-use super::catalog::{Entry, title_of};
+use super::catalog::{Listed, title_of};
 use super::diff::Diff;
 use super::listing::{Folds, Listing};
 use super::page::{Frame, IN_FOLDER, case_href, category_name, fact, list_href, name, outcome_pill, prose};
 use super::{CASE_SCRIPT, OVERVIEW, Site, bundle, related, stage};
-use crate::code::DEFAULT_ENTRY_POINT;
+use crate::case::{ATTEMPT, BROKEN, FIXED};
 use crate::dataset::{CaseRow, FixedStatus};
 use crate::pyjson::{self, Object, Style, Value};
-use crate::record::{ATTEMPT, BROKEN, FIXED};
 
 /// Fields without a column that have a place of their own on the page.
 #[rustfmt::skip]
@@ -22,9 +21,9 @@ const PLACED: [&str; 9] = [
 /// Of the fields that have none.
 const MOST_OTHER_FIELDS: usize = 100;
 
-struct Case<'a> {
+struct CasePage<'a> {
     site: &'a Site<'a>,
-    entry: &'a Entry,
+    entry: &'a Listed,
     row: &'a CaseRow,
     extra: Object,
     /// By stage.
@@ -35,10 +34,10 @@ pub fn page(site: &Site, position: usize, row: &CaseRow) -> Result<Markup> {
     let entries = &site.catalog.entries;
     let entry = &entries[position];
     let extra = row.extra().unwrap_or_default();
-    let entry_point = extra.get("entry_point").and_then(Value::as_str).unwrap_or(DEFAULT_ENTRY_POINT);
-    let listings = row.stages.iter().map(|stage| Listing::new(&stage.source, entry_point)).collect();
-    let case = Case { site, entry, row, extra, listings };
-    let neighbour = |relation: &str, label: &str, other: Option<&Entry>| {
+    let model = row.case();
+    let listings = row.stages.iter().filter_map(|stage| model.stage(&stage.stage)).map(Listing::new).collect();
+    let case = CasePage { site, entry, row, extra, listings };
+    let neighbour = |relation: &str, label: &str, other: Option<&Listed>| {
         html! { @if let Some(other) = other {
             a rel=(relation) href=(case_href(IN_FOLDER, other)) { span.quiet { (label) } " " (name(&other.id)) }
         } }
@@ -61,7 +60,7 @@ pub fn page(site: &Site, position: usize, row: &CaseRow) -> Result<Markup> {
     Ok(Frame { title: &title, root: IN_FOLDER, scripts: &[CASE_SCRIPT] }.around(site, content))
 }
 
-impl Case<'_> {
+impl CasePage<'_> {
     fn heading(&self, bundle: Option<String>) -> Markup {
         let (row, stem, title) = (self.row, &self.entry.stem, title_of(self.row));
         html! {

@@ -7,19 +7,20 @@ use anyhow::Result;
 use serde::de::DeserializeOwned;
 
 use super::folder::CASES;
+use crate::case::Outcome;
 use crate::dataset::{CaseRow, Dataset, FixedStatus, RejectedRow, SourceRow, names};
 use crate::digest::Digest;
 use crate::error::hinted;
 use crate::parallel;
 use crate::progress::Progress;
-use crate::record::{Links, Outcome, SharedCode, file_stem};
+use crate::record::{Links, SharedCode, file_stem};
 use crate::split::{Graph, Link};
 use crate::text::excerpt;
 
 /// Characters of a title, symptom, cause or contract that the list shows and searches.
 const SEARCHED: usize = 300;
 
-pub struct Entry {
+pub struct Listed {
     pub id: String,
     /// Names its page and downloads; distinct also where case is ignored.
     pub stem: String,
@@ -42,7 +43,7 @@ pub struct Entry {
     row: usize,
 }
 
-impl Entry {
+impl Listed {
     pub fn path(&self) -> String {
         format!("{CASES}/{}.html", self.stem)
     }
@@ -63,7 +64,7 @@ impl Entry {
 
 /// The cases of one `split_group`, as positions in [`Catalog::entries`].
 #[derive(Default)]
-pub struct Group {
+pub struct Relatives {
     pub size: usize,
     /// Ascending. A case without a family is a family of its own.
     pub families: Vec<Vec<usize>>,
@@ -75,8 +76,8 @@ pub struct Group {
 
 pub struct Catalog {
     /// By id, with numbers in their natural order.
-    pub entries: Vec<Entry>,
-    pub groups: BTreeMap<Arc<str>, Group>,
+    pub entries: Vec<Listed>,
+    pub groups: BTreeMap<Arc<str>, Relatives>,
     pub rejected: Vec<RejectedRow>,
     /// By entry: which of its group's families holds it.
     pub family_of: Vec<usize>,
@@ -115,7 +116,7 @@ impl Catalog {
 
     /// The entry of a row that is being read for the second time.
     pub fn position_of(&self, row: usize, case: &CaseRow) -> Result<usize> {
-        let is_same = |entry: &Entry| entry.id == case.id && *entry.group == case.split_group;
+        let is_same = |entry: &Listed| entry.id == case.id && *entry.group == case.split_group;
         let position = self.positions.get(row).copied().filter(|&position| is_same(&self.entries[position]));
         position.ok_or_else(|| hinted("the dataset changed while it was being read", "run the report again"))
     }
@@ -126,7 +127,7 @@ impl Catalog {
 struct SharedTexts(Mutex<HashSet<Arc<str>>>);
 
 impl SharedTexts {
-    fn entry(&self, row: usize, case: CaseRow) -> Entry {
+    fn entry(&self, row: usize, case: CaseRow) -> Listed {
         let title = title_of(&case);
         let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let mut share = |text: &str| {
@@ -136,7 +137,7 @@ impl SharedTexts {
                 text
             })
         };
-        Entry {
+        Listed {
             stem: String::new(),
             split: share(&case.split),
             group: share(&case.split_group),
@@ -172,8 +173,8 @@ fn lines<Row: DeserializeOwned>(dataset: &Dataset, name: &str, is_damaged: bool)
     dataset.lines(name).or_else(|error| if is_damaged { Ok(Vec::new()) } else { Err(error) })
 }
 
-fn groups(entries: &[Entry], graph: &Graph) -> (BTreeMap<Arc<str>, Group>, Vec<usize>) {
-    let mut groups: BTreeMap<Arc<str>, Group> = BTreeMap::new();
+fn groups(entries: &[Listed], graph: &Graph) -> (BTreeMap<Arc<str>, Relatives>, Vec<usize>) {
+    let mut groups: BTreeMap<Arc<str>, Relatives> = BTreeMap::new();
     let (mut families, mut parts, mut family_of) = (HashMap::new(), HashSet::new(), Vec::new());
     for (position, entry) in entries.iter().enumerate() {
         let group = groups.entry(entry.group.clone()).or_default();

@@ -11,8 +11,8 @@ use super::catalog::Catalog;
 use super::page::{
     AT_TOP, amount, category_name, in_part, list_href, name, number, outcome_label, scrolling, stage_outcome, tone,
 };
+use crate::case::{ATTEMPT, BROKEN, FIXED, Outcome};
 use crate::dataset::{FixedStatus, Manifest};
-use crate::record::{ATTEMPT, BROKEN, FIXED, Outcome};
 
 /// Rows shown at once, and at all.
 const SPLITS: (usize, usize) = (12, 1000);

@@ -6,8 +6,8 @@ use maud::{Markup, html};
 
 use super::diff::differing_words;
 use super::page::{in_part, name};
+use crate::case::Observation;
 use crate::pyjson::Style;
-use crate::record::Observation;
 use crate::text::excerpt;
 
 /// Checks shown at once, and at all.

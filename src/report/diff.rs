@@ -194,7 +194,7 @@ mod tests {
     #[test]
     fn a_change_outside_the_code_under_test_is_still_shown() {
         let [old, new] = ["def solve():\n    return 1\nN = 1\n", "def solve():\n    return 1\nN = 2\n"];
-        let diff = Diff::between(&Listing::new(old, "solve"), &Listing::new(new, "solve"));
+        let diff = Diff::between(&Listing::of_program(old), &Listing::of_program(new));
         assert_eq!((diff.is_of_programs, diff.removed, diff.added), (true, 1, 1));
     }
 }

@@ -7,7 +7,7 @@ use maud::{Markup, html};
 use serde_json::json;
 
 use super::Site;
-use super::catalog::{Catalog, Entry};
+use super::catalog::{Catalog, Listed};
 use super::folder::LIST;
 use super::page::{AT_TOP, Frame, IN_FOLDER, amount, case_link, category_name, name, number, stage_outcome, tone};
 use crate::dataset::FixedStatus;
@@ -84,7 +84,7 @@ fn page_links(catalog: &Catalog, root: &str, current: Option<usize>) -> Markup {
 }
 
 /// list.js draws the same rows.
-fn table(root: &str, entries: &[Entry]) -> Markup {
+fn table(root: &str, entries: &[Listed]) -> Markup {
     html! {
         table.cases {
             thead { tr { th { "Case" } th { "Category" } th { "Split" } th { "Stages" } } }
@@ -103,7 +103,7 @@ fn table(root: &str, entries: &[Entry]) -> Markup {
 }
 
 /// For each stage and flag: its tone, its short label, and its meaning in words.
-fn signs(entry: &Entry) -> Vec<(&'static str, String, String)> {
+fn signs(entry: &Listed) -> Vec<(&'static str, String, String)> {
     let stages = entry
         .outcomes
         .iter()
@@ -123,7 +123,7 @@ fn signs(entry: &Entry) -> Vec<(&'static str, String, String)> {
 /// file stays small and a search reads each text once.
 pub fn data(site: &Site) -> Result<String> {
     let entries = &site.catalog.entries;
-    let text = |field: fn(&Entry) -> &str| column(entries.iter().map(field));
+    let text = |field: fn(&Listed) -> &str| column(entries.iter().map(field));
     let states = entries.iter().map(|entry| {
         let repair = match entry.fixed_status {
             FixedStatus::Included => "included",

@@ -7,8 +7,8 @@ use std::ops::Range;
 use maud::{Escaper, Markup, PreEscaped, html};
 
 use super::page::{amount, visible};
-use crate::code::lexer::{self, Kind};
-use crate::code::{Outline, Role};
+use crate::case::Stage;
+use crate::code::{TokenKind, is_keyword, lex};
 
 /// The bundle has every source whole, so a page shows no more than a browser lays out quickly.
 const MOST_LINES: usize = 3000;
@@ -36,14 +36,14 @@ pub struct Listing<'a> {
 pub type Folds<'a> = HashMap<&'a str, (String, String)>;
 
 impl<'a> Listing<'a> {
-    pub fn new(source: &'a str, entry_point: &str) -> Self {
-        let outline = Outline::new(source, entry_point);
+    pub fn new(stage: &Stage<'a>) -> Self {
+        let source = stage.module.source;
         let lines = line_ranges(source);
         let line_at = |byte: usize| lines.partition_point(|line| line.start <= byte).saturating_sub(1);
         let mut is_tested = vec![false; lines.len()];
         let (mut colours, mut done, mut follows_tested) = (Vec::new(), 0, false);
-        for statement in &outline.statements {
-            let (span, is_other) = (&statement.span, statement.role == Role::Other);
+        for (statement, role) in stage.module.statements.iter().zip(&stage.roles) {
+            let (span, is_other) = (&statement.span, !role.is_code());
             if !is_other {
                 // Comments and blank lines go with the statement that follows them.
                 let gap = if done == 0 { 0 } else { line_at(done - 1) + 1 };
@@ -58,6 +58,13 @@ impl<'a> Listing<'a> {
         }
         colour(source, done..source.len(), &mut colours);
         Self { source, lines, is_tested, colours }
+    }
+
+    #[cfg(test)]
+    pub fn of_program(source: &'a str) -> Self {
+        use crate::case::{CaseText, StageText, whole_programs};
+        let stages = vec![StageText { name: "broken", source, stored: None }];
+        Self::new(&whole_programs(CaseText { entry_point: "solve".into(), stages, ..CaseText::default() }).stages[0])
     }
 
     pub fn text(&self, line: usize) -> &'a str {
@@ -174,7 +181,7 @@ fn line_ranges(source: &str) -> Vec<Range<usize>> {
 
 fn colour(source: &str, bytes: Range<usize>, colours: &mut Vec<(Range<usize>, &'static str)>) {
     let (text, offset) = (&source[bytes.clone()], bytes.start);
-    let tokens = lexer::lex(text).tokens;
+    let tokens = lex(text).tokens;
     let mut add = |span: Range<usize>, class| colours.push((offset + span.start..offset + span.end, class));
     for index in 0..=tokens.len() {
         let previous = index.checked_sub(1).map(|previous| &tokens[previous]);
@@ -185,12 +192,12 @@ fn colour(source: &str, bytes: Range<usize>, colours: &mut Vec<(Range<usize>, &'
         }
         let Some(token) = tokens.get(index) else { break };
         let class = match token.kind {
-            Kind::String => "s",
-            Kind::Number => "n",
-            Kind::Name if matches!(token.text, "True" | "False" | "None") => "n",
-            Kind::Name if lexer::is_keyword(token.text) => "k",
-            Kind::Name if previous.is_some_and(|token| token.text == "class") => "f",
-            Kind::Name if tokens.get(index + 1).is_some_and(|token| token.text == "(") => "f",
+            TokenKind::String => "s",
+            TokenKind::Number => "n",
+            TokenKind::Name if matches!(token.text, "True" | "False" | "None") => "n",
+            TokenKind::Name if is_keyword(token.text) => "k",
+            TokenKind::Name if previous.is_some_and(|token| token.text == "class") => "f",
+            TokenKind::Name if tokens.get(index + 1).is_some_and(|token| token.text == "(") => "f",
             _ => continue,
         };
         add(token.start..token.end(), class);
@@ -211,7 +218,7 @@ mod tests {
 
     #[test]
     fn a_hash_in_a_string_is_no_comment() {
-        let line = Listing::new("return f('#<b>', 1) # why\n", "solve").line(0, &[]).0;
+        let line = Listing::of_program("return f('#<b>', 1) # why\n").line(0, &[]).0;
         let expected = "<i class=k>return</i> <i class=f>f</i>(<i class=s>'#&lt;b&gt;'</i>, <i class=n>1</i>) <i class=c># why</i>";
         assert_eq!(line, expected);
     }
@@ -220,7 +227,7 @@ mod tests {
     fn the_code_under_test_keeps_its_line_numbers_and_comments() {
         let source =
             "import json\r\nimport math\r\nN = 1\r\n\r\n# why\r\ndef solve():\r\n    return math.pi\r\nprint(solve())";
-        assert_eq!(Listing::new(source, "solve").tested_lines(), [1, 3, 4, 5, 6]);
+        assert_eq!(Listing::of_program(source).tested_lines(), [1, 3, 4, 5, 6]);
     }
 
     proptest! {
@@ -228,7 +235,7 @@ mod tests {
 
         #[test]
         fn colour_changes_no_text(source in r#"(def solve\(\):|x| |\n|\r|\r\n|#|'|"""|\\|\(|\)|<i>|&|é|1|\u{feff}){0,30}"#) {
-            let listing = Listing::new(&source, "solve");
+            let listing = Listing::of_program(&source);
             listing.folded("broken", &mut Folds::new());
             for line in listing.all_lines() {
                 prop_assert_eq!(text_of(&listing.line(line, &[])), listing.text(line));

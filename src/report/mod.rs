@@ -70,7 +70,7 @@ pub fn write(dataset: &Path, out: &Path, progress: &dyn Progress) -> Result<Writ
 
     let list_pages = 0..list::page_count(&catalog);
     let shared = [OVERVIEW, LIST_DATA].into_iter().chain(ASSETS.map(|(name, _)| name)).map(str::to_owned);
-    let cases = catalog.entries.iter().map(catalog::Entry::path);
+    let cases = catalog.entries.iter().map(catalog::Listed::path);
     let folder = NewSite::begin(&output, shared.chain(list_pages.clone().map(list::page_path)).chain(cases))?;
 
     progress.begin("writing", Some(catalog.entries.len()));

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use maud::{Markup, html};
 
-use super::catalog::{Catalog, Entry, Group};
+use super::catalog::{Catalog, Listed, Relatives};
 use super::page::{AT_TOP, Frame, amount, fact, in_part, list_href, message, name, number};
 use super::{LIST_DATA, LIST_SCRIPT, Site, charts, list, records, related};
 use crate::record::Tier;
@@ -104,10 +104,10 @@ fn largest_group(catalog: &Catalog) -> Markup {
 }
 
 fn joined_groups(catalog: &Catalog) -> Markup {
-    let is_joined = |group: &Group| !group.joins.is_empty() || group.parts > 1;
+    let is_joined = |group: &Relatives| !group.joins.is_empty() || group.parts > 1;
     let mut groups: Vec<_> = catalog.groups.iter().filter(|(_, group)| is_joined(group)).collect();
     groups.sort_by_key(|(_, group)| Reverse(group.size));
-    let reasons = |group: &Group| {
+    let reasons = |group: &Relatives| {
         html! {
             (in_part(&group.joins, JOINS_OF_A_GROUP, "", |joins| html! {
                 @for link in joins { p { (related::join(catalog, AT_TOP, link)) } }
@@ -140,8 +140,9 @@ fn joined_groups(catalog: &Catalog) -> Markup {
 
 fn build(site: &Site) -> Markup {
     let (manifest, options) = (site.manifest, &site.manifest.options);
-    let python = |entry: &Entry| entry.source.as_ref().map_or("unknown".to_owned(), |source| name(&source.python));
-    let license = |entry: &Entry| if entry.license.is_empty() { "not stated".to_owned() } else { name(&entry.license) };
+    let python = |entry: &Listed| entry.source.as_ref().map_or("unknown".to_owned(), |source| name(&source.python));
+    let license =
+        |entry: &Listed| if entry.license.is_empty() { "not stated".to_owned() } else { name(&entry.license) };
     let limits = format!("{} s of CPU and {} MiB a program", options.timeout_seconds, number(options.memory_mib));
     let versions = format!(
         "caseforge {}, format {}, link rules {}, prompt {}",
@@ -163,7 +164,7 @@ fn build(site: &Site) -> Markup {
     }
 }
 
-fn most_common(catalog: &Catalog, value: impl Fn(&Entry) -> String) -> String {
+fn most_common(catalog: &Catalog, value: impl Fn(&Listed) -> String) -> String {
     let mut counts: BTreeMap<String, usize> = BTreeMap::new();
     catalog.entries.iter().for_each(|entry| *counts.entry(value(entry)).or_default() += 1);
     let mut counts: Vec<_> = counts.into_iter().collect();

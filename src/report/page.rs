@@ -5,9 +5,10 @@ use std::borrow::Cow;
 use maud::{DOCTYPE, Markup, html};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
-use super::catalog::Entry;
+use super::catalog::Listed;
 use super::{OVERVIEW, STYLE, Site};
-use crate::record::{Outcome, Tier};
+use crate::case::Outcome;
+use crate::record::Tier;
 use crate::text::excerpt;
 
 /// Not every browser takes a neighbouring file for `'self'`, hence `file:`. Nothing inline runs, and nothing is fetched.
@@ -130,11 +131,11 @@ pub fn amount(count: usize, noun: &str) -> String {
 }
 
 /// A stem is percent-encoded on disk, so a URL has to encode its percent signs again.
-pub fn case_href(root: &str, entry: &Entry) -> String {
+pub fn case_href(root: &str, entry: &Listed) -> String {
     format!("{root}{}", entry.path().replace('%', "%25"))
 }
 
-pub fn case_link(root: &str, entry: &Entry) -> Markup {
+pub fn case_link(root: &str, entry: &Listed) -> Markup {
     html! { a.id href=(case_href(root, entry)) { (name(&entry.id)) } }
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use maud::{Markup, html};
 
 use super::Site;
-use super::catalog::{Catalog, Entry};
+use super::catalog::{Catalog, Listed};
 use super::page::{AT_TOP, case_link, in_part, list_href, message, name, number};
 use crate::dataset::{RejectedRow, names};
 
@@ -33,8 +33,8 @@ pub fn section(site: &Site) -> Markup {
                 } }
             }
             div.halves {
-                (flagged(site.catalog, "Drifted", "Their labels hold, but a run differed from the recorded one.", Entry::drifted))
-                (flagged(site.catalog, "Unstable", "Their output changes under another hash seed.", Entry::is_unstable))
+                (flagged(site.catalog, "Drifted", "Their labels hold, but a run differed from the recorded one.", Listed::drifted))
+                (flagged(site.catalog, "Unstable", "Their output changes under another hash seed.", Listed::is_unstable))
             }
             div.card {
                 header { h3 { "Rejected " span.count { (number(counts.rejected)) } } }
@@ -48,7 +48,7 @@ pub fn section(site: &Site) -> Markup {
     }
 }
 
-fn flagged(catalog: &Catalog, heading: &str, meaning: &str, applies: fn(&Entry) -> bool) -> Markup {
+fn flagged(catalog: &Catalog, heading: &str, meaning: &str, applies: fn(&Listed) -> bool) -> Markup {
     let entries: Vec<_> = catalog.entries.iter().filter(|entry| applies(entry)).collect();
     let status = heading.to_lowercase();
     html! {

@@ -5,8 +5,8 @@ use maud::{Markup, html};
 use super::checks;
 use super::listing::{Folds, Listing};
 use super::page::{amount, name, number, outcome_pill, visible};
+use crate::case::{ATTEMPT, BROKEN, FIXED, Outcome, Report};
 use crate::dataset::{BuildOptions, StageRow};
-use crate::record::{ATTEMPT, BROKEN, FIXED, Outcome, Report};
 
 /// Bytes shown from each end of a long output.
 const OUTPUT_ENDS: usize = 8 << 10;

@@ -4,61 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::pair::Run;
 use super::statistics::{mean_with_interval, pass_at};
-use crate::pyjson::Style;
-use crate::record::Outcome;
-
-pub const UNSCORABLE: &str = "unscorable";
-
-#[derive(Clone, Debug, Serialize)]
-pub struct Grade {
-    pub passed: bool,
-    pub outcome: &'static str,
-    /// The first fixture set that was not passed, where the source numbers its sets.
-    pub fixture_set: Option<u32>,
-    pub failed_check: Option<FailedCheck>,
-    pub error: Option<String>,
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub struct FailedCheck {
-    pub name: String,
-    pub actual_json: String,
-    pub expected_json: String,
-}
-
-impl Grade {
-    /// A pass needs a passing run on each of the task's `sets`.
-    pub(super) fn of(runs: &[Run], sets: &[u32]) -> Self {
-        let Some(run) = runs.iter().find(|run| run.outcome != Outcome::Passed) else {
-            let outcome = if runs.len() == sets.len() { Outcome::Passed } else { Outcome::NoReport };
-            return Self {
-                passed: outcome == Outcome::Passed,
-                outcome: outcome.name(),
-                fixture_set: None,
-                failed_check: None,
-                error: None,
-            };
-        };
-        let failed = run.report.iter().flat_map(|report| &report.observations).find(|check| !check.passed);
-        Self {
-            passed: false,
-            outcome: run.outcome.name(),
-            fixture_set: Some(run.set).filter(|_| sets != [0]),
-            failed_check: failed.map(|check| FailedCheck {
-                name: check.name(),
-                actual_json: check.dumps("actual", Style::Plain),
-                expected_json: check.dumps("expected", Style::Plain),
-            }),
-            error: run.error.clone(),
-        }
-    }
-
-    pub(super) fn without_run(outcome: &'static str, reason: &str) -> Self {
-        Self { passed: false, outcome, fixture_set: None, failed_check: None, error: Some(reason.into()) }
-    }
-}
+use crate::grade::Grade;
 
 /// A line of `--out`.
 #[derive(Debug, Serialize)]
@@ -75,7 +22,7 @@ pub struct Graded {
 }
 
 /// One scorable task's part in the totals.
-pub struct Tally<'a> {
+pub struct TaskTally<'a> {
     pub split: &'a str,
     pub category: &'a str,
     pub group: &'a str,
@@ -95,7 +42,7 @@ pub struct Scores {
 }
 
 impl Scores {
-    pub(super) fn of(tallies: &[&Tally], ks: &[usize]) -> Self {
+    pub(super) fn of(tallies: &[&TaskTally], ks: &[usize]) -> Self {
         let mut scores = Self {
             tasks: tallies.len(),
             groups: tallies.iter().map(|tally| tally.group).collect::<std::collections::HashSet<_>>().len(),
@@ -114,18 +61,18 @@ impl Scores {
     }
 
     pub(super) fn by<'a>(
-        tallies: &[Tally<'a>],
+        tallies: &[TaskTally<'a>],
         ks: &[usize],
-        key: fn(&Tally<'a>) -> &'a str,
+        key: fn(&TaskTally<'a>) -> &'a str,
     ) -> BTreeMap<String, Self> {
-        let mut parts: BTreeMap<&str, Vec<&Tally>> = BTreeMap::new();
+        let mut parts: BTreeMap<&str, Vec<&TaskTally>> = BTreeMap::new();
         tallies.iter().for_each(|tally| parts.entry(key(tally)).or_default().push(tally));
         parts.into_iter().map(|(name, part)| (name.to_owned(), Self::of(&part, ks))).collect()
     }
 }
 
 #[derive(Debug, Serialize)]
-pub struct Unscorable {
+pub struct UnscorableTask {
     pub id: String,
     pub message: String,
 }
@@ -141,5 +88,5 @@ pub struct Summary {
     pub outcomes: BTreeMap<&'static str, usize>,
     /// Tasks without a sample, in the splits that the predictions touch. They count as failed.
     pub unanswered: Vec<String>,
-    pub unscorable: Vec<Unscorable>,
+    pub unscorable: Vec<UnscorableTask>,
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use super::deal::{self, Group};
+use super::deal::{self, DealtGroup};
 use super::graph::{Graph, Hop};
 use super::pins::{self, pin_name};
 use super::{Lock, Member, Options, Pin, PinKind, Standing};
@@ -19,8 +19,7 @@ pub struct Assignment {
     /// The old pins and the new ones.
     pub lock: Lock,
     pub joined_beyond_labels: usize,
-    /// Set when a group is too large for the weights.
-    pub warning: Option<String>,
+    pub warnings: Vec<String>,
 }
 
 /// `old` must have the same options. The error is the chain that links unchanged pinned cases across splits.
@@ -58,7 +57,7 @@ pub fn assign(members: &[Member], options: &Options, old: Option<Lock>) -> Resul
     let joined: HashSet<_> = joins.iter().map(|link| linker.graph.group_of(link.from)).collect();
     Ok(Assignment {
         joined_beyond_labels: groups.iter().filter(|group| joined.contains(&linker.graph.group_of(group[0]))).count(),
-        warning: linker.size_warning(&groups, &splits, options),
+        warnings: linker.size_warning(&groups, &splits, options).into_iter().collect(),
         lock: pins::extended(linker.lock, members, &places),
         places,
         bridges,
@@ -79,8 +78,7 @@ struct Linker<'a> {
 impl<'a> Linker<'a> {
     fn new(members: &'a [Member<'a>], lock: Lock, options: &Options) -> Self {
         let graph = Graph::unlinked(members.iter().map(|member| member.links).collect(), options.similarity);
-        let key_pins: Vec<_> =
-            graph.keys.iter().map(|&key| lock.pins.get(&pin_name(key)).map(|pin| pin.split)).collect();
+        let key_pins: Vec<_> = graph.keys.iter().map(|&key| pins::pin_of(&lock, key).map(|pin| pin.split)).collect();
         let group_pins =
             key_pins.iter().enumerate().filter_map(|(key, pin)| Some((graph.group_of_key(key), (*pin)?))).collect();
         Self { members, graph, lock, key_pins, group_pins }
@@ -153,7 +151,7 @@ impl<'a> Linker<'a> {
             }
             let smallest_id = group.iter().map(|&index| self.members[index].id).min().unwrap_or_default();
             let pinned = self.group_pins.get(&self.graph.group_of(group[0]));
-            Group {
+            DealtGroup {
                 draw: Digest::of_parts([&options.seed.to_le_bytes(), smallest_id.as_bytes()]).prefix(),
                 counts: counts.into_iter().collect(),
                 pinned: pinned.and_then(|pinned| by_name.iter().position(|split| split == pinned)),

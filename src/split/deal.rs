@@ -16,7 +16,7 @@ const PARTNERS: usize = 24;
 /// A change must gain this share of its own cost, so that rounding cannot make the search circle.
 const LEAST_GAIN: f64 = 1e-9;
 
-pub struct Group {
+pub struct DealtGroup {
     /// Random, but fixed by the seed and the group.
     pub draw: u64,
     /// Its records in each tally, ascending. The first tallies are overall ones, and the rest count categories.
@@ -24,14 +24,14 @@ pub struct Group {
     pub pinned: Option<usize>,
 }
 
-impl Group {
+impl DealtGroup {
     fn count(&self, tally: usize) -> f64 {
         self.counts.iter().find(|(own, _)| *own == tally).map_or(0.0, |(_, count)| *count)
     }
 }
 
 /// The split of each group. Tally 0 counts every record, and tallies below `overall_tallies` span all categories.
-pub fn deal(groups: &[Group], shares: &[f64], overall_tallies: usize) -> Vec<usize> {
+pub fn deal(groups: &[DealtGroup], shares: &[f64], overall_tallies: usize) -> Vec<usize> {
     let tallies = groups.iter().flat_map(|group| &group.counts).map(|(tally, _)| tally + 1).max().unwrap_or(0);
     let mut totals = vec![0.0; tallies.max(overall_tallies)];
     groups.iter().flat_map(|group| &group.counts).for_each(|&(tally, count)| totals[tally] += count);
@@ -76,7 +76,7 @@ pub fn deal(groups: &[Group], shares: &[f64], overall_tallies: usize) -> Vec<usi
 }
 
 struct Table<'a> {
-    groups: &'a [Group],
+    groups: &'a [DealtGroup],
     splits: Vec<usize>,
     /// By tally and split: records above the target.
     excess: Vec<Vec<f64>>,

@@ -3,9 +3,13 @@
 use std::collections::BTreeMap;
 use std::fmt::Write as _;
 
-use super::{LINK_RULES_VERSION, Options};
+use super::options::Options;
 use crate::digest::Digest;
 use crate::record::{LabelKind, Tier};
+
+/// Names the rules by which records are linked: `record::Links`, `code::Fingerprint` and this module's similarity.
+/// Datasets and locks record it. A change to those rules takes a new number, and `released` keeps the old ones.
+pub const LINK_RULES_VERSION: u32 = 2;
 
 const FORMAT_VERSION: u32 = 1;
 const TITLE: &str = "# Pins cases to splits. Written by caseforge; an edit makes it invalid.";

@@ -3,13 +3,24 @@
 use std::collections::HashMap;
 
 use super::graph::Key;
-use super::{LINK_RULES_VERSION, Lock, Member, Options, Pin, PinKind, Standing};
+use super::{Lock, Member, Options, Pin, PinKind, Standing};
 
 pub fn pin_name(key: Key) -> (PinKind, String) {
     match key {
         Key::Label(kind, name) => (PinKind::of_label(kind), name.to_owned()),
-        Key::Code(fingerprint) => (PinKind::Code, format!("{:016x}", fingerprint.exact.prefix())),
+        Key::Code(fingerprint) => (PinKind::Code, code_pin_name(fingerprint.exact.prefix())),
     }
+}
+
+pub fn code_pin_name(digest: u64) -> String {
+    format!("{digest:016x}")
+}
+
+/// The pin of a key. Code with an f-string may have been pinned by older rules, for a record that is gone since.
+pub fn pin_of<'l>(lock: &'l Lock, key: Key) -> Option<&'l Pin> {
+    let own = lock.pins.get(&pin_name(key));
+    let Key::Code(fingerprint) = key else { return own };
+    own.or_else(|| lock.pins.get(&(PinKind::Code, code_pin_name(fingerprint.exact_as_text?))))
 }
 
 /// The old pins, numbered by this build's order of splits.
@@ -48,6 +59,5 @@ pub fn extended(mut lock: Lock, members: &[Member], places: &[Option<(usize, usi
     for (name, pin) in &mut lock.pins {
         pin.is_public &= stays_public.get(name) != Some(&false);
     }
-    lock.link_rules_version = LINK_RULES_VERSION;
     lock
 }

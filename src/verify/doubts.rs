@@ -1,10 +1,10 @@
 //! Notices what is allowed, but in a record that has just been written or edited is more often a slip.
 
-use super::VerifiedCase;
-use crate::record::{BROKEN, FIXED, Outcome};
+use super::verified::VerifiedCase;
+use crate::case::Outcome;
 use crate::text::{excerpt, last_line};
 
-impl VerifiedCase {
+impl VerifiedCase<'_> {
     /// Nothing is said of a stage with a recorded block, which its author has seen.
     pub fn doubts(&self) -> Vec<String> {
         let record = self.record();
@@ -15,20 +15,10 @@ impl VerifiedCase {
             None => format!("`{}` ends with exit code {} before its report", run.stage, run.exit_code),
         });
         let mut doubts: Vec<_> = crashes.collect();
-        if !self.runs().iter().any(|run| is_new(&run.stage)) {
-            return doubts;
+        let has_new_stage = self.runs().iter().any(|run| is_new(&run.stage));
+        if has_new_stage && self.case().no_task.is_none() && self.case().contract.trim().is_empty() {
+            doubts.push("it has no `contract`, so its task does not say what the code must do".to_owned());
         }
-        let entry_point = record.entry_point();
-        doubts.extend(match record.outline(BROKEN).or_else(|| record.outline(FIXED)) {
-            None => Some("it has neither `broken` nor `fixed`, so it gets no task".to_owned()),
-            Some(outline) if !outline.has_entry_point() => Some(format!(
-                "it does not define `{entry_point}`, so it gets no task; `entry_point` names the function"
-            )),
-            Some(_) if record.fields.contract.as_deref().is_none_or(|contract| contract.trim().is_empty()) => {
-                Some("it has no `contract`, so its task does not say what the code must do".to_owned())
-            }
-            Some(_) => None,
-        });
         doubts
     }
 }

@@ -2,9 +2,10 @@
 
 use std::fmt;
 
-use super::StageRun;
+use super::run::StageRun;
+use crate::case::{Observation, Outcome};
 use crate::pyjson::{self, Style, Value};
-use crate::record::{Block, Observation, Outcome, Record};
+use crate::record::{Block, Record};
 use crate::text::excerpt;
 
 /// Characters of a value that a message shows.

@@ -1,8 +1,11 @@
 //! Decides whether a record's labels hold.
 
-use super::{StageRun, drift};
+use super::drift;
+use super::run::StageRun;
+use crate::case::{ATTEMPT, BROKEN, FIXED, Outcome, other_language};
+use crate::code::lex;
 use crate::pyjson::Style;
-use crate::record::{ATTEMPT, BROKEN, Defect, FIXED, Outcome, Reason, Record};
+use crate::record::{Defect, Reason, Record};
 use crate::text::excerpt;
 
 /// What is wrong with a stage of this name having this outcome, if anything.
@@ -35,6 +38,10 @@ pub(super) fn flakiness(first: &StageRun, second: &StageRun) -> Option<Defect> {
 
 fn fault(record: &Record, run: &StageRun, python: &str) -> Option<Defect> {
     let (stage, outcome) = (&run.stage, run.outcome.name());
+    if let Some(language) = foreign_language(record, run) {
+        let defect = Defect::new(Reason::NotPython, format!("`{stage}` is not Python, and `language` says {language}"));
+        return Some(defect.detail(symptom(run)).hint("caseforge runs only Python; leave this record out"));
+    }
     let has_no_report = run.outcome == Outcome::Crashed || run.outcome.is_limit();
     let defect = match label_fault(stage, run.outcome) {
         _ if run.outcome == Outcome::Crashed && run.last_error_line().starts_with("ModuleNotFoundError") => {
@@ -60,6 +67,18 @@ fn fault(record: &Record, run: &StageRun, python: &str) -> Option<Defect> {
         Outcome::MemoryLimit => defect.hint("if it needs more memory, raise --memory"),
         _ => defect,
     })
+}
+
+/// The language that the record names, if the stage only crashes because it is in that language. A Python program
+/// may use the field for its own ends, and may have a syntax error as its bug.
+fn foreign_language(record: &Record, run: &StageRun) -> Option<&'static str> {
+    let language = other_language(record.json().get("language")?.as_str()?)?;
+    let lexed = lex(&record.fields.implementations.get(&run.stage)?.source);
+    let has_python_function = lexed
+        .tokens
+        .windows(3)
+        .any(|tokens| tokens[0].text == "def" && tokens[1].is_identifier() && tokens[2].text == "(");
+    if run.report.is_none() && !has_python_function { Some(language) } else { None }
 }
 
 fn lack_of_report(run: &StageRun) -> String {

@@ -1,11 +1,19 @@
 //! What one execution of a stage amounts to.
 
+use crate::case::{Observation, Outcome, Report};
 use crate::exec::{Execution, Limit};
-use crate::pyjson::{MAX_DEPTH, Object, Value, backslashreplace};
-use crate::record::{Observation, Outcome, Report};
+use crate::pyjson::backslashreplace;
+use crate::record::NewBlock;
 
-/// The record, its `verification` and the block enclose a block's observations.
-const ENCLOSING_LEVELS: usize = 3;
+/// The outcome of an execution whose output holds `report`. A limit outweighs whatever the program printed.
+pub fn outcome_of(execution: &Execution, report: Option<&Report>) -> Outcome {
+    match execution.limit {
+        Some(Limit::Time) => Outcome::Timeout,
+        Some(Limit::Memory) => Outcome::MemoryLimit,
+        Some(Limit::Output) => Outcome::OutputLimit,
+        None => Outcome::of(execution.exit_code, report),
+    }
+}
 
 #[derive(Debug)]
 pub struct StageRun {
@@ -25,15 +33,9 @@ impl StageRun {
         // The report is read from the text that a dataset stores, so that `checks` follows from `cases`.
         let stdout = backslashreplace(&execution.stdout);
         let report = Report::in_stdout(&stdout);
-        let outcome = match execution.limit {
-            Some(Limit::Time) => Outcome::Timeout,
-            Some(Limit::Memory) => Outcome::MemoryLimit,
-            Some(Limit::Output) => Outcome::OutputLimit,
-            None => Outcome::of(execution.exit_code, report.as_ref()),
-        };
         Self {
             stage: stage.to_owned(),
-            outcome,
+            outcome: outcome_of(&execution, report.as_ref()),
             exit_code: execution.exit_code,
             stdout,
             stderr: backslashreplace(&execution.stderr),
@@ -57,25 +59,15 @@ impl StageRun {
         self.stderr.trim_end().rsplit('\n').next().unwrap_or_default()
     }
 
-    pub(super) fn write_into(&self, block: &mut Object, python: &str) {
-        block.set("elapsed_ms", Value::Float((self.elapsed_ms * 1000.0).round() / 1000.0));
-        block.set("exit_code", Value::Int(self.exit_code));
-        let observations = Value::Array(self.observations().iter().map(|it| it.json.clone().into()).collect());
-        // Too deep a copy would make the saved record unreadable, and `stdout` holds it anyway.
-        if observations.depth() + ENCLOSING_LEVELS <= MAX_DEPTH {
-            block.set("observations", observations);
-        } else {
-            block.remove("observations");
-        }
-        block.set("passed", Value::Bool(self.outcome == Outcome::Passed));
-        block.set("stderr", self.stderr.as_str());
-        block.set("stdout", self.stdout.as_str());
-        block.set("outcome", self.outcome.name());
-        block.set("python", python);
-        block.remove("table_rows");
-        block.remove("unstable");
-        if self.is_unstable {
-            block.set("unstable", Value::Bool(true));
+    pub(super) fn block<'a>(&'a self, python: &'a str) -> NewBlock<'a> {
+        NewBlock {
+            elapsed_ms: Some(self.elapsed_ms),
+            exit_code: self.exit_code,
+            outcome: self.outcome,
+            stdout: &self.stdout,
+            stderr: &self.stderr,
+            python: Some(python),
+            is_unstable: self.is_unstable,
         }
     }
 }

@@ -13,12 +13,13 @@ from crossing import Crossing
 
 CHANNEL = 3
 DO, RETURN, RAISE = "do", "return", "raise"
+UNKNOWN = object()
 
 # Special methods that tell a stand-in nothing about what is expected of it.
 LOOKING = "call iter next reversed len bool getitem setitem delitem str repr enter exit".split()
 ARITHMETIC = "add sub mul truediv floordiv mod pow and or xor".split()
 COMPARING = "eq ne lt le gt ge".split()
-COMPUTING = [*ARITHMETIC, *(f"r{name}" for name in ARITHMETIC), *"neg abs int float index contains".split()]
+COMPUTING = [*ARITHMETIC, *(f"r{name}" for name in ARITHMETIC), *"neg abs int float index contains instancecheck".split()]
 
 # Bound now, because the program may patch `json`.
 write_json = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":")).encode
@@ -42,8 +43,10 @@ def last_line(error: BaseException) -> str:
 
 
 class Link(Crossing):
-    def __init__(self, first_number: int, module_name: str) -> None:
+    def __init__(self, first_number: int, module_name: str, variables: list[str]) -> None:
         super().__init__(first_number, module_name)
+        # The global variables that both sides use, each with the value that the other side knows of.
+        self.variables: dict[str, Any] = dict.fromkeys(variables, UNKNOWN)
         self.lock = _thread.RLock()
         self.stdout = sys.stdout
 
@@ -59,6 +62,21 @@ class Link(Crossing):
         if operation not in (*LOOKING, *COMPARING, *COMPUTING, "hash"):
             self.give_up("it asked for an unknown operation")
         return getattr(type(target), f"__{operation}__")(target, *arguments)
+
+    def pack(self, body: tuple[Any, ...]) -> list[Any]:
+        """Every message also tells which of the shared variables have been given another value."""
+        names = vars(self.module)
+        changed = [(name, names[name]) for name, known in self.variables.items() if names.get(name, known) is not known]
+        self.variables.update(changed)
+        return super().pack((*body, tuple(changed)))
+
+    def unpack(self, introduced: list[Any], updates: list[Any], body: list[Any]) -> list[Any]:
+        *message, changed = super().unpack(introduced, updates, body)
+        for name, value in changed:
+            if type(name) is not str or name not in self.variables:
+                raise ValueError("not a shared variable")
+            vars(self.module)[name] = self.variables[name] = value
+        return message
 
     def released(self) -> list[int]:
         return []

@@ -1,4 +1,4 @@
-"""Runs a case's harness, once for each fixture set, with a stand-in for the function under test.
+"""Runs a case's harness, once for each fixture set, with stand-ins for the code under test.
 
 The candidate is in another process and is not trusted. The last line printed is the verdict.
 """
@@ -18,11 +18,14 @@ from link import COMPARING, LOOKING, Link, job_fields, last_line, write_all, wri
 NEVER_LENT = (types.ModuleType, types.FrameType, types.CodeType, types.TracebackType)
 HARNESS_FILE = "harness.py"
 CLOSED_MODULES = ("builtins", "types", "functools")
+# A test runner takes the exceptions of these modules for a skip, or for the good end of a test.
+RUNNER_MODULES = ("unittest.case", "_pytest.outcomes")
 
 # The job's settings, which `main` fills.
 flags: list[str] = []
 shared_classes: list[str] = []
 refused_classes: list[str] = []
+variables: list[str] = []
 verdict: dict[str, Any] = {"runs": [], "calls": 0, "is_live": False}
 
 
@@ -106,6 +109,8 @@ class Judge(Link):
     def raised(self, operation: str, error: BaseException) -> BaseException:
         if isinstance(error, SystemExit):
             self.give_up("it tried to end the harness")
+        if any(kind.__module__ in RUNNER_MODULES or kind.__name__ == "Skipped" for kind in type(error).__mro__):
+            return RuntimeError(f"the answer raised {type(error).__name__}, which would skip the test")
         # This would end a loop over the fixtures as if all had been checked.
         if operation == "call" and isinstance(error, StopIteration) and "stops" not in flags:
             return RuntimeError("the function raised StopIteration")
@@ -120,11 +125,11 @@ def run(code: types.CodeType, number: int) -> dict[str, Any]:
     output = io.BytesIO()
     stdout = sys.stdout = io.TextIOWrapper(output, "utf-8", "backslashreplace", write_through=True)
     vars(sys)["__stdout__"] = stdout
-    judge = Judge(0, "__main__")
+    judge = Judge(0, "__main__", variables)
     exit_code, message = 0, None
     try:
-        function = judge.ask("load", None, number if "tells_set" in flags else 0)
-        vars(judge.module).update(__file__=HARNESS_FILE, __caseforge_function__=function, __caseforge_set__=number)
+        names = dict(judge.ask("load", None, number if "tells_set" in flags else 0))
+        vars(judge.module).update(__file__=HARNESS_FILE, __caseforge_names__=names, __caseforge_set__=number)
         exec(code, vars(judge.module))
     except SystemExit as error:
         exit_code = int(error.code not in (None, 0))
@@ -142,7 +147,8 @@ def has_set_constant(code: types.CodeType) -> bool:
 
 def main(job: str) -> NoReturn:
     source, compiled, *settings = job_fields(job)
-    sets, flags[:], shared_classes[:], refused_classes[:] = (setting.decode().split() for setting in settings)
+    lists = (setting.decode().split() for setting in settings)
+    sets, flags[:], shared_classes[:], refused_classes[:], variables[:] = lists
     # The compiled form is our own, from the trial of this task. It saves each sample the time of compiling.
     code = marshal.loads(compiled) if compiled else compile(source, HARNESS_FILE, "exec", dont_inherit=True)
     # `marshal` reorders sets.

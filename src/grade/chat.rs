@@ -2,30 +2,29 @@
 
 use std::collections::HashSet;
 
-use super::given::Given;
-use crate::code::lexer::{Kind, Token, lex};
-use crate::code::{Outline, Role, Statement};
-use crate::import::indented;
+use super::lent::Lent;
+use crate::code::{Module, Statement, Token, TokenKind, indented, is_prose, lex};
 
 /// Other marks that models put around code.
 const TAGS: [(&str, &str); 3] = [("[PYTHON]", "[/PYTHON]"), ("<code>", "</code>"), ("<answer>", "</answer>")];
 
 /// A reply that is all code comes back as it is.
-pub fn code_in(reply: &str, entry_point: &str, given: &Given) -> String {
+pub fn code_in(reply: &str, lent: &Lent) -> String {
     let thought = reply.split_once("</think>").filter(|(before, _)| !has_string_open(before));
     let reply = with_backticks(thought.map_or(reply, |(_, after)| after));
     let lexed_fence = first_fence(&reply);
     // A quote in prose hides a fence from the lexer.
     let is_prose_first = opens_with_sentence(&reply) || lexed_fence.is_some() && !starts_as_code(&reply);
     match if is_prose_first { reply.find("```") } else { lexed_fence } {
-        Some(first) => unfenced(&reply, first, entry_point, given),
+        Some(first) => unfenced(&reply, first, lent),
         None => between_prose(&reply).unwrap_or(&reply).to_owned(),
     }
 }
 
-pub fn defines(code: &str, entry_point: &str) -> bool {
+pub fn defines(code: &str, name: &str) -> bool {
     let code = indented(code, "");
-    Outline::new(&code, entry_point).statements.iter().any(|it| it.role == Role::EntryPoint && !it.is_import)
+    let module = Module::parse(&code);
+    module.definition_of(name).is_some_and(|index| !module.statements[index].is_import)
 }
 
 /// Whether `</think>` after this text would be inside a string of an answer that is all code.
@@ -49,12 +48,6 @@ fn with_backticks(reply: &str) -> String {
     }
 }
 
-/// Two names in a row are never Python, bar after a soft keyword.
-fn is_prose(line: &[Token]) -> bool {
-    !line.first().is_some_and(|first| matches!(first.text, "match" | "case" | "type"))
-        && line.windows(2).any(|pair| pair.iter().all(Token::is_identifier))
-}
-
 fn opens_with_sentence(reply: &str) -> bool {
     let line = lex(reply.lines().find(|line| !line.trim().is_empty()).unwrap_or_default()).tokens;
     let [first, second, ..] = &line[..] else { return false };
@@ -75,7 +68,7 @@ fn between_prose(reply: &str) -> Option<&str> {
 
 /// Where the first fence starts that is not inside a Python string.
 fn first_fence(text: &str) -> Option<usize> {
-    let is_fence = |token: &&Token| token.kind == Kind::Operator && text[token.start..].starts_with("```");
+    let is_fence = |token: &&Token| token.kind == TokenKind::Operator && text[token.start..].starts_with("```");
     lex(text).tokens.iter().find(is_fence).map(|token| token.start)
 }
 
@@ -105,19 +98,19 @@ fn blocks(mut rest: &str) -> Vec<String> {
     blocks
 }
 
-/// The last block that defines the entry point anew, after the blocks of imports and helpers that it needs.
-fn unfenced(reply: &str, first_fence: usize, entry_point: &str, given: &Given) -> String {
+/// The last block that defines the entry point (or else another subject) anew, after the blocks of imports and helpers that it needs.
+fn unfenced(reply: &str, first_fence: usize, lent: &Lent) -> String {
     let blocks = blocks(&reply[first_fence..]);
-    let mut whole = (0..blocks.len()).rev().filter(|&at| defines(&blocks[at], entry_point));
-    let is_new = |at: &usize| !is_quoted(&blocks[*at], &given.source) && !is_elided(&blocks[*at]);
-    let Some(chosen) = whole.clone().find(is_new).or_else(|| whole.next()) else {
+    let defining = |name: &String| (0..blocks.len()).rev().filter(|&at| defines(&blocks[at], name)).collect::<Vec<_>>();
+    let whole = lent.subjects.iter().map(defining).find(|blocks| !blocks.is_empty()).unwrap_or_default();
+    let is_new = |at: &usize| !is_quoted(&blocks[*at], &lent.shown) && !is_elided(&blocks[*at]);
+    let Some(chosen) = whole.iter().copied().find(is_new).or(whole.first().copied()) else {
         // The prompt may have opened the block that this fence closes.
         let before = Some(&reply[..first_fence]).filter(|before| starts_as_code(before));
         return before.or(blocks.first().map(String::as_str)).unwrap_or_default().to_owned();
     };
     let blocks: Vec<_> = blocks.iter().map(|block| indented(block, "")).collect();
-    let support =
-        if blocks[chosen].contains("__future__") { Vec::new() } else { support(&blocks, chosen, entry_point, given) };
+    let support = if blocks[chosen].contains("__future__") { Vec::new() } else { support(&blocks, chosen, lent) };
     support.into_iter().chain([chosen]).map(|at| format!("{}\n", blocks[at])).collect()
 }
 
@@ -140,27 +133,31 @@ fn is_elided(block: &str) -> bool {
 }
 
 /// The other blocks that only define things, one of which the chosen block or the task's code uses.
-fn support(blocks: &[String], chosen: usize, entry_point: &str, given: &Given) -> Vec<usize> {
-    let outlines: Vec<_> = blocks.iter().map(|block| Outline::new(block, "").statements).collect();
-    let own: HashSet<_> = outlines[chosen].iter().flat_map(Statement::binds).chain([entry_point]).collect();
+fn support(blocks: &[String], chosen: usize, lent: &Lent) -> Vec<usize> {
+    let entry_point = lent.subjects[0].as_str();
+    let modules: Vec<_> = blocks.iter().map(|block| Module::parse(block).statements).collect();
+    let own: HashSet<_> = modules[chosen].iter().flat_map(Statement::binds).chain([entry_point]).collect();
     let only_defines = |at: &usize| {
-        outlines[*at].iter().all(|it| {
+        modules[*at].iter().all(|it| {
             let is_constant = *at < chosen && it.binds().next().is_some() && it.reads().next().is_none();
             let is_definition = it.defines.is_some_and(|name| !own.contains(name));
             (it.is_import || is_definition || is_constant) && !it.binds().any(|name| name == entry_point)
         })
     };
-    let shown = Outline::new(&given.source, "").statements;
-    let mut used: HashSet<_> = outlines[chosen].iter().chain(&shown).flat_map(Statement::reads).collect();
+    let shown = Module::parse(&lent.shown).statements;
+    let mut used: HashSet<_> = modules[chosen].iter().chain(&shown).flat_map(Statement::reads).collect();
+    used.extend(lent.subjects.iter().map(String::as_str));
     used.retain(|name| !own.contains(name));
     let mut rest: Vec<_> = (0..blocks.len()).filter(|at| *at != chosen).filter(only_defines).collect();
+    // A reply may quote the broken helper after its repair.
+    rest.retain(|&at| !is_quoted(&blocks[at], &lent.shown));
     let mut found = Vec::new();
     let is_used = |at: usize, used: &HashSet<&str>| {
-        outlines[at].iter().flat_map(Statement::binds).any(|name| used.contains(name) || name == "*" && at < chosen)
+        modules[at].iter().flat_map(Statement::binds).any(|name| used.contains(name) || name == "*" && at < chosen)
     };
     while let Some(position) = rest.iter().position(|&at| is_used(at, &used)) {
         let at = rest.remove(position);
-        used.extend(outlines[at].iter().flat_map(Statement::reads));
+        used.extend(modules[at].iter().flat_map(Statement::reads));
         found.push(at);
     }
     found.sort_unstable();

@@ -33,7 +33,7 @@ impl Template {
     }
 
     /// `fields` are in hex, so that no text can be taken for code.
-    pub fn fill(&self, fields: &[&str]) -> String {
+    pub fn fill(&self, fields: &[String]) -> String {
         Resident { definitions: &self.0, argument: &fields.join("_") }.source()
     }
 }

@@ -30,6 +30,11 @@ from values import (
 # Neither is ever updated. A twin is an immutable value whose identity counts.
 TWIN, STAND_IN = "twin", "stand-in"
 
+# Python has these from 3.11 on.
+ERROR_GROUPS: tuple[type, ...] = tuple(filter(None, [getattr(builtins, "BaseExceptionGroup", None)]))
+# What built-in exceptions hold outside both their `args` and their `__dict__`.
+BUILT_IN_FIELDS = ("filename", "filename2", "name", "path")
+
 
 class Crossing:
     """One side's table of what has crossed."""
@@ -50,6 +55,10 @@ class Crossing:
     def is_copied(self, kind: type) -> bool:
         """Whether instances of a class of this side's program cross as their fields."""
         raise NotImplementedError
+
+    def is_lent(self, kind: type) -> bool:
+        """Whether the other side uses this class of our program itself, and so has none of its own."""
+        return False
 
     def lend(self, value: Any) -> Any:
         """What the other side needs to make a stand-in."""
@@ -154,6 +163,8 @@ class Crossing:
         if isinstance(value, BaseException):
             return self.introduce(value, TWIN, self.describe_error(value))
         if isinstance(value, enum.Enum) and self.is_own(kind):
+            if self.is_lent(kind):
+                return self.introduce(value, STAND_IN, self.lend(value))
             return ["enum", *self.encode_all((kind.__name__, value.name, value.value, isinstance(value, (int, str))))]
         if isinstance(value, tuple) and hasattr(kind, "_fields"):
             return ["record", *self.encode_all((kind.__name__, tuple(kind._fields), *value))]
@@ -227,9 +238,15 @@ class Crossing:
 
     def describe_error(self, error: BaseException) -> tuple[Any, ...]:
         lineage = tuple(("" if self.is_own(kind) else kind.__module__, kind.__name__) for kind in type(error).__mro__)
-        fields = tuple(item for item in vars(error).items() if not item[0].startswith("__"))
+        fields = [item for item in vars(error).items() if not item[0].startswith("__") or item[0] == "__notes__"]
+        fields += [(name, value) for name in BUILT_IN_FIELDS if type(value := getattr(error, name, None)) is str]
+        arguments = error.args
+        if isinstance(error, ERROR_GROUPS):
+            # A list would still be empty when the other side makes the group, which cannot be.
+            group: Any = error
+            arguments = (group.message, tuple(group.exceptions))
         cause = None if error.__cause__ is error else error.__cause__
-        return lineage, error.args, fields, str(error), cause
+        return lineage, arguments, tuple(fields), str(error), cause
 
     def make_error(self, lineage: Any, arguments: Any, fields: Any, text: str, cause: Any) -> BaseException:
         """Uses the classes that this side has already, and for any other an empty one of the same name."""
@@ -251,11 +268,17 @@ class Crossing:
 def blank_error(kind: Any, arguments: Any, fields: Any, cause: Any) -> BaseException:
     """Calls no constructor but a built-in one, since others need not take their own `args`."""
     built_in: Any = next(base for base in kind.__mro__ if base is getattr(builtins, base.__name__, None))
+    if issubclass(built_in, ERROR_GROUPS):
+        arguments = (arguments[0], list(arguments[1]))
     error: BaseException = built_in.__new__(kind, *arguments)
     try:
         built_in.__init__(error, *arguments)
     except TypeError:
         error.args = arguments
-    vars(error).update(fields)
+    for name, value in fields:
+        if name in BUILT_IN_FIELDS and hasattr(built_in, name):
+            getattr(built_in, name).__set__(error, value)
+        else:
+            vars(error)[name] = value
     error.__cause__ = cause
     return error

@@ -6,8 +6,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
+use super::defect::{Defect, Reason};
 use super::tier::MemberOnly;
-use super::{Defect, Outcome, Reason};
+use crate::case::Outcome;
 use crate::digest::Digest;
 use crate::pyjson::{Object, Value};
 

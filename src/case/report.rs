@@ -61,7 +61,7 @@ pub struct Observation {
 }
 
 impl Observation {
-    pub(super) fn of(value: Value) -> Option<Self> {
+    pub fn of(value: Value) -> Option<Self> {
         let Value::Object(json) = value else { return None };
         Some(Self { passed: json.get("passed")?.as_bool()?, json })
     }

@@ -1,0 +1,101 @@
+//! The steps of an audit, in order.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::context::Context;
+use super::finding::{Audit, Log, Reason};
+use super::folder::Folder;
+use super::{case, counts, derived, descriptions, groups, lock, manifest, records, replay, sources, table};
+use crate::dataset::{Dataset, DatasetHasher, Table, names};
+use crate::exec::Executor;
+use crate::progress::Progress;
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// A published dataset digest or digest of `SHA256SUMS`, in lower case.
+    pub expect: Option<String>,
+    /// The records that the dataset claims to come from; none skips that check.
+    pub records: Vec<PathBuf>,
+}
+
+/// With an `executor`, which must have no cache, every stage is run again. `Err` means that we could not audit.
+pub fn audit(folder: &Path, options: &Options, executor: Option<&Executor>, progress: &dyn Progress) -> Result<Audit> {
+    let log = Log::default();
+    let folder = Folder::list(folder, &log)?;
+    let manifest = manifest::read(&folder, &log)?;
+    let sums_sha256 = folder.check_hashes(manifest.as_ref().map(|(manifest, _)| manifest), &log, progress)?;
+    let dataset_sha256 = match &manifest {
+        Some((manifest, rules)) => {
+            contents(&Context { folder: &folder, manifest, rules: *rules, log: &log, progress }, options, executor)?
+        }
+        None => {
+            log.unchecked("the rows and all that follows from them, for want of a usable manifest.json");
+            None
+        }
+    };
+    check_expected(options.expect.as_deref(), dataset_sha256.as_deref(), sums_sha256.as_deref(), &log);
+    log.unchecked("each record's own `sha256`, the upstream digest: it cannot be recomputed from a row");
+    Ok(Audit { dataset_sha256, sums_sha256, ..log.finish() })
+}
+
+/// Returns the dataset digest, if every row could be read.
+fn contents(context: &Context, options: &Options, executor: Option<&Executor>) -> Result<Option<String>> {
+    let Context { manifest, log, .. } = *context;
+    let (cases, summary) = case::read(context)?;
+    let checks = table::read(context, |_: crate::dataset::CheckRow, _| ())?;
+    let tasks = derived::read_tasks(context)?;
+    let sources = sources::read(context)?;
+    log.checked("Parquet against JSONL, each source's and row's hash, and the labels against the stored output");
+    let (Some(cases), Some(checks), Some(tasks)) = (cases, checks, tasks) else {
+        log.unchecked("all that needs whole tables, such as the digest and the links: some rows cannot be read");
+        return Ok(None);
+    };
+
+    let mut hasher = DatasetHasher::default();
+    cases.iter().for_each(|case| hasher.add(Table::Cases, &case.facts.content_sha256, &case.split));
+    tasks.iter().for_each(|task| hasher.add(Table::Tasks, &task.facts.content_sha256, &task.split));
+    let digest = hasher.finish();
+    if digest != manifest.dataset_sha256 {
+        let message = format!("the rows give the digest {digest}, not {}", manifest.dataset_sha256);
+        log.about_file(Reason::DatasetHashMismatch, names::MANIFEST, message);
+    }
+
+    context.progress.begin("linking", None);
+    derived::check(&cases, &checks, &tasks, log);
+    counts::check(context, &cases, &checks, &tasks, &sources);
+    sources::check(context, &cases, &sources);
+    lock::check(context, &cases, &sources)?;
+    groups::check(context, &cases);
+    descriptions::check(context, &summary)?;
+
+    let dataset = Dataset { folder: context.folder.root().to_owned(), manifest: manifest.clone() };
+    match &options.records[..] {
+        [] => log.unchecked("that the cases are what the records say, and that none was left out (--records)"),
+        paths => records::check(context, &dataset, paths, &cases, &sources, executor)?,
+    }
+    match executor {
+        None => log.unchecked("that the programs really give the stored output (--replay)"),
+        Some(executor) => replay::check(context, &dataset, executor, &cases, &sources)?,
+    }
+    Ok(Some(digest))
+}
+
+fn check_expected(expected: Option<&str>, dataset: Option<&str>, sums: Option<&str>, log: &Log) {
+    let Some(expected) = expected else {
+        return log.unchecked("that this is the dataset that was published, and not a consistent forgery (--expect)");
+    };
+    if sums == Some(expected) {
+        log.checked("the expected digest, which is that of SHA256SUMS and pins every byte");
+    } else if dataset == Some(expected) {
+        log.checked("the expected digest, which is that of the rows and their splits");
+        log.unchecked(
+            "that `split_group` and the files beside the tables are as published (--expect the digest of SHA256SUMS)",
+        );
+    } else {
+        let (dataset, sums) = (dataset.unwrap_or("unknown"), sums.unwrap_or("unknown"));
+        let message = format!("{expected} is neither the dataset's digest ({dataset}) nor that of this file ({sums})");
+        log.about_file(Reason::UnexpectedDigest, names::SUMS, message);
+    }
+}

@@ -1,0 +1,113 @@
+//! Groups logical lines into top-level statements, also where indentation was lost or gained.
+
+use std::ops::Range;
+
+use super::names::{defined_name, parameters};
+use super::token::{Lexed, Line, Token, is_variable};
+
+/// How many statements after a definition are searched for a lost part of it. It keeps the search linear.
+const MOST_LOST_STATEMENTS: usize = 200;
+
+/// The lines of each statement among `lines`.
+pub fn statements(lexed: &Lexed, lines: Range<usize>) -> Vec<Range<usize>> {
+    let groups = by_indentation(lexed, lines);
+    let mut mended = Vec::with_capacity(groups.len());
+    let mut next = 0;
+    while next < groups.len() {
+        let last = next + lost_parts(lexed, &groups[next..]);
+        mended.push(groups[next].start..groups[last].end);
+        next = last + 1;
+    }
+    mended
+}
+
+/// Whether a line continues the compound statement above it, though it stands at that one's margin.
+pub fn continues_statement(lexed: &Lexed, index: usize, margin: usize) -> bool {
+    let first_word = |index: usize| lexed.of(&lexed.lines[index])[0].text;
+    let follows_decorator = lexed.lines[index - 1].indent == margin && first_word(index - 1) == "@";
+    follows_decorator || matches!(first_word(index), "else" | "elif" | "except" | "finally")
+}
+
+/// The first line that is not a decorator.
+pub fn header<'l, 'a>(lexed: &'l Lexed<'a>, lines: &[Line]) -> &'l [Token<'a>] {
+    lines.iter().map(|line| lexed.of(line)).find(|line| line[0].text != "@").unwrap_or_default()
+}
+
+/// Whether the tokens return or yield outside any function of their own.
+pub fn has_loose_return(tokens: &[Token]) -> bool {
+    let first = tokens.iter().find(|token| matches!(token.text, "return" | "yield" | "def" | "lambda"));
+    first.is_some_and(|token| matches!(token.text, "return" | "yield"))
+}
+
+fn by_indentation(lexed: &Lexed, lines: Range<usize>) -> Vec<Range<usize>> {
+    let mut groups: Vec<Range<usize>> = Vec::new();
+    for index in lines {
+        match groups.last_mut() {
+            Some(open) if belongs_to(lexed, index, open) => open.end = index + 1,
+            _ => groups.push(index..index + 1),
+        }
+    }
+    groups
+}
+
+fn belongs_to(lexed: &Lexed, index: usize, open: &Range<usize>) -> bool {
+    let (first, line) = (&lexed.lines[open.start], &lexed.lines[index]);
+    if line.indent <= first.indent {
+        return continues_statement(lexed, index, first.indent);
+    }
+    let is_indented_definition = open.len() == 1
+        && matches!(lexed.of(first)[0].text, "import" | "from")
+        && defined_name(lexed.of(line)).is_some();
+    !is_indented_definition
+}
+
+/// How many of the groups after the first belong to it. That is none unless it is a definition that lost indentation.
+fn lost_parts(lexed: &Lexed, groups: &[Range<usize>]) -> usize {
+    let lines_of = |group: &Range<usize>| &lexed.lines[group.clone()];
+    let definition = header(lexed, lines_of(&groups[0]));
+    let Some(name) = defined_name(definition) else { return 0 };
+    let is_class = definition[0].text == "class";
+    let mut lost = 0;
+    for (position, group) in groups.iter().enumerate().skip(1).take(MOST_LOST_STATEMENTS) {
+        let lines = lines_of(group);
+        let (first_line, tokens) = (header(lexed, lines), lexed.of_all(lines));
+        let lacks_body = lost + 1 == position && ends_in_colon(lexed.of(&lexed.lines[group.start - 1]));
+        let is_definition = defined_name(first_line).is_some();
+        let is_lost = match defined_name(first_line) {
+            Some(method) => is_class && is_lost_method(lexed, first_line, method),
+            None => is_lost_body(lexed, lines),
+        };
+        if is_lost || lacks_body && (is_class || !is_definition || lost > 0) {
+            lost = position;
+        } else if is_definition && lost == 0 || !is_definition && tokens.iter().any(|token| token.text == name) {
+            break;
+        }
+    }
+    lost
+}
+
+fn ends_in_colon(line: &[Token]) -> bool {
+    line.last().is_some_and(|last| last.text == ":")
+}
+
+/// Whether a statement can only have been meant for the inside of a function.
+fn is_lost_body(lexed: &Lexed, lines: &[Line]) -> bool {
+    let tokens = lexed.of_all(lines);
+    let opens_no_block = !lexed.of(&lines[0]).iter().any(|token| token.depth == 0 && token.text == ":");
+    let has_unexpected_indent = opens_no_block && lines.len() > 1 && !is_compound(tokens[0].text);
+    let first_use = tokens.iter().find(|token| matches!(token.text, "self" | "def" | "lambda"));
+    has_unexpected_indent || has_loose_return(tokens) || first_use.is_some_and(|token| token.text == "self")
+}
+
+fn is_compound(word: &str) -> bool {
+    matches!(word, "if" | "for" | "while" | "with" | "try" | "async" | "match" | "@")
+}
+
+/// A function of `self` is a method, unless the program uses it by its own name.
+fn is_lost_method(lexed: &Lexed, header: &[Token], name: &str) -> bool {
+    if parameters(header).first() != Some(&"self") {
+        return false;
+    }
+    let tokens = &lexed.tokens;
+    !(1..tokens.len()).any(|at| tokens[at].text == name && is_variable(tokens, at) && tokens[at - 1].text != "def")
+}

@@ -1,0 +1,82 @@
+"""Holds an answer, and calls it when the harness asks. Nothing depends on this side being honest."""
+
+from __future__ import annotations
+
+import os
+import random
+import sys
+from importlib import import_module
+from typing import Any, NoReturn
+
+from link import Link, job_fields
+
+# The first byte of a piece of source. Any other marks one that the answer can do without.
+UNSHOWN, MUST_RUN = b"u", b"!"
+
+
+class Candidate(Link):
+    def __init__(self, job: str) -> None:
+        fields = job_fields(job)
+        names = (field.decode().split() for field in fields[:5])
+        self.required, self.remote, variables, self.copied_classes, self.unshown_names = names
+        # Not `__main__`, so that an answer's own demonstration does not run.
+        super().__init__(1, "solution", variables)
+        self.pieces = fields[5:]
+        self.codes: dict[bytes, Any] = {}
+
+    def give_up(self, reason: str | None) -> NoReturn:
+        if reason:
+            os.write(2, f"\n{reason}\n".encode("utf-8", "backslashreplace"))
+        os._exit(1 if reason else 0)
+
+    def is_copied(self, kind: type) -> bool:
+        return kind.__name__ in self.copied_classes
+
+    def is_lent(self, kind: type) -> bool:
+        return kind.__name__ in self.remote
+
+    def released(self) -> list[int]:
+        return self.forget_unused()
+
+    def perform(self, operation: str, target: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+        if operation == "load":
+            return self.load(*arguments)
+        if operation == "await":
+            return import_module("asyncio").run(target)
+        return super().perform(operation, target, arguments, keywords)
+
+    def load(self, number: int) -> tuple[tuple[str, Any], ...]:
+        """Starts afresh for each fixture set, as a new run of the program would."""
+        Link.__init__(self, 1, "solution", list(self.variables))
+        names = vars(self.module)
+        names["__caseforge_set__"] = number
+        random.seed(0)
+        unshown = dict(names)
+        for piece in self.pieces:
+            if piece.startswith(UNSHOWN):
+                self.run(piece, unshown)
+        names.update((name, unshown[name]) for name in self.unshown_names if name in unshown)
+        for piece in self.pieces:
+            if not piece.startswith(UNSHOWN):
+                self.run(piece, names)
+        for name in self.required:
+            if name not in names:
+                raise NameError(f"the answer does not define `{name}`")
+        return tuple((name, names[name]) for name in self.remote if name in names)
+
+    def run(self, piece: bytes, names: dict[str, Any]) -> None:
+        try:
+            if piece not in self.codes:
+                self.codes[piece] = compile(piece[1:].decode(), "answer.py", "exec", dont_inherit=True)
+            exec(self.codes[piece], names)
+        except Exception:
+            if piece.startswith(MUST_RUN):
+                raise
+
+
+def main(job: str) -> NoReturn:
+    # Our own frames must not cost the answer any depth.
+    sys.setrecursionlimit(sys.getrecursionlimit() + 9)
+    candidate = Candidate(job)
+    while True:
+        candidate.send(candidate.answer(candidate.receive()))

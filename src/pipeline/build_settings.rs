@@ -1,0 +1,51 @@
+//! What the user asked of a build.
+
+use std::path::PathBuf;
+
+use crate::dataset::BuildOptions;
+use crate::exec::Limits;
+use crate::record::Tier;
+use crate::split;
+
+pub struct BuildSettings {
+    pub paths: Vec<PathBuf>,
+    pub out: PathBuf,
+    pub split: split::Options,
+    pub lock: Option<PathBuf>,
+    pub resplit: bool,
+    pub tier: Tier,
+    pub expand_variants: bool,
+    pub keep_going: bool,
+    pub deny: Vec<Denial>,
+    pub shard_bytes: u64,
+    /// What the executor was started with, for the manifest.
+    pub limits: Limits,
+    pub sandbox: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Denial {
+    /// A run differs from the record's block
+    Drift,
+    /// A record has neither a family nor an evaluation group
+    Ungrouped,
+    /// A stage's output changes under another hash seed
+    Unstable,
+}
+
+impl BuildSettings {
+    /// The part that a manifest holds.
+    pub(super) fn recorded(&self) -> BuildOptions {
+        BuildOptions {
+            tier: self.tier,
+            splits: self.split.weights.splits().to_vec(),
+            seed: self.split.seed,
+            similarity: self.split.similarity,
+            expand_variants: self.expand_variants,
+            timeout_seconds: self.limits.cpu_seconds,
+            memory_mib: self.limits.memory_mib,
+            sandbox: self.sandbox,
+            shard_bytes: self.shard_bytes,
+        }
+    }
+}

@@ -1,0 +1,247 @@
+//! One run of `score`.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use tracing::info_span;
+
+use super::predictions::{self, Sample};
+use super::summary::{Graded, Scores, Summary, TaskTally, UnscorableTask};
+use crate::case::PROMPT_VERSION;
+use crate::dataset::{BuildOptions, Dataset, SourceRow, Table, TaskRow, names};
+use crate::digest::hex;
+use crate::error::hinted;
+use crate::exec::{Executor, Limits};
+use crate::grade::{Conditions, Grade, Grader, UNSCORABLE, Unscorable};
+use crate::parallel;
+use crate::progress::Progress;
+use crate::text::{counted, some_of};
+
+const USUAL_KS: [usize; 3] = [1, 10, 100];
+
+/// A dataset and the answers to its tasks, read and matched.
+pub struct Scoring {
+    dataset: Dataset,
+    /// Those of the splits that the answers touch.
+    tasks: Vec<AnsweredTask>,
+    samples: Vec<Sample>,
+    ks: Vec<usize>,
+}
+
+struct AnsweredTask {
+    /// Without its target and, unless older rules made it, its prompt.
+    row: TaskRow,
+    /// Indices of its samples.
+    samples: Vec<usize>,
+}
+
+struct TriedTask {
+    group: String,
+    /// The grader is kept only for a task with samples.
+    tried: Result<Option<Grader>, Unscorable>,
+    passes_bug: bool,
+}
+
+impl Scoring {
+    /// With no `ks`, takes the usual ones that there are enough samples for.
+    pub fn read(folder: &Path, predictions: &Path, ks: &[usize]) -> Result<Self> {
+        let dataset = Dataset::open(folder)?;
+        let is_older = dataset.manifest.prompt_version < PROMPT_VERSION;
+        if dataset.manifest.prompt_version > PROMPT_VERSION {
+            let version = dataset.manifest.prompt_version;
+            return Err(hinted(
+                format!("{} has prompt_version {version}, which is not known here", folder.display()),
+                "use a newer caseforge",
+            ));
+        }
+        let brief = |row: TaskRow| {
+            let input = if is_older { row.input } else { String::new() };
+            TaskRow { input, target: String::new(), ..row }
+        };
+        let rows = dataset.rows(Table::Tasks).map(|row| row.map(brief)).collect::<Result<Vec<_>>>()?;
+        let ids = rows
+            .iter()
+            .enumerate()
+            .flat_map(|(index, row)| row.metadata.case_ids.iter().map(move |id| (id.as_str(), index)));
+        let samples = predictions::read(predictions, &ids.collect())?;
+        let touched: HashSet<_> = samples.iter().map(|sample| rows[sample.task].split.clone()).collect();
+        let mut tasks: Vec<_> = rows.into_iter().map(|row| AnsweredTask { row, samples: Vec::new() }).collect();
+        samples.iter().enumerate().for_each(|(index, sample)| tasks[sample.task].samples.push(index));
+        tasks.retain(|task| touched.contains(&task.row.split));
+
+        let answered = tasks.iter().filter(|task| !task.samples.is_empty());
+        let (fewest, id) =
+            answered.map(|task| (task.samples.len(), &task.row.id)).min().context("no task has a sample")?;
+        if let Some(k) = ks.iter().find(|k| **k > fewest) {
+            let message = format!("pass@{k} needs {k} samples for each task, and {id} has {fewest}");
+            return Err(hinted(message, "lower --k, or draw more samples"));
+        }
+        let usual = USUAL_KS.into_iter().filter(|k| *k <= fewest && (ks.is_empty() || *k == 1));
+        let ks = usual.chain(ks.iter().copied()).collect::<BTreeSet<_>>().into_iter().collect();
+        Ok(Self { dataset, tasks, samples, ks })
+    }
+
+    pub fn build_options(&self) -> &BuildOptions {
+        &self.dataset.manifest.options
+    }
+
+    /// Returns a line for each sample, in the order of the predictions, and the totals.
+    pub fn score(
+        &self,
+        executor: &Executor,
+        is_sandboxed: bool,
+        limits: Limits,
+        progress: &dyn Progress,
+    ) -> Result<(Vec<Graded>, Summary)> {
+        let mut sources: Vec<SourceRow> = self.dataset.lines(names::SOURCES)?;
+        let positions: HashMap<_, _> =
+            self.tasks.iter().enumerate().map(|(at, task)| (task.row.id.as_str(), at)).collect();
+        sources.retain(|source| positions.contains_key(source.id.as_str()));
+        if is_sandboxed {
+            for python in sources.iter().map(|source| source.python.as_str()).collect::<BTreeSet<_>>() {
+                ensure_unreadable(&self.dataset.folder, python, executor)?;
+            }
+        } else {
+            progress.warn("without the sandbox, an answer can read the dataset and its expected values");
+        }
+        let built = self.build_options();
+        let has_looser_limits = limits.cpu_seconds > built.timeout_seconds || limits.memory_mib > built.memory_mib;
+        let prepared = self.prepare(&positions, &sources, has_looser_limits, executor, progress)?;
+        let blunt = self.tasks.iter().zip(&prepared).filter(|(_, tried)| tried.passes_bug);
+        let blunt: Vec<_> = blunt.map(|(task, _)| &task.row.id).collect();
+        if !blunt.is_empty() {
+            progress.warn(&format!(
+                "the labels were made with --timeout {} --memory {}; under these higher limits the tests of {} no longer \
+                 show the bug, and only an unchanged copy of it fails",
+                built.timeout_seconds,
+                built.memory_mib,
+                some_of(&blunt, 5)
+            ));
+        }
+        let graded = self.grade(&prepared, executor, progress)?;
+        let modules = graded
+            .iter()
+            .filter_map(|it| it.grade.error.as_ref()?.strip_prefix("ModuleNotFoundError: No module named "));
+        let modules: Vec<_> = modules.collect::<BTreeSet<_>>().into_iter().collect();
+        if !modules.is_empty() {
+            progress.warn(&format!(
+                "some answers failed for want of {}; --python names another interpreter",
+                some_of(&modules, 5)
+            ));
+        }
+        let summary = self.summarize(&prepared, &graded);
+        Ok((graded, summary))
+    }
+
+    fn prepare(
+        &self,
+        positions: &HashMap<&str, usize>,
+        sources: &[SourceRow],
+        has_looser_limits: bool,
+        executor: &Executor,
+        progress: &dyn Progress,
+    ) -> Result<Vec<TriedTask>> {
+        progress.begin("preparing", Some(self.tasks.len()));
+        let damaged = |what: String| hinted(format!("the dataset lacks {what}"), "run `caseforge audit` on it");
+        let sources: HashMap<_, _> = sources.iter().map(|source| (source.id.as_str(), source)).collect();
+        let cases =
+            self.dataset.cases().filter(|case| case.as_ref().map_or(true, |it| positions.contains_key(it.id.as_str())));
+        let prepared = parallel::map(executor.concurrency(), cases, |case| {
+            let case = case?;
+            let position = positions[case.id.as_str()];
+            let task = &self.tasks[position];
+            let source = sources
+                .get(case.id.as_str())
+                .ok_or_else(|| damaged(format!("a line for {} in {}", case.id, names::SOURCES)))?;
+            let _span = info_span!("case", id = case.id).entered();
+            let conditions = Conditions {
+                python: Some(&source.python),
+                is_unstable: source.unstable,
+                older_prompt: if task.row.input.is_empty() { None } else { Some(&task.row.input) },
+                has_looser_limits,
+            };
+            let grader = Grader::prepare(&case.case(), conditions, executor)?;
+            progress.advance(1);
+            let passes_bug = grader.as_ref().is_ok_and(Grader::passes_bug);
+            let tried = grader.map(|grader| if task.samples.is_empty() { None } else { Some(grader) });
+            Ok((position, TriedTask { group: case.split_group, tried, passes_bug }))
+        })?;
+        let prepared: BTreeMap<_, _> = prepared.into_iter().collect();
+        if prepared.len() < self.tasks.len() {
+            return Err(damaged(format!("the cases of {}", counted(self.tasks.len() - prepared.len(), "task"))));
+        }
+        Ok(prepared.into_values().collect())
+    }
+
+    fn grade(&self, prepared: &[TriedTask], executor: &Executor, progress: &dyn Progress) -> Result<Vec<Graded>> {
+        progress.begin("scoring", Some(self.samples.len()));
+        // Equal answers to a task are run once.
+        let distinct = self.tasks.iter().zip(prepared).flat_map(|(task, prepared)| {
+            let mut alike: BTreeMap<&str, Vec<(usize, usize)>> = BTreeMap::new();
+            for (number, &index) in task.samples.iter().enumerate() {
+                alike.entry(&self.samples[index].answer).or_default().push((index, number));
+            }
+            alike.into_iter().map(move |(answer, samples)| (&task.row, prepared, answer, samples))
+        });
+        let graded = parallel::map(executor.concurrency(), distinct, |(task, prepared, answer, samples)| {
+            let _span = info_span!("answer", task = task.id, line = self.samples[samples[0].0].line).entered();
+            let grade = match &prepared.tried {
+                Ok(grader) => grader.as_ref().context("a task with samples has its grader")?.grade(answer, executor)?,
+                Err(Unscorable(reason)) => Grade::without_run(UNSCORABLE, reason),
+            };
+            progress.advance(samples.len());
+            let line = |(index, sample): (usize, usize)| {
+                let Sample { id, line, .. } = &self.samples[index];
+                let (task, split) = (task.id.clone(), task.split.clone());
+                (index, Graded { id: id.clone(), sample, grade: grade.clone(), task, split, line: *line })
+            };
+            Ok(samples.into_iter().map(line).collect::<Vec<_>>())
+        })?;
+        Ok(graded.into_iter().flatten().collect::<BTreeMap<_, _>>().into_values().collect())
+    }
+
+    fn summarize(&self, prepared: &[TriedTask], graded: &[Graded]) -> Summary {
+        let (mut tallies, mut unanswered, mut unscorable) = (Vec::new(), Vec::new(), Vec::new());
+        for (AnsweredTask { row, samples }, prepared) in self.tasks.iter().zip(prepared) {
+            if let Err(Unscorable(reason)) = &prepared.tried {
+                unscorable.push(UnscorableTask { id: row.id.clone(), message: reason.clone() });
+                continue;
+            }
+            if samples.is_empty() {
+                unanswered.push(row.id.clone());
+            }
+            tallies.push(TaskTally {
+                split: &row.split,
+                category: &row.metadata.category,
+                group: &prepared.group,
+                samples: samples.len(),
+                passed: samples.iter().filter(|&&index| graded[index].grade.passed).count(),
+            });
+        }
+        let mut outcomes = BTreeMap::new();
+        graded.iter().for_each(|sample| *outcomes.entry(sample.grade.outcome).or_default() += 1);
+        Summary {
+            dataset_sha256: self.dataset.manifest.dataset_sha256.to_string(),
+            overall: Scores::of(&tallies.iter().collect::<Vec<_>>(), &self.ks),
+            splits: Scores::by(&tallies, &self.ks, |tally| tally.split),
+            categories: Scores::by(&tallies, &self.ks, |tally| tally.category),
+            outcomes,
+            unanswered,
+            unscorable,
+        }
+    }
+}
+
+/// The sandbox opens the interpreter's own folders, and a dataset may have been put in one.
+fn ensure_unreadable(folder: &Path, python: &str, executor: &Executor) -> Result<()> {
+    let manifest: PathBuf = fs_err::canonicalize(folder.join(names::MANIFEST))?;
+    let path = hex(manifest.as_os_str().as_encoded_bytes());
+    let probe = format!("open(bytes.fromhex('{path}')).close()\nprint('readable')\n");
+    let pair = executor.run_pair(&*executor.interpreter(Some(python))?, &probe, "")?;
+    if pair.harness.stdout.trim_ascii_end().ends_with(b"readable") {
+        let message = format!("answers could read {}, since it is among the interpreter's own files", folder.display());
+        return Err(hinted(message, "move the dataset to another folder"));
+    }
+    Ok(())
+}
