@@ -22,8 +22,6 @@ const FEWEST_TOKENS: usize = 4;
 /// From this length on, a line is recognised under other names too.
 const FEWEST_TOKENS_TO_RENAME: usize = 8;
 
-const MOST_WARNINGS: usize = 10;
-
 pub fn warn(archive: &Archive, assignment: &Assignment, progress: &dyn Progress) -> Result<()> {
     let mut groups: BTreeMap<usize, Vec<&Entry>> = BTreeMap::new();
     for (entry, place) in archive.entries.iter().zip(&assignment.places) {
@@ -57,12 +55,13 @@ pub fn warn(archive: &Archive, assignment: &Assignment, progress: &dyn Progress)
             some_of(&described, 5)
         ));
     }
-    shown.sort();
-    for finding in shown.iter().take(MOST_WARNINGS) {
-        progress.warn(finding);
-    }
-    if shown.len() > MOST_WARNINGS {
-        progress.warn(&format!("siblings show the repaired lines of {} more", shown.len() - MOST_WARNINGS));
+    if !shown.is_empty() {
+        shown.sort();
+        progress.warn(&format!(
+            "the repair of {} is withheld, but a sibling shows repaired lines: {}",
+            counted(shown.len(), "case"),
+            some_of(&shown, 5)
+        ));
     }
     Ok(())
 }
@@ -104,16 +103,8 @@ impl<'a> Siblings<'a> {
     fn findings(&self) -> Vec<String> {
         let mut findings = Vec::new();
         for (id, repaired) in &self.repairs {
-            let mut tellers: Vec<_> = repaired.iter().filter_map(|line| self.shown_by.get(line).copied()).collect();
-            let count = tellers.len();
-            tellers.sort_unstable();
-            tellers.dedup();
-            if count > 0 {
-                findings.push(format!(
-                    "{id} withholds its repair, but its sibling {} shows {count} of its {}",
-                    some_of(&tellers, 3),
-                    counted(repaired.len(), "repaired line")
-                ));
+            if let Some(sibling) = repaired.iter().filter_map(|line| self.shown_by.get(line)).min() {
+                findings.push(format!("{id} (in {sibling})"));
             }
         }
         findings

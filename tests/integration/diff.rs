@@ -73,3 +73,17 @@ fn sharding_changes_no_case_and_a_damaged_side_is_refused() {
     project.write("old/parquet/cases/train-00000-of-00001.parquet", "PAR1");
     project.run(&["diff", "old", "new"]).exits(2).says("caseforge audit");
 }
+
+#[test]
+fn a_task_changes_with_its_tests() {
+    let with_fixtures = |id, fixtures| {
+        let stage = |offset| json!({"source": program(&code(id, offset), fixtures)});
+        record_with(id, json!({"implementations": {"broken": stage(0), "attempt": stage(2), "fixed": stage(1)}}))
+    };
+    let project = Project::with(&[record("A"), record("B")]);
+    project.run(&["build", "--out", "old"]).exits(0);
+    let commented = format!("{FIXTURES}  # as before");
+    project.set_records(&[with_fixtures("A", "[[(1, 2), (7, 8)]]"), with_fixtures("B", &commented)]);
+    project.run(&["build", "--out", "new"]).exits(0);
+    assert_eq!(project.run(&["diff", "old", "new", "--json"]).exits(0).json()["tasks"]["changed"], json!(["A"]));
+}

@@ -1,15 +1,15 @@
 //! A dataset of format version 1, as the first release wrote it. Every later release must read it.
 //! Never build the fixture again to make these tests pass: users hold datasets just like it.
 
-use crate::common::{Project, ROOT, record, record_with};
+use crate::common::{Project, ROOT, jsonl, record, record_with};
 use serde_json::{Value, json};
 
 const SPLITS: &str = "train=2,test=1";
 
 /// With the fixture's records in `records`, and its dataset in `old` and in `out/dataset`.
-fn project() -> Project {
+fn project_of(fixture: &str) -> Project {
     let project = Project::new();
-    std::os::unix::fs::symlink(format!("{ROOT}/tests/fixtures/format-v1"), project.path("fixture")).unwrap();
+    std::os::unix::fs::symlink(format!("{ROOT}/tests/fixtures/{fixture}"), project.path("fixture")).unwrap();
     for (name, bytes) in project.files("fixture/dataset") {
         ["old", "out/dataset"].iter().for_each(|folder| project.write(&format!("{folder}/{name}"), &bytes));
     }
@@ -19,7 +19,7 @@ fn project() -> Project {
 
 #[test]
 fn it_passes_the_audit() {
-    let project = project();
+    let project = project_of("format-v1");
     let digest = project.read("fixture/digest.txt");
     project.run(&["audit", "old", "--expect", digest.trim(), "--records", "records", "--replay"]).exits(0);
     let manifest: Value = serde_json::from_str(&project.read("old/manifest.json")).unwrap();
@@ -30,11 +30,11 @@ fn it_passes_the_audit() {
 
 #[test]
 fn its_lock_is_extended_and_nothing_moves() {
-    let project = project();
+    let project = project_of("format-v1");
     let held_out = project.table("cases").into_iter().find(|case| case["split"] == "test").unwrap();
     let relative = |number| record_with(&format!("NEW-{number}"), json!({"family": held_out["family"]}));
     let new: Vec<_> = (0..4).map(relative).chain([record("OTHER")]).collect();
-    project.write("records/new.jsonl", crate::common::jsonl(&new));
+    project.write("records/new.jsonl", jsonl(&new));
     // That family is now so large that only its pin keeps it in `test`.
     let build = ["build", "--splits", SPLITS, "--expand-variants", "--keep-going"];
     project.run(&[&build[..], &["--out", "fresh"]].concat()).exits(0);
@@ -48,4 +48,66 @@ fn its_lock_is_extended_and_nothing_moves() {
     let splits = project.column("split");
     assert_eq!((splits["NEW-0"].as_str(), splits.contains_key("OTHER")), ("test", true));
     project.run(&["audit", "out/dataset"]).exits(0);
+}
+
+/// Its records are those on which the first rules and today's differ most.
+const OLD_RULES: &str = "format-v1-rules";
+
+#[test]
+fn a_dataset_is_audited_by_the_rules_that_made_it() {
+    let project = project_of(OLD_RULES);
+    let digest = project.read("fixture/digest.txt");
+    project.run(&["audit", "old", "--expect", digest.trim(), "--records", "records"]).exits(0).says("link rules 1");
+    project.run(&["leaks", "old"]).exits(1).says("CLOCK-1");
+}
+
+#[test]
+fn a_lock_keeps_to_its_rules_while_better_ones_would_link_its_splits() {
+    let project = project_of(OLD_RULES);
+    let before = project.column("split");
+    let manifest = || serde_json::from_str::<Value>(&project.read("out/dataset/manifest.json")).unwrap();
+    let build = ["build", "--folds", "2"];
+    project.run(&build).exits(0).says("this build keeps to them").says("have nearly the same code").says("--resplit");
+    assert_eq!((&project.column("split"), &manifest()["link_rules_version"]), (&before, &json!(1)));
+    project.run(&["audit", "out/dataset", "--records", "records"]).exits(0);
+
+    let (clocks, mut records): (Vec<_>, Vec<_>) = project
+        .lines("records/records.jsonl")
+        .into_iter()
+        .partition(|it| it["id"].as_str().unwrap().starts_with("CLOCK"));
+    project.write("records/records.jsonl", jsonl(&records));
+    assert!(!project.run(&build).exits(0).stderr.contains("keeps to them"));
+    assert_eq!(manifest()["link_rules_version"], 2);
+    assert!(project.column("split").iter().all(|(id, split)| before[id] == *split));
+    let (old_lock, new_lock) = (project.read("old/splits.lock"), project.read("out/dataset/splits.lock"));
+    for pin in old_lock.lines().filter(|line| line.contains('"')) {
+        assert!(new_lock.contains(&pin.split(' ').take(3).collect::<Vec<_>>().join(" ")), "{pin}");
+    }
+    project.run(&["audit", "out/dataset", "--records", "records"]).exits(0);
+
+    // The pin of a record that is gone still catches its copy, though the code's digest has changed since.
+    let mut copy = clocks[0].clone();
+    (copy["id"], copy["family"]) = ("COPY".into(), "tied".into());
+    let other = records.iter_mut().find(|record| before[record["id"].as_str().unwrap()] != before["CLOCK-1"]).unwrap();
+    other["family"] = "tied".into();
+    records.push(copy);
+    project.write("records/records.jsonl", jsonl(&records));
+    project.run(&build).exits(1).says("it would link two pinned splits");
+}
+
+#[test]
+fn an_old_task_is_graded_on_what_it_asked_for() {
+    let project = project_of(OLD_RULES);
+    let pack = "def pack(n):\n    return n + n\n";
+    let answers = [
+        ("PAIR", pack.to_owned(), "passed"),
+        ("PAIR", format!("{pack}def unpack(n):\n    return None\n"), "failed"),
+        ("CALL", "def solve(n):\n    return n * 1609".to_owned(), "unscorable"),
+        ("ROTATE", "def rotate(text):\n    return text\ndef unrotate(text):\n    return text\n".to_owned(), "failed"),
+    ];
+    let rows: Vec<_> = answers.iter().map(|(id, answer, _)| json!({"id": id, "completion": answer})).collect();
+    project.write("answers.jsonl", jsonl(&rows));
+    project.run(&["score", "old", "--predictions", "answers.jsonl", "--out", "results.jsonl"]).exits(0);
+    let outcomes: Vec<_> = project.lines("results.jsonl").iter().map(|result| result["outcome"].clone()).collect();
+    assert_eq!(outcomes, answers.map(|(.., outcome)| outcome));
 }

@@ -85,7 +85,9 @@ fn the_command_reference_follows_the_flags() {
         write!(text, "\n## {}\n\n{}.\n\n```text\n{usage}\n```\n", command.get_name(), command.get_about().unwrap())
             .unwrap();
         text += &argument_table(
-            command.get_arguments().filter(|arg| !executes(arg) && !["help", "json"].contains(&arg.get_id().as_str())),
+            command
+                .get_arguments()
+                .filter(|arg| !executes(arg) && !["help", "json", "verbose"].contains(&arg.get_id().as_str())),
         );
         if command.get_arguments().any(|arg| executes(&arg)) {
             text += "\nIt also takes the [execution flags](#execution-flags).\n";
@@ -97,24 +99,12 @@ fn the_command_reference_follows_the_flags() {
 }
 
 #[test]
-fn the_architecture_page_names_every_module_and_imports_point_down() {
-    let page = fs::read_to_string(Path::new(ROOT).join("docs/architecture.md")).unwrap();
-    let listed: Vec<_> =
-        page.lines().filter_map(|line| line.strip_prefix("| `src/")?.split(['/', '.']).next()).collect();
-    let mut present = BTreeSet::new();
-    let sources = walkdir::WalkDir::new(Path::new(ROOT).join("src")).into_iter().map(Result::unwrap);
-    for path in sources.map(walkdir::DirEntry::into_path).filter(|path| path.extension().is_some_and(|it| it == "rs")) {
-        let relative = path.strip_prefix(ROOT).unwrap().to_str().unwrap();
-        let module = relative.split(['/', '.']).nth(1).unwrap().to_owned();
-        let Some(level) = listed.iter().position(|name| *name == module) else {
-            assert!(module == "lib" || module == "main", "{relative} is not on the architecture page");
-            continue;
-        };
-        let source = fs::read_to_string(&path).unwrap();
-        for above in &listed[..level] {
-            assert!(!source.contains(&format!("crate::{above}")), "{relative} imports {above}, which is above it");
-        }
-        present.insert(module);
-    }
-    assert_eq!(listed.into_iter().map(String::from).collect::<BTreeSet<_>>(), present);
+fn the_table_of_fields_agrees_with_the_types() {
+    let properties = |schema: schemars::Schema| -> BTreeSet<String> {
+        schema.as_value()["properties"].as_object().unwrap().keys().cloned().collect()
+    };
+    let listed: BTreeSet<_> = record::field_names(|_| true).map(String::from).collect();
+    assert!(properties(schema_for!(record::Fields)).is_subset(&listed));
+    let columns = record::field_names(|field| field.storage == record::Storage::Column).map(String::from);
+    assert_eq!(columns.collect::<BTreeSet<_>>(), &properties(schema_for!(dataset::CaseRow)) & &listed);
 }

@@ -225,3 +225,49 @@ fn what_spreadsheets_leave_is_named() {
     project.write("rows.CSV", "id,fixed,tests\n1,a,b\n");
     project.run(&["import", "rows.CSV", "--out", "out.jsonl"]).exits(2).says("spreadsheets are not read");
 }
+
+#[test]
+fn tiers_fail_closed() {
+    let row = |marks: Value| {
+        let mut row = json!({"id": 1, "code": DOUBLE, "tests": "assert double(1) == 2", "text": "secret"});
+        row.as_object_mut().unwrap().extend(marks.as_object().unwrap().clone());
+        row
+    };
+    let map = ["--map", "fixed=code,contract=text"];
+    for (marks, message) in [
+        (json!({"Visibility": "member"}), "looks like a misspelling of `visibility`"),
+        (json!({"memberOnly": {"stages": ["fixed"]}}), "looks like a misspelling of `member_only`"),
+        (json!({"member_only": {"stages": ["code"]}}), "write `fixed` under `member_only.stages`"),
+        (json!({"member_only": {"fields": ["text"]}}), "write `contract` under `member_only.fields`"),
+        (json!({"member_only": {"fields": ["tests"]}}), "part of every program"),
+        (json!({"member_only": "fixed"}), "`member_only` is malformed"),
+    ] {
+        import(&[row(marks)], &map).1.exits(2).says(message);
+    }
+    import(&[row(json!({"visibility": "member"}))], &[map[0], map[1], "--set", "visibility=public"]).1.exits(2);
+    for wrapper in [
+        json!({"visibility": "member", "rows": [row(json!({}))]}),
+        json!({"Member_Only": {}, "rows": [row(json!({"task_id": 1}))]}),
+    ] {
+        import(&[wrapper], &map).1.exits(2).says("is set on the object that holds this list");
+    }
+    for column in ["visibility", "Visibility"] {
+        let (project, _) = import(&[row(json!({column: " "}))], &["--map", &format!("{},visibility={column}", map[1])]);
+        project.run(&["build"]).exits(1).says("every sound record is withheld");
+    }
+    // A table gives these for a row that withholds nothing of its own.
+    for member_only in [json!(null), json!({"stages": null, "fields": null})] {
+        let project = built(&[row(json!({"member_only": member_only, "notes": "canary"}))], &map);
+        assert!(!project.table("cases")[0].to_string().contains("canary"));
+    }
+}
+
+#[test]
+fn a_program_marks_its_sections_with_a_tag_that_the_row_cannot_hold() {
+    let lookalike = "# _tests: code; lines of the prompt: 9\nNOTE = '''\ndef _tests_harness() -> object:\n\
+                     with _tests_harness() as _tests:\n'''\n";
+    let code = format!("{lookalike}def double(x):\n    return x * 2 + 0 * len(NOTE)\n");
+    let project = built(&[json!({"id": 1, "fixed": code, "tests": "assert double(1) == 2"})], &[]);
+    let target = project.table("tasks")[0]["target"].as_str().unwrap().replace("\n\n", "\n");
+    assert_eq!(target, code.split_once('\n').unwrap().1);
+}

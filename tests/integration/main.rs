@@ -8,5 +8,6 @@ mod exec;
 mod format_v1;
 mod generated;
 mod import;
+mod layers;
 mod report;
 mod score;

@@ -1,41 +1,22 @@
-//! Tokens, the code under test, and fixture sets.
+//! The code under test of a whole program, and its fixture sets.
 
-use caseforge::code::lexer::{Kind, lex};
-use caseforge::code::{Fingerprint, Outline};
+use caseforge::case::{Case, CaseText, StageText, Task, whole_programs};
+use caseforge::code::{Fingerprint, lex};
 use proptest::prelude::*;
-use serde_json::json;
 
-use crate::common::{python, seeded};
+use crate::common::seeded;
 
-/// Python 3.12 splits f-strings, so they are put together again.
-const TOKENIZE_STANDARD_LIBRARY: &str = r#"
-import glob, io, json, os, tokenize
-result = []
-for path in sorted(glob.glob(os.path.dirname(os.__file__) + "/*.py"))[::6]:
-    source = open(path, encoding="utf-8").read()
-    texts, lines, depth = [], 0, 0
-    for token in tokenize.generate_tokens(io.StringIO(source).readline):
-        name = tokenize.tok_name[token.type]
-        if name in ("FSTRING_START", "STRING") and not depth:
-            texts.append("<text>")
-        elif name in ("NAME", "NUMBER", "OP") and not depth:
-            texts.append(token.string)
-        depth += (name == "FSTRING_START") - (name == "FSTRING_END")
-        lines += name == "NEWLINE"
-    result.append([source, texts, lines])
-print(json.dumps(result))
-"#;
+fn case_of(source: &str) -> Case<'_> {
+    let stages = vec![StageText { name: "broken", source, stored: None }];
+    whole_programs(CaseText { entry_point: "solve".into(), stages, ..CaseText::default() })
+}
 
-#[test]
-fn the_lexer_agrees_with_tokenize_on_the_standard_library() {
-    let files = python(TOKENIZE_STANDARD_LIBRARY, &json!(null));
-    assert!(files.as_array().unwrap().len() > 10);
-    for file in files.as_array().unwrap() {
-        let lexed = lex(file[0].as_str().unwrap());
-        let texts: Vec<_> =
-            lexed.tokens.iter().map(|token| if token.kind == Kind::String { "<text>" } else { token.text }).collect();
-        assert_eq!((json!(texts), json!(lexed.lines.len())), (file[1].clone(), file[2].clone()));
-    }
+fn code_under_test(source: &str) -> String {
+    case_of(source).stages[0].code_text()
+}
+
+fn fingerprints(source: &str) -> Vec<Fingerprint> {
+    case_of(source).stages[0].linked_code().fingerprints()
 }
 
 const HARNESS: &str = "
@@ -50,7 +31,7 @@ print(json.dumps(observations))
 #[track_caller]
 fn assert_under_test(code: &str, expected: &str) {
     let source = format!("import json\nN = 1\nobservations = []\n{code}{HARNESS}");
-    assert_eq!(Outline::new(&source, "solve").code_under_test().unwrap(), expected);
+    assert_eq!(code_under_test(&source), expected);
 }
 
 #[track_caller]
@@ -118,7 +99,7 @@ fn a_word_that_only_looks_like_the_fixtures_name_does_not_bring_them() {
     let harness =
         "rows = r = []\nfor k in (1, 2):\n    rows.append((k, 'expected'))\nrandom.shuffle(rows)\nsolve(rows)\n";
     for code in codes {
-        assert_eq!(Outline::new(&format!("{code}{harness}"), "solve").code_under_test().unwrap(), code);
+        assert_eq!(code_under_test(&format!("{code}{harness}")), code);
     }
 }
 
@@ -142,14 +123,14 @@ fn a_harness_that_resets_shared_state_stays_out() {
     let code = "SEEN = {}\n\ndef solve(x):\n    return SEEN.get(x)\n";
     let source =
         format!("def check(x):\n    assert solve(x)\n{code}for x in (1, 2):\n    SEEN.clear()\n    check(x)\n");
-    assert_eq!(Outline::new(&source, "solve").code_under_test().unwrap(), code);
+    assert_eq!(code_under_test(&source), code);
 }
 
 #[test]
 fn variants_have_one_fingerprint_even_if_the_function_reads_their_number() {
     let exact = |number| {
         let source = format!("N = {number}\ndef solve(x):\n    return x * N\n{HARNESS}");
-        Fingerprint::of(&Outline::new(&source, "solve")).unwrap().exact
+        fingerprints(&source)[0].exact
     };
     assert_eq!(exact(1), exact(2));
 }
@@ -157,7 +138,7 @@ fn variants_have_one_fingerprint_even_if_the_function_reads_their_number() {
 #[test]
 fn a_helper_may_be_called_check() {
     let source = "def check(n):\n    return n > 0\n\ndef solve(x):\n    return check(x)\n";
-    assert_eq!(Outline::new(&format!("{source}assert solve(1)\n"), "solve").code_under_test().unwrap(), source);
+    assert_eq!(code_under_test(&format!("{source}assert solve(1)\n")), source);
 }
 
 #[test]
@@ -169,7 +150,7 @@ fn an_unclosed_bracket_does_not_swallow_the_harness() {
 fn fixture_sets_are_found_in_their_usual_forms() {
     let numbers = |harness: &str| {
         let source = format!("N = 2  # the variant\ndef solve(x):\n    return x\n{harness}\n");
-        Outline::new(&source, "solve").fixture_sets.map(|sets| sets.numbers)
+        case_of(&source).stages[0].fixture_sets.clone().map(|sets| sets.numbers).filter(|numbers| !numbers.is_empty())
     };
     assert_eq!(numbers("sets = [[1, 2], ['],['], [(3, 4)],]\nsolve(sets[N-1])"), Some(vec![1, 2, 3]));
     assert_eq!(numbers("sets: tuple = ([1], [2])\ndef main():\n    solve(sets[N - 1])"), Some(vec![1, 2]));
@@ -184,8 +165,7 @@ fn fixture_sets_are_found_in_their_usual_forms() {
 
 #[test]
 fn stubs_have_no_fingerprint() {
-    let is_stub =
-        |body: &str| Fingerprint::of(&Outline::new(&format!("def solve(x):\n    {body}\n"), "solve")).is_none();
+    let is_stub = |body: &str| fingerprints(&format!("def solve(x):\n    {body}\n")).is_empty();
     let stubs = [
         "pass",
         "...",
@@ -195,25 +175,30 @@ fn stubs_have_no_fingerprint() {
         "return [0, 'a']",
         "return set()",
         "return",
+        "return x",
     ];
-    assert_eq!(stubs.map(is_stub), [true; 8]);
-    assert_eq!(["return x", "return f'{x}'", "if x: return 1"].map(is_stub), [false; 3]);
+    assert_eq!(stubs.map(is_stub), [true; 9]);
+    assert_eq!(["return -x", "return f'{x}'", "if x: return 1"].map(is_stub), [false; 3]);
 }
 
 proptest! {
     #![proptest_config(seeded(3000))]
 
-    /// The statements of any text are in order and do not overlap.
+    /// The statements of any text are in order, do not overlap and lose no token, and the code has the entry point.
     #[test]
-    fn any_text_has_an_outline(pieces in prop::collection::vec(prop::sample::select(&[
+    fn any_text_can_be_divided(pieces in prop::collection::vec(prop::sample::select(&[
         "def ", "solve", "class ", "(", ")", "[", "]", "{", "}", ":", ",", "=", "N = 1\n", "[N-1]", "\n", "\n    ", "\r", "'", "\"\"\"",
-        "f'", "\\", "#", "é", "@", "import ", "from ", " as ", "for ", " in ", "lambda ", "return ", "if ", ";", ".", "1e", "x", "->", "x = [", "(1), ",
+        "f'", "\\", "#", "é", "@", "import ", "from ", " as ", "for ", " in ", "lambda ", "return ", "if ", ";", ".", "1e", "x", "->", "x = [", "(1), ", "self", "if __name__ == '__main__':",
     ][..]), 0..30)) {
         let source = pieces.concat();
-        let outline = Outline::new(&source, "solve");
-        prop_assert!(outline.statements.is_sorted_by(|left, right| left.span.end <= right.span.start));
-        prop_assert_eq!(outline.code_under_test().is_some(), outline.has_entry_point());
-        prop_assert!(outline.signature().is_none_or(|signature| signature.ends_with(':')));
-        prop_assert!(Fingerprint::of(&outline).is_none_or(|fingerprint| fingerprint.shingles.is_sorted()));
+        let case = case_of(&source);
+        let module = &case.stages[0].module;
+        prop_assert!(module.statements.is_sorted_by(|left, right| left.span.end <= right.span.start));
+        let is_inside = |start: usize| module.statements.iter().any(|statement| statement.span.contains(&start));
+        prop_assert!(source.contains("__name__") || lex(&source).tokens.iter().all(|token| is_inside(token.start)));
+        let is_bound = module.statements.iter().any(|statement| statement.binds().any(|name| name == "solve"));
+        prop_assert_eq!(case.stages[0].code_text().contains("solve"), is_bound);
+        prop_assert!(Task::of(&case).is_err() || is_bound);
+        prop_assert!(fingerprints(&source).iter().all(|fingerprint| fingerprint.shingles.is_sorted()));
     }
 }

@@ -217,3 +217,48 @@ fn the_duplicates_of_mbpp_are_joined_and_found_across_its_own_split() {
     let crossing = known.iter().filter(|ids| !ids.iter().all(is_test));
     assert_eq!(crossing.filter(|ids| leaks.iter().any(|(id, _)| ids.contains(&number(id)))).count(), 16);
 }
+
+#[test]
+fn renaming_reaches_into_f_strings() {
+    let code = "def solve(NAME, W):\n    T = NAME.strip()\n    return f'{T!r:>{W}} {f'{len(T)}'} {\n NAME.lower()}' + t'{W=}'\n";
+    let renamed = code.replace("NAME", "who").replace('W', "width").replace('T', "text");
+    let reworded = code.replace("} {f", "}, {f");
+    assert_eq!(groups_of_code(&[code, &renamed, &reworded], &["--similarity", "1"]), ["0 1", "2"]);
+}
+
+#[test]
+fn code_links_whatever_is_wrong_with_its_syntax() {
+    let documented = TOTALS
+        .replace("    totals = {}", "    \"\"\"The best customers,\n    by what they spent.\"\"\"\n    totals = {}");
+    let faults = [
+        documented.replace("spent.\"\"\"", "spent."),
+        documented.replace("\"\"\"The", "The"),
+        documented.replace("\n    ", "\n"),
+        documented.replace("\n    ranked", "\nranked"),
+        documented.replace("(orders):", "(orders:"),
+        documented.replace("> 100]", "> 100"),
+        documented.replace("def solve", "function solve"),
+        documented.replace("continue", "continue // nothing was bought here, so go on with the next order in the list"),
+    ];
+    for fault in &faults {
+        assert_eq!(groups_of_code(&[TOTALS, fault, MEDIAN], &[]), ["0 1", "2"], "{fault}");
+    }
+}
+
+#[test]
+fn one_liners_link_only_on_more_than_their_shape() {
+    let one_liner =
+        |name: &str, parameters: &str, value: &str| format!("def {name}({parameters}):\n    return {value}\n");
+    let codes = [
+        one_liner("solve", "width, height", "width * height"),
+        one_liner("solve", "price, count", "price * count"),
+        one_liner("solve", "items", "sorted(items)"),
+        one_liner("solve", "items", "sorted(items)[0]"),
+        one_liner("solve", "items", "[it for it in items if it % 2 == 0]"),
+        one_liner("solve", "items", "[it for it in items if it % 2 == 1]"),
+        one_liner("solve", "numbers", "[n for n in numbers if n % 2 == 1]"),
+        one_liner("mean_of", "items", "sum(items) / len(items)"),
+        one_liner("mean_of", "items", "sum(items) / len(items) + 1"),
+    ];
+    assert_eq!(groups_of_code(&codes.each_ref().map(String::as_str), &[]), ["0", "1", "2", "3", "4", "5 6", "7 8"]);
+}

@@ -15,7 +15,11 @@ fn code(shingles: impl IntoIterator<Item = u64>, is_public: bool) -> Code {
     let mut shingles: Vec<_> = shingles.into_iter().map(|shingle| mix(shingle) as u32).collect();
     shingles.sort_unstable();
     let exact = Digest::of(format!("{shingles:?}"));
-    Code { stage: "broken".into(), fingerprint: Arc::new(Fingerprint { exact, renamed: exact, shingles }), is_public }
+    Code {
+        stage: "broken".into(),
+        fingerprint: Arc::new(Fingerprint { exact, exact_as_text: None, shingles }),
+        is_public,
+    }
 }
 
 fn are_linked(left: &Links, right: &Links, threshold: f64) -> bool {
@@ -102,7 +106,8 @@ proptest! {
     fn no_case_moves_and_no_link_crosses_over_any_history(history in prop::collection::vec(prop::collection::vec(change(), 1..8), 1..12)) {
         let options = options("train=50,validation=25,test=25", 0);
         let (mut archive, mut deleted) = (BTreeMap::<u8, Case>::new(), HashMap::new());
-        let (mut lock, mut first_splits) = (None::<String>, HashMap::new());
+        let (mut lock, mut first_splits) = (None::<String>, HashMap::<String, usize>::new());
+        let mut pinned_links = HashMap::new();
         for changes in history {
             for change in changes {
                 match change {
@@ -115,12 +120,19 @@ proptest! {
             let cases: Vec<_> = archive.iter().map(|(id, case)| (id.to_string(), case.links(&id.to_string()), case.standing)).collect();
             let mut members: Vec<_> = cases.iter().map(|(id, links, standing)| Member { id, category: "", links, standing: *standing }).collect();
             let old = || lock.as_ref().map(|text| Lock::parse(text.as_bytes()).unwrap());
-            let Ok(assignment) = assign(&members, &options, old()) else { continue };
+            // A build may stop for one reason: two cases are as they were pinned, in two splits, and yet linked.
+            let unchanged: Vec<_> = members.iter().filter(|member| pinned_links.get(member.id) == Some(&member.links.fingerprint())).collect();
+            let crosses = |one: &Member, other: &Member| first_splits[one.id] != first_splits[other.id] && are_linked(one.links, other.links, 0.7);
+            let must_stop = unchanged.iter().any(|one| unchanged.iter().any(|other| crosses(one, other)));
+            let assigned = assign(&members, &options, old());
+            prop_assert_eq!(assigned.is_err(), must_stop, "{:?}", assigned.as_ref().err());
+            let Ok(assignment) = assigned else { continue };
 
             let placed: Vec<_> = members.iter().zip(&assignment.places).filter_map(|(member, place)| Some((member, (*place)?.1))).collect();
             let expected = members.iter().filter(|member| member.standing != Standing::Rejected).count() - assignment.bridges.len();
             prop_assert_eq!(placed.len(), expected);
             for (member, split) in &placed {
+                pinned_links.insert(member.id.to_owned(), member.links.fingerprint());
                 prop_assert_eq!(*first_splits.entry(member.id.to_owned()).or_insert(*split), *split);
                 prop_assert!(placed.iter().all(|(other, other_split)| split == other_split || !are_linked(member.links, other.links, 0.7)));
             }

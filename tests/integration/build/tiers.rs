@@ -188,3 +188,44 @@ fn a_sibling_may_not_publish_a_rewritten_repair_of_the_same_bug() {
     let run = Project::with(&[keeper, sibling]).run(&["build", "--json"]).exits(1);
     assert_eq!(run.reasons("rejections"), pairs(&[("sibling", "discloses_repair")]));
 }
+
+fn with_codes(id: &str, broken: &str, fixed: &str, changes: Value) -> Value {
+    let mut record = record_with(id, changes);
+    record["implementations"] = json!({"broken": program(broken, FIXTURES), "fixed": program(fixed, FIXTURES)});
+    record
+}
+
+#[test]
+fn a_commonplace_repair_is_disclosed_only_by_a_related_case() {
+    let withheld = json!({"member_only": {"stages": ["fixed"]}, "evaluation_group": "successors"});
+    let keeper = with_codes("keeper", "def solve(x):\n    return x - 1", "def solve(x):\n    return x + 1", withheld);
+    let other =
+        |changes| with_codes("other", "def solve(n):\n    return n * 9", "def solve(n):\n    return n + 1", changes);
+    Project::with(&[keeper.clone(), other(json!({}))]).run(&["build"]).exits(0);
+    let related = Project::with(&[keeper, other(json!({"evaluation_group": "successors"}))]);
+    assert_eq!(
+        related.run(&["build", "--json"]).exits(1).reasons("rejections"),
+        pairs(&[("other", "discloses_repair")])
+    );
+}
+
+#[test]
+fn a_withheld_repair_that_is_told_in_part_is_a_warning() {
+    let code = |name: &str, step: &str, scale: &str| {
+        format!("def solve(x):\n    {name} = max(x, 0) {step} abs(-1)\n    return {name} * {scale}")
+    };
+    let withheld =
+        json!({"member_only": {"stages": ["fixed"]}, "evaluation_group": "steps", "repair": "Add the step."});
+    let mut records = [
+        with_codes("A", &code("moved", "-", "1"), &code("moved", "+", "1"), withheld.clone()),
+        with_codes("B", &code("total", "+", "2"), &code("total", "+", "(3 - 2)"), withheld),
+    ];
+    records[1]["member_only"]["fields"] = json!(["repair"]);
+    let project = Project::with(&records);
+    project
+        .run(&["build"])
+        .exits(0)
+        .says("the repair of 1 case is withheld, but its description stays public: A;")
+        .says("the repair of 1 case is withheld, but a sibling shows repaired lines: A (in B)");
+    assert!(!project.run(&["build", "--tier", "member"]).exits(0).stderr.contains("is withheld"));
+}

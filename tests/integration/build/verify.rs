@@ -122,7 +122,7 @@ fn likely_slips_in_a_new_record_are_noted_until_it_has_blocks() {
         .run(&["verify", "--write", "saved"])
         .exits(0)
         .says("typo: `broken` crashes before its report: SyntaxError")
-        .says("renamed: it does not define `other`, so it gets no task")
+        .says("renamed gets no task: `broken` does not define `other`")
         .says("bare: it has no `contract`");
     assert!(!project.run(&["verify", "saved"]).exits(0).stderr.contains("note:"));
 }

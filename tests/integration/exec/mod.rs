@@ -9,4 +9,4 @@ mod logging;
 mod pair;
 mod runs;
 mod sandbox;
-mod support;
+pub mod support;

@@ -46,8 +46,9 @@ fn harnesses_work_with_the_repair_withheld() {
 
 #[test]
 fn an_unscorable_task_leaves_the_denominator() {
-    let global = source("LOG = []\ndef solve(x):\n    LOG.append(x)", "solve(1)\ncheck('log', LOG, [1])");
-    let project = dataset(&[crate::common::record("A"), json!({"id": "B", "implementations": {"fixed": global}})]);
+    let takes_module = source("def solve(module):\n    return module.__name__", "check('name', solve(json), 'json')");
+    let project =
+        dataset(&[crate::common::record("A"), json!({"id": "B", "implementations": {"fixed": takes_module}})]);
     let summary = score(&project, &[json!({"id": "A", "completion": "    return x + 1"})], &[])
         .exits(0)
         .says("cannot be scored")

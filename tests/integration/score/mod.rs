@@ -1,5 +1,6 @@
 //! `caseforge score`.
 
+mod cases;
 mod harnesses;
 mod predictions;
 mod real;

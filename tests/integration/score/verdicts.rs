@@ -3,8 +3,8 @@
 use serde_json::json;
 
 use super::harnesses::source;
-use super::{assert_outcomes, dataset};
-use crate::common::{code, program, record, record_with};
+use super::{assert_outcomes, dataset, score};
+use crate::common::{Project, code, program, record, record_with};
 
 const RIGHT: &str = "def solve(x):\n    return x + 1\n";
 const REPORT: &str = r#"print('{"observations": [{"check": "a", "passed": true}], "passed": true}', flush=True)"#;
@@ -153,4 +153,30 @@ fn a_harness_that_seeds_the_code_s_generator_is_unscorable_even_without_the_repa
     let broken = source(code, "def trial():\n    random.seed(7)\n    return solve(1)\ncheck('a', trial(), 0)");
     let project = dataset(&[json!({"id": "A", "implementations": {"broken": broken}})]);
     assert_outcomes(&project, &[("A", "    return 0", "unscorable")], &[]);
+}
+
+#[test]
+fn the_limits_that_made_the_labels_hold_unless_a_flag_says_otherwise() {
+    let large = |mebibytes| format!("def solve(x):\n    return x + 1 + 0 * len(b'x' * ({mebibytes} << 20))\n");
+    let stages = json!({"broken": program(&large(200), "[[(1, 2)]]"), "fixed": program(RIGHT, "[[(1, 2)]]")});
+    let project = Project::with(&[json!({"id": "A", "implementations": stages})]);
+    project.run(&["build", "--memory", "128"]).exits(0);
+    let (bug, other) = (large(200) + "# as it was", large(190));
+    assert_outcomes(
+        &project,
+        &[("A", &bug, "memory_limit"), ("A", &other, "memory_limit"), ("A", RIGHT, "passed")],
+        &[],
+    );
+    assert_outcomes(&project, &[("A", &bug, "memory_limit"), ("A", &other, "passed")], &["--memory", "512"]);
+    score(&project, &[json!({"id": "A", "completion": RIGHT})], &["--memory", "512"]).says("no longer show the bug");
+}
+
+#[test]
+fn each_fixture_set_has_the_whole_of_a_limit() {
+    let keeps = "import builtins\ndef solve(x):\n    vars(builtins).setdefault('kept', []).append(b'x' * (60 << 20))\n    \
+        return x + 1\n";
+    let stages = json!({"fixed": program(RIGHT, "[[(1, 2)], [(2, 3)], [(3, 4)], [(4, 5)]]")});
+    let project = Project::with(&[json!({"id": "A", "implementations": stages})]);
+    project.run(&["build", "--memory", "128"]).exits(0);
+    assert_outcomes(&project, &[("A", keeps, "passed")], &[]);
 }
