@@ -42,8 +42,6 @@ pub fn run(args: Args, terminal: &Arc<Terminal>) -> Result<Status> {
     if let Some(folder) = &options.write {
         terminal.say(&format!("saved {} in {}", counted(tally.counts.kept, "record"), folder.display()));
     }
-    let mut json = tally::to_json(&tally, executions);
-    json["without_task"] = serde_json::json!(tally.without_task);
-    terminal.json(&json)?;
+    terminal.json(&tally::to_json(&tally, executions))?;
     Ok(Status::finding_if(has_unsaved_drift || !tally.rejections.is_empty()))
 }

@@ -35,8 +35,17 @@ pub fn header<'l, 'a>(lexed: &'l Lexed<'a>, lines: &[Line]) -> &'l [Token<'a>] {
 
 /// Whether the tokens return or yield outside any function of their own.
 pub fn has_loose_return(tokens: &[Token]) -> bool {
-    let first = tokens.iter().find(|token| matches!(token.text, "return" | "yield" | "def" | "lambda"));
-    first.is_some_and(|token| matches!(token.text, "return" | "yield"))
+    let mut is_in_lambda = false;
+    for token in tokens {
+        match token.text {
+            "def" => return false,
+            "lambda" => is_in_lambda = true,
+            "return" => return true,
+            "yield" if !is_in_lambda => return true,
+            _ => {}
+        }
+    }
+    false
 }
 
 fn by_indentation(lexed: &Lexed, lines: Range<usize>) -> Vec<Range<usize>> {

@@ -103,7 +103,12 @@ impl Grader {
 
     fn run(&self, code: &str, is_own_stage: bool, executor: &Executor) -> Result<Grade> {
         let pieces = self.lent.around(code);
-        for harness in &self.harnesses {
+        let harnesses = match &self.harnesses[..] {
+            // The first would only repeat what the second does, and less faithfully.
+            [_, second] if self.lent.leaves_alone(code, &second.harness.own_code) => &self.harnesses[1..],
+            all => all,
+        };
+        for harness in harnesses {
             let grade = harness.grade(&self.lent, &pieces, is_own_stage, executor)?;
             if !grade.passed {
                 return Ok(grade);

@@ -125,7 +125,7 @@ fn kept_statements(case: &Case, stage: &Stage, replaced: &[&str], copies_classes
         Role::Tests => true,
         // A guess may have missed how the tests reach it.
         Role::Unused if !case.is_exact => true,
-        _ => module.statements[index].is_import || module.is_setting(index) || stage.picks_fixtures(index),
+        _ => module.is_blanket_import(index) || module.is_setting(index) || stage.picks_fixtures(index),
     };
     let mut kept: Selection = module.indices().filter(is_always_kept).collect();
     let is_copied_class = |&index: &usize| {
@@ -135,7 +135,8 @@ fn kept_statements(case: &Case, stage: &Stage, replaced: &[&str], copies_classes
     let code = stage.code();
     let mut wanted: HashSet<_> = kept.iter().flat_map(|&index| module.statements[index].reads()).collect();
     wanted.extend(code.iter().copied().filter(is_copied_class).filter_map(|index| module.statements[index].defines));
-    let mut providers = providers_in_plain_code(module, code.iter().copied(), &replaced[..1]);
+    let mut providers =
+        providers_in_plain_code(module, module.indices().filter(|index| !kept.contains(index)), &replaced[..1]);
     for name in replaced {
         providers.remove(name);
     }

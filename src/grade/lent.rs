@@ -83,6 +83,20 @@ impl Lent {
         }
     }
 
+    /// Whether the task showed each of `statements`, and the answer neither replaces nor alters what they define.
+    pub fn leaves_alone(&self, answer: &str, statements: &[String]) -> bool {
+        let (text, own) = (statements.join("\n"), Module::parse(answer));
+        let kept = Module::parse(&text);
+        let names: HashSet<_> = kept.statements.iter().flat_map(|statement| statement.binds()).collect();
+        let shapes: Vec<_> = kept.indices().map(|index| kept.shape(index)).collect();
+        let touches = |index: usize| {
+            let statement = &own.statements[index];
+            statement.binds().chain(statement.changes()).any(|name| names.contains(name))
+                && !shapes.contains(&own.shape(index))
+        };
+        statements.iter().all(|statement| self.shown.contains(statement)) && !own.indices().any(touches)
+    }
+
     /// The answer between those of the shown statements that it still needs.
     ///
     /// A statement runs after the answer unless the answer uses it at once, so that `solve = Solver().run` is made from
@@ -139,6 +153,7 @@ fn spare_statements(broken: &Stage, entry: usize) -> Selection {
         Role::Unused if module.statements[index].defines.is_some() => {
             module.statements[index].defines != module.statements[entry].defines
         }
+        Role::Unused if module.statements[index].is_import => false,
         Role::Unused => index < entry && module.is_scalar(index) && !broken.picks_fixtures(index),
         Role::Tests => {
             module.is_exception(index) || index < entry && module.is_class(index) && !module.has_public_methods(index)

@@ -10,8 +10,8 @@ use super::answer::code_of;
 use super::harness::{Harness, prepares_shared_state};
 use super::lent::{Lent, Piece};
 use super::result::{RequiredCheck, SetResult};
-use super::split_harness::{Purpose, SplitHarness, result_of_program};
-use crate::case::{Case, FIXED, Observation, Outcome, Report, Stage, SubjectKind};
+use super::split_harness::{Purpose, Session, SplitHarness, result_of_program};
+use crate::case::{Case, FIXED, Observation, Outcome, Report, Stage, Subject, SubjectKind};
 use crate::exec::{Executor, HashSeed, Interpreter, Run};
 use crate::pyjson::{Style, Value};
 use crate::text::{excerpt, last_line};
@@ -94,16 +94,31 @@ impl<'a> Trial<'a> {
         }
         // A stage that dies early does not show what the harness does with the code, or with one of its objects.
         let dies_early = stored.outcome == Outcome::Crashed || stored.outcome.is_limit();
-        let is_named = self.reference.names_in_tests().contains(self.case.entry_point.as_str());
-        if session.calls == 0 && !(dies_early && is_named) {
+        let mut calls = session.calls;
+        if calls == 0 && dies_early {
+            calls = self.run_stubs(&split, &split.harness.required, "None")?.calls;
+        }
+        if calls == 0 && !stored.outcome.is_limit() {
             return Ok(Err(format!("the harness never calls `{}`", self.case.entry_point)));
         }
         split.compiled = session.compiled;
-        split.is_live = session.is_live || dies_early && !self.lent.classes.is_empty();
+        // Without the repair, no run shows all that the tests do with objects of a class that is the answer's.
+        let is_remote_class = |subject: &Subject| {
+            subject.kind == SubjectKind::Class && split.harness.remote.iter().any(|name| name == subject.name)
+        };
+        let has_remote_class = !is_repair && self.case.subjects.iter().any(is_remote_class);
+        split.is_live = session.is_live || has_remote_class || dies_early && !self.lent.classes.is_empty();
         if !is_repair && self.is_bug_in_own_code(&split, &session.results[0])? {
             return Ok(Err(IN_SHARED_CODE.into()));
         }
         Ok(Ok(split))
+    }
+
+    /// Runs the shown code, on the program's own set, with functions of these names that only return `value`.
+    fn run_stubs(&self, split: &SplitHarness, names: &[String], value: &str) -> Result<Session> {
+        let stub: String =
+            names.iter().map(|name| format!("def {name}(*arguments, **keywords):\n    return {value}\n")).collect();
+        split.run(self.lent, &self.lent.around(&stub), &self.sets[..1], Purpose::OwnCode, self.executor)
     }
 
     /// The program's own set first; just 0 if it has none.
@@ -184,9 +199,7 @@ impl<'a> Trial<'a> {
         // A check that fails with the same value whatever the entry point returns does not depend on it.
         let mut unmoved: Vec<_> = reference.observations().iter().enumerate().filter(|(_, it)| !it.passed).collect();
         for value in ["None", "0"] {
-            let stub = format!("def {}(*arguments, **keywords):\n    return {value}\n", self.case.entry_point);
-            let session =
-                split.run(self.lent, &self.lent.around(&stub), &self.sets[..1], Purpose::OwnCode, self.executor)?;
+            let session = self.run_stubs(split, &split.harness.required[..1], value)?;
             let checks = session.results[0].observations();
             unmoved.retain(|(index, check)| checks.get(*index).is_some_and(|other| actual(other) == actual(check)));
         }

@@ -7,8 +7,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use super::frame::{self, Frame, Framed};
-use super::sniff::{self, Content};
-use super::walk::STANDARD_INPUT;
+use super::sniff::{self, Content, STANDARD_INPUT};
 use super::window::MAX_VALUE_BYTES;
 use super::{decode, page};
 use crate::digest::{Digest, Hashing};

@@ -7,6 +7,8 @@ use memchr::memmem;
 use super::page;
 use crate::record::{Defect, Reason};
 
+pub const STANDARD_INPUT: &str = "-";
+
 /// Enough to get past a preamble or the first fields of a record.
 pub const HEAD_BYTES: u64 = 16 << 10;
 
@@ -29,7 +31,7 @@ pub enum Content {
 
 pub fn sniff(path: &Path, head: &[u8]) -> Content {
     let text = head.strip_prefix(BOM).unwrap_or(head).trim_ascii_start();
-    let is_named_json = is_named_json(path) || path == Path::new(super::walk::STANDARD_INPUT);
+    let is_named_json = is_named_json(path) || path == Path::new(STANDARD_INPUT);
     let extension = extension(path);
     let is_document = DOCUMENT_EXTENSIONS.contains(&extension.as_str());
     let mentions_stages = memmem::find(text, b"\"implementations\"").is_some();

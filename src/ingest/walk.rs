@@ -8,9 +8,8 @@ use anyhow::{Context, Result};
 use walkdir::WalkDir;
 use walkdir::os::unix::MetadataExt;
 
+use super::sniff::{STANDARD_INPUT, is_named_json};
 use crate::error::hinted;
-
-pub const STANDARD_INPUT: &str = "-";
 
 /// A file that marks its folder as caseforge's own output, such as a report.
 pub const OUTPUT_MARKER: &str = ".caseforge-output";
@@ -62,7 +61,7 @@ fn list_folder(root: &Path, listing: &mut Listing) -> Result<()> {
             // A link that leads in a circle or nowhere. If it is named like records, reading it will say so.
             Err(error) if error.path().is_some_and(|path| path.is_symlink() || is_hidden(path)) => {
                 let path = error.path().unwrap_or(root);
-                if error.loop_ancestor().is_none() && !is_hidden(path) && super::sniff::is_named_json(path) {
+                if error.loop_ancestor().is_none() && !is_hidden(path) && is_named_json(path) {
                     listing.inputs.push(input(path));
                 } else {
                     listing.passed_over.push(path.to_owned());

@@ -116,6 +116,6 @@ pub fn say_why_no_task(cases: &[WithoutTask], say: impl Fn(&str)) {
         say(&format!("{id} gets no task: {message}"));
     }
     if cases.len() > MOST_NOTES {
-        say(&format!("{} get no task in all; --json lists them", counted(cases.len(), "case")));
+        say(&format!("{} get no task in all; `build --json` lists them", counted(cases.len(), "case")));
     }
 }

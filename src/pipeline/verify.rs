@@ -56,7 +56,9 @@ pub fn verify(options: &Options, executor: &Executor, progress: &dyn Progress) -
     };
     let results = execute(&mut archive, executor, progress, |archive, entry, case| {
         save(archive, entry, case)?;
-        Ok(case.case().no_task.clone())
+        // The author of a record with blocks has been told before, and `build` says it again.
+        let is_new = case.runs().iter().any(|run| !case.record().fields.verification.contains_key(&run.stage));
+        Ok(if is_new { case.case().no_task.clone() } else { None })
     })?;
     if let count @ 1.. = copies.into_inner() {
         progress.warn(&format!(

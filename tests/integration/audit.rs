@@ -170,9 +170,9 @@ fn what_cannot_be_audited_is_refused() {
     original.run(&["audit", "records"]).exits(2).says("is not a dataset");
     audit(&original, &["--expect", "abc"]).exits(2).says("64 hex digits");
     audit(&original, &["--records", "nowhere"]).exits(2).says("nowhere");
-    for version in ["format_version", "link_rules_version", "prompt_version"] {
+    for (version, current) in [("format_version", 1), ("link_rules_version", 2), ("prompt_version", 2)] {
         let project = copy_of(&original);
-        edit(&project, "manifest.json", &format!("{version}\": 1"), &format!("{version}\": 7"));
+        edit(&project, "manifest.json", &format!("{version}\": {current}"), &format!("{version}\": 7"));
         audit(&project, &[]).exits(2).says(&format!("{version} 7")).says("use a newer caseforge");
     }
 }

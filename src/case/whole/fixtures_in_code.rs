@@ -14,7 +14,7 @@ const FIXTURE_WORDS: [&str; 9] =
     ["cases", "expect", "expected", "fixture", "fixtures", "observations", "test", "tests", "want"];
 
 /// Functions that a loop may put around what it goes through.
-const ITERATION_HELPERS: [&str; 8] = ["enumerate", "iter", "list", "reversed", "sorted", "tuple", "zip", "("];
+const ITERATION_HELPERS: [&str; 7] = ["enumerate", "iter", "list", "reversed", "sorted", "tuple", "zip"];
 
 /// The variables that the report's `observations` are taken from.
 pub fn report_variables<'a>(module: &Module<'a>) -> HashSet<&'a str> {
@@ -229,9 +229,17 @@ fn is_source_of_cases(stage: &Stage, name: &str, data: &[Vec<Token>]) -> bool {
     let tests = stage.tests();
     let mut aliases = HashSet::from([name]);
     let is_taken = |expression: &[Token], aliases: &HashSet<&str>| {
-        heads(expression).any(|at| {
-            let gives_data = !is_definition || expression[at].text != name || takes_data_member(expression, at);
-            aliases.contains(expression[at].text) && gives_data
+        heads(expression).into_iter().any(|at| {
+            if expression[at].text != name {
+                return aliases.contains(expression[at].text);
+            }
+            // A member that the code's statements do not name was put there by the tests themselves.
+            let is_named_key = |member: &Member| member.is_key && member.name.parse::<usize>().is_err();
+            let member = member_after(expression, at)
+                .filter(|it| is_named_key(it) || !it.is_key && text_at(expression, at + 3) != "(");
+            let is_set_by_tests =
+                member.is_some_and(|member| data.iter().all(|tokens| mentions(tokens, member.name) == 0));
+            !is_set_by_tests && (!is_definition || takes_data_member(expression, at))
         })
     };
     for simple in tests.iter().flat_map(|&index| module.lines(index)).flat_map(|(_, line)| simple_statements(line)) {
@@ -276,22 +284,25 @@ fn takes_data_member(expression: &[Token], at: usize) -> bool {
         .is_some_and(|member| member.is_key || text_at(expression, at + 1) == "." && text_at(expression, at + 3) != "(")
 }
 
-/// The positions of the variables whose items an expression gives: `a` and `b` in `enumerate(a.items()) + b`.
-fn heads<'t>(expression: &'t [Token]) -> impl Iterator<Item = usize> + 't {
-    let mut wrappers: Vec<u16> = Vec::new();
+/// The positions of the variables whose items an expression gives: `a` and `b` in `[enumerate(a.items()) + b]`.
+fn heads(expression: &[Token]) -> Vec<usize> {
+    let mut heads = Vec::new();
+    // The depths inside the brackets that only wrap or list what is looped over.
+    let mut wrappers = Vec::from_iter(expression.first().map(|first| first.depth));
     let mut expects_head = true;
-    (0..expression.len()).filter(move |&at| {
-        let token = expression[at];
-        let was_expected = expects_head;
-        let is_wrapper = was_expected && ITERATION_HELPERS.contains(&token.text);
-        if is_wrapper && token.text == "(" && at > 0 && expression[at - 1].text == "zip" {
+    for (at, token) in expression.iter().enumerate() {
+        wrappers.retain(|&depth| depth <= token.depth);
+        let follows_helper = at > 0 && ITERATION_HELPERS.contains(&expression[at - 1].text);
+        if expects_head && (token.text == "[" || token.text == "(" && follows_helper) {
             wrappers.push(token.depth + 1);
+        } else if !(expects_head && ITERATION_HELPERS.contains(&token.text)) {
+            if expects_head && token.is_identifier() {
+                heads.push(at);
+            }
+            expects_head = matches!(token.text, "," | "+" | "*") && wrappers.contains(&token.depth);
         }
-        expects_head = is_wrapper
-            || token.text == "+" && token.depth == expression[0].depth
-            || token.text == "," && wrappers.contains(&token.depth);
-        was_expected && !is_wrapper && token.is_identifier()
-    })
+    }
+    heads
 }
 
 /// The targets and the source of each `for`, in a statement or in a comprehension.

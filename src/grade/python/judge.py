@@ -80,7 +80,7 @@ class Judge(Link):
         """An object of the candidate's never judges whether it equals one of ours. It may answer other questions
         only where the task's own solution returns objects that the harness asks them of."""
         if operation == "hash":
-            return self.ask(operation, target) if "live" in flags else object.__hash__(target)
+            return super().forward(operation, target, (), {}) if "live" in flags else object.__hash__(target)
         if operation in COMPARING and type(arguments[0]) is not type(target):
             return NotImplemented
         if operation not in LOOKING:

@@ -14,6 +14,7 @@ from crossing import Crossing
 CHANNEL = 3
 DO, RETURN, RAISE = "do", "return", "raise"
 UNKNOWN = object()
+LENT_HASH = "__lent_hash__"
 
 # Special methods that tell a stand-in nothing about what is expected of it.
 LOOKING = "call iter next reversed len bool getitem setitem delitem str repr enter exit".split()
@@ -42,11 +43,19 @@ def last_line(error: BaseException) -> str:
     return f"{type(error).__name__}: {text}"[:1000] if text else type(error).__name__
 
 
+def hash_of(value: Any) -> int:
+    try:
+        return hash(value)
+    except Exception:
+        return 0
+
+
 class Link(Crossing):
     def __init__(self, first_number: int, module_name: str, variables: list[str]) -> None:
         super().__init__(first_number, module_name)
         # The global variables that both sides use, each with the value that the other side knows of.
         self.variables: dict[str, Any] = dict.fromkeys(variables, UNKNOWN)
+        self.is_unpacking = False
         self.lock = _thread.RLock()
         self.stdout = sys.stdout
 
@@ -71,7 +80,11 @@ class Link(Crossing):
         return super().pack((*body, tuple(changed)))
 
     def unpack(self, introduced: list[Any], updates: list[Any], body: list[Any]) -> list[Any]:
-        *message, changed = super().unpack(introduced, updates, body)
+        self.is_unpacking = True
+        try:
+            *message, changed = super().unpack(introduced, updates, body)
+        finally:
+            self.is_unpacking = False
         for name, value in changed:
             if type(name) is not str or name not in self.variables:
                 raise ValueError("not a shared variable")
@@ -154,11 +167,12 @@ class Link(Crossing):
         kind = type(value)
         defined = {name: method for base in reversed(kind.__mro__[:-1]) for name, method in vars(base).items()}
         operations = [name for name in (*LOOKING, *COMPARING, *COMPUTING, "hash") if defined.get(f"__{name}__")]
-        return kind.__name__, " ".join(operations), str(getattr(value, "__name__", "")) if callable(value) else ""
+        own_name = str(getattr(value, "__name__", "")) if callable(value) else ""
+        return kind.__name__, " ".join(operations), own_name, hash_of(value) if "hash" in operations else 0
 
     def stand_in(self, detail: Any) -> Any:
         """An object with the lent one's type name and special methods, each of which goes through `forward`."""
-        type_name, operations, own_name = detail
+        type_name, operations, own_name, lent_hash = detail
 
         def method(operation: str) -> Any:
             return lambda target, /, *arguments, **keywords: self.forward(operation, target, arguments, keywords)
@@ -173,14 +187,19 @@ class Link(Crossing):
         def make() -> type:
             names = [name for name in operations.split() if name in (*LOOKING, *COMPARING, *COMPUTING, "hash")]
             methods = {f"__{name}__": method(name) for name in (*names, "setattr")}
-            common = {"__slots__": ("__weakref__",), "__getattr__": attribute, "__hash__": object.__hash__}
+            common = {"__slots__": ("__weakref__", LENT_HASH), "__getattr__": attribute, "__hash__": object.__hash__}
             # Copying a value must not lose the functions in it.
             same = {"__copy__": lambda target: target, "__deepcopy__": lambda target, _: target}
             return type(type_name, (), {**common, **(same if own_name else {}), **methods, "__module__": "peer"})
 
-        return self.made(detail, make)()
+        stand_in = self.made(detail[:3], make)()
+        object.__setattr__(stand_in, LENT_HASH, lent_hash)
+        return stand_in
 
     def forward(self, operation: str, target: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+        # Filling a set hashes and compares its items, and no question can be asked halfway through a message.
+        if self.is_unpacking and operation in ("hash", "eq"):
+            return getattr(target, LENT_HASH) if operation == "hash" else NotImplemented
         if operation == "exit":
             arguments = (arguments[0], arguments[1], None)
         return self.ask(operation, target, *arguments, **keywords)
