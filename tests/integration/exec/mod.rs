@@ -12,4 +12,4 @@ mod ordinary;
 mod pair;
 mod runs;
 mod sandbox;
-mod support;
+pub mod support;
