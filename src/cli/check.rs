@@ -1,10 +1,11 @@
 //! `caseforge check`.
 
 use anyhow::Result;
-use serde_json::json;
+use serde::Serialize;
 
 use super::{Status, Terminal, flags, tally};
-use crate::pipeline;
+use crate::dataset::RecordCounts;
+use crate::pipeline::{self, Rejection};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -12,13 +13,23 @@ pub struct Args {
     records: flags::Records,
 }
 
+/// It borrows, since a tree of JSON values would take several times the memory of a flood of findings.
+#[derive(Serialize)]
+struct Summary<'a> {
+    findings: &'a [Rejection],
+    records: RecordCounts,
+    passed_over: usize,
+}
+
 pub fn run(args: Args, terminal: &Terminal) -> Result<Status> {
     let tally = pipeline::check(&args.records.paths, terminal)?;
     tally::show_passed_over(&tally, terminal);
     tally::show_rejections(&tally.rejections, terminal);
     terminal.say(&tally::counts_line(&tally));
-    terminal.json(
-        &json!({"findings": tally.rejections, "records": tally.counts, "passed_over": tally.passed_over.len()}),
-    )?;
+    terminal.json(&Summary {
+        findings: &tally.rejections,
+        records: tally.counts,
+        passed_over: tally.passed_over.len(),
+    })?;
     Ok(Status::finding_if(!tally.rejections.is_empty()))
 }

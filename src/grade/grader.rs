@@ -109,8 +109,11 @@ impl Grader {
             all => all,
         };
         for harness in harnesses {
-            let grade = harness.grade(&self.lent, &pieces, is_own_stage, executor)?;
+            let mut grade = harness.grade(&self.lent, &pieces, is_own_stage, executor)?;
             if !grade.passed {
+                if executor.is_sandboxed() {
+                    grade.name_refusal(code);
+                }
                 return Ok(grade);
             }
         }

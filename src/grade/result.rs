@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use serde::Serialize;
 
 use crate::case::{Observation, Outcome, Report};
+use crate::exec::sandbox_refusal;
 use crate::pyjson::Style;
 
 pub const UNSCORABLE: &str = "unscorable";
@@ -49,6 +50,14 @@ impl Grade {
 
     pub fn without_run(outcome: &'static str, reason: &str) -> Self {
         Self { passed: false, outcome, fixture_set: None, failed_check: None, error: Some(reason.into()) }
+    }
+
+    /// For code that failed in the sandbox: says so if that is what it failed of.
+    pub(super) fn name_refusal(&mut self, code: &str) {
+        let actual = self.failed_check.as_ref().map(|check| &check.actual_json);
+        if let Some(call) = self.error.iter().chain(actual).find_map(|text| sandbox_refusal(text, code)) {
+            self.error = Some(format!("the sandbox refused a call: {call}"));
+        }
     }
 }
 

@@ -43,7 +43,7 @@ pub struct Entry {
     pub derived: Option<(u32, usize)>,
     pub state: State,
     /// `None` if it is malformed.
-    pub content: Option<Content>,
+    pub content: Option<Box<Content>>,
 }
 
 #[derive(Clone, Debug)]
@@ -152,7 +152,7 @@ impl EntryMaker<'_> {
         let (category, state, content) = match Record::new(json) {
             Ok(record) => {
                 let content = self.content(&record, self.spool.put(&text)?, is_page);
-                (record.fields.category.unwrap_or_default().into(), State::Sound, Some(content))
+                (record.fields.category.unwrap_or_default().into(), State::Sound, Some(Box::new(content)))
             }
             Err(defect) => ("".into(), State::Rejected(Box::new(defect)), None),
         };

@@ -6,6 +6,7 @@ mod decode;
 mod entry;
 mod expand;
 mod file;
+mod flood;
 mod frame;
 mod page;
 mod read;

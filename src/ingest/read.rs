@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::archive::{Archive, SourceFile};
 use super::entry::{EntryMaker, Made, ReadOptions};
+use super::flood::FloodGuard;
 use super::walk::{self, is_dataset};
 use super::{expand, file, repeats};
 use crate::error::hinted;
@@ -23,10 +24,12 @@ impl Archive {
         let spool = Spool::new(scratch)?;
         let maker = EntryMaker { spool: &spool, options, code: Default::default(), released_code: Default::default() };
         let mut files = Vec::new();
+        let mut flood = FloodGuard::default();
         let read_files = |send: &mut dyn FnMut(_) -> bool| {
             for walk::Input { path, relative } in inputs {
                 let index = files.len();
-                match file::read_records(&path, &mut |frame, is_page| send((index, frame, is_page)))? {
+                let mut take = |frame, is_page| flood.admit(index, frame).is_none_or(|it| send((index, it, is_page)));
+                match file::read_records(&path, &mut take)? {
                     Some(sha256) => files.push(SourceFile { path, relative, sha256 }),
                     None => passed_over.push(path),
                 }

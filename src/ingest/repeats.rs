@@ -10,7 +10,7 @@ use crate::text::some_of;
 pub(super) fn settle(archive: &mut Archive) {
     let mut by_id: BTreeMap<&str, Vec<(usize, &Content)>> = BTreeMap::new();
     for (index, entry) in archive.entries.iter().enumerate().filter(|(_, entry)| entry.is_sound()) {
-        by_id.entry(&entry.id).or_default().extend(entry.content.as_ref().map(|content| (index, content)));
+        by_id.entry(&entry.id).or_default().extend(entry.content.as_deref().map(|content| (index, content)));
     }
     let mut verdicts = Vec::new();
     for copies in by_id.values_mut().filter(|copies| copies.len() > 1) {

@@ -18,7 +18,7 @@ pub enum Reason {
     InvalidJson,
     /// A key appears twice in one object.
     DuplicateKey,
-    /// The record is larger than 64 MiB.
+    /// The record is larger than 64 MiB, or holds more than four million values.
     TooLarge,
     /// Values are nested more than 256 levels deep.
     TooDeep,
@@ -44,6 +44,8 @@ pub enum Reason {
     NoReport,
     /// A stage dies on a module that is not installed.
     MissingModule,
+    /// A stage fails because the sandbox refused it a call.
+    SandboxRefusal,
     /// A stage passes on one run and not on another.
     Flaky,
     /// A stage whose recorded block has a report now crashes or hits a limit.

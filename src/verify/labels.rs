@@ -4,6 +4,7 @@ use super::drift;
 use super::run::StageRun;
 use crate::case::{ATTEMPT, BROKEN, FIXED, Outcome, other_language};
 use crate::code::lex;
+use crate::exec::sandbox_refusal;
 use crate::pyjson::Style;
 use crate::record::{Defect, Reason, Record};
 use crate::text::excerpt;
@@ -24,6 +25,23 @@ pub(super) fn judge(record: &Record, runs: &[StageRun], python: &str) -> Option<
         let details = first.detail.take().into_iter().chain([format!("also, {}", next.full_message())]);
         first.detail(details.collect::<Vec<_>>().join("; "))
     })
+}
+
+/// For a stage that ran in the sandbox. What failed there might pass anywhere else, so it shows no bug.
+pub(super) fn refusal(run: &StageRun, source: &str) -> Option<Defect> {
+    if run.outcome == Outcome::Passed {
+        return None;
+    }
+    let mut failed = run.observations().iter().filter(|check| !check.passed);
+    let call = sandbox_refusal(&run.stderr, source)
+        .or_else(|| failed.find_map(|check| sandbox_refusal(&check.json.dumps(Style::Plain), source)))?;
+    let defect =
+        Defect::new(Reason::SandboxRefusal, format!("`{}` fails because the sandbox refused a call", run.stage));
+    Some(
+        defect
+            .detail(call)
+            .hint("keep it to its working folder and off the network, or if you trust it pass --sandbox off"),
+    )
 }
 
 pub(super) fn flakiness(first: &StageRun, second: &StageRun) -> Option<Defect> {

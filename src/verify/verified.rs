@@ -29,6 +29,11 @@ pub fn verify<'r>(record: &'r Record, executor: &Executor) -> Result<Result<Veri
     let case = record.case();
     let programs: Vec<_> = case.stages.iter().map(|stage| (stage.name, stage.module.source)).collect();
     let mut runs = run_all(&programs, HashSeed::First, &interpreter, executor)?;
+    if executor.is_sandboxed()
+        && let Some(defect) = runs.iter().zip(&programs).find_map(|(run, (_, source))| labels::refusal(run, source))
+    {
+        return Ok(Err(defect));
+    }
 
     let mut drift = Vec::new();
     let mut doubtful = Vec::new();

@@ -247,3 +247,24 @@ fn a_flood_of_errors_is_summed_up_by_kind() {
     assert!(run.stderr.lines().count() < 30, "{}", run.stderr);
     assert_eq!(run.reasons("findings").len(), 501);
 }
+
+#[test]
+fn a_stage_that_the_sandbox_refuses_is_rejected_and_an_answer_is_told() {
+    let project = Project::new();
+    let listing = format!("__import__('os').listdir({:?})", project.path(""));
+    let dies = format!("def solve(x):\n    {listing}\n    return x + 1");
+    let caught =
+        format!("def solve(x):\n    try:\n        {listing}\n    except Exception as e:\n        return repr(e)");
+    for code in [&dies, &caught] {
+        project.set_records(&[with_stage("broken", code)]);
+        let run = project.run(&["verify", "--json"]).exits(1).says("Permission denied");
+        assert_eq!(run.reasons("rejections")[0].1, "sandbox_refusal");
+    }
+
+    project.set_records(&[record("A")]);
+    project.run(&["build", "--splits", "test=1"]).exits(0);
+    project.write("answers.jsonl", json!({"id": "A", "completion": dies}).to_string());
+    project.run(&["score", "out/dataset", "--predictions", "answers.jsonl", "--out", "results.jsonl"]).exits(0);
+    let result = project.lines("results.jsonl").remove(0);
+    assert!(result["passed"] == false && result["error"].as_str().unwrap().contains("sandbox"), "{result}");
+}
