@@ -132,13 +132,15 @@ pub fn run(args: Args, terminal: &Arc<Terminal>) -> Result<Status> {
             terminal.error(&format!("nothing was published: {}", refusal.message), Some(refusal.hint));
         }
     }
-    let mut json = tally::to_json(&tally, executions);
-    let manifest = result.as_ref().ok();
-    json["dataset_sha256"] = json!(manifest.map(|manifest| &manifest.dataset_sha256));
-    json["splits"] = json!(manifest.map_or(&[][..], |manifest| &manifest.splits));
-    json["without_task"] = json!(tally.without_task);
-    json["joined_beyond_labels"] = json!(joined_beyond_labels);
-    terminal.json(&json)?;
+    if terminal.wants_json() {
+        let mut json = tally::to_json(&tally, executions);
+        let manifest = result.as_ref().ok();
+        json["dataset_sha256"] = json!(manifest.map(|manifest| &manifest.dataset_sha256));
+        json["splits"] = json!(manifest.map_or(&[][..], |manifest| &manifest.splits));
+        json["without_task"] = json!(tally.without_task);
+        json["joined_beyond_labels"] = json!(joined_beyond_labels);
+        terminal.json(&json)?;
+    }
     Ok(Status::finding_if(result.is_err()))
 }
 

@@ -80,7 +80,7 @@ pub fn executions_line(executions: Counts) -> String {
     format!("{} run, {} from the cache", counted(executions.run as usize, "program"), executions.cached)
 }
 
-/// The keys that `build` and `verify` share.
+/// The keys that `build` and `verify` share. A flood of rejections makes it large, so make it only for `--json`.
 pub fn to_json(tally: &Tally, executions: Counts) -> Value {
     json!({
         "records": tally.counts,

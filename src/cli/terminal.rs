@@ -72,6 +72,10 @@ impl Terminal {
         }
     }
 
+    pub fn wants_json(&self) -> bool {
+        self.wants_json
+    }
+
     /// The result for programs, if `--json` asks for it.
     pub fn json(&self, result: &impl Serialize) -> Result<()> {
         if self.wants_json {

@@ -42,6 +42,8 @@ pub fn run(args: Args, terminal: &Arc<Terminal>) -> Result<Status> {
     if let Some(folder) = &options.write {
         terminal.say(&format!("saved {} in {}", counted(tally.counts.kept, "record"), folder.display()));
     }
-    terminal.json(&tally::to_json(&tally, executions))?;
+    if terminal.wants_json() {
+        terminal.json(&tally::to_json(&tally, executions))?;
+    }
     Ok(Status::finding_if(has_unsaved_drift || !tally.rejections.is_empty()))
 }

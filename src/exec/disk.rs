@@ -1,4 +1,4 @@
-//! Measures what a folder holds. Its program may be changing it meanwhile, so this goes by descriptors and follows no link.
+//! Measures what a folder holds. A program may be changing it, so this goes by descriptors and follows no link.
 
 use std::ffi::CStr;
 use std::os::fd::{AsFd, BorrowedFd};

@@ -167,7 +167,10 @@ impl LocalEngine {
         for ((program, run), plan) in running.into_iter().zip(runs).zip(plans) {
             let (process, raw) = program.finish();
             inherited::check_raising(run, &raw.output)?;
-            process.scratch.check_room()?;
+            // A program that has written too much may have filled the disk itself.
+            if raw.limit != Some(Limit::Output) {
+                process.scratch.check_room()?;
+            }
             executions.push(normalize::execution(raw, run, python, &process.scratch.path));
             if let (Some(servers), Some(plan)) = (&self.servers, plan) {
                 servers.release(plan, process);

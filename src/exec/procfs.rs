@@ -87,12 +87,10 @@ fn exact_cpu(pid: i32) -> Option<Duration> {
     Some(Duration::new(time.tv_sec as u64, time.tv_nsec as u32))
 }
 
-impl ProcessUsage {
-    /// Whether a thread is running, or is waiting for a core or a disk.
-    pub fn is_awake(&self) -> bool {
-        let mut tasks = std::fs::read_dir(format!("/proc/{}/task", self.pid)).into_iter().flatten().flatten();
-        tasks.any(|task| stat(&format!("{}/stat", task.path().display())).is_some_and(|s| s.starts_with(['R', 'D'])))
-    }
+/// Whether a thread of the process is running, or is waiting for a core or a disk.
+pub fn is_awake(pid: i32) -> bool {
+    let mut tasks = std::fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
+    tasks.any(|task| stat(&format!("{}/stat", task.path().display())).is_some_and(|s| s.starts_with(['R', 'D'])))
 }
 
 /// A process's share of the memory that it has written to, some of which its relatives hold too.

@@ -7,13 +7,15 @@ use crate::text::excerpt;
 
 const DENIED: &str = "Permission denied";
 /// What the system and Python say of calls that the sandbox refuses.
-const SIGNS: [&str; 13] = [
+const SIGNS: &[&str] = &[
     DENIED,
     "Operation not permitted",
     "Function not implemented",
     "Operation not supported",
     "Invalid cross-device link",
     "Temporary failure in name resolution",
+    "Name or service not known",
+    "service/proto not found",
     "cannot open shared object file",
     "can't start new thread",
     "getpwuid(): uid not found",
@@ -29,6 +31,8 @@ pub fn sandbox_refusal(errors: &str, source: &str) -> Option<String> {
     // The statement that a traceback showed last.
     let mut statement = None;
     for line in errors.lines() {
+        // The tracebacks of an exception group have a margin.
+        let line = line.trim_start().strip_prefix("| ").unwrap_or(line);
         if line.starts_with("  File \"") {
             statement = None;
         } else if let Some(indented) = line.strip_prefix("    ") {
@@ -50,10 +54,12 @@ pub fn sandbox_refusal(errors: &str, source: &str) -> Option<String> {
 
 fn is_refusal(line: &str, statement: Option<&str>, source: &str) -> bool {
     let mentions = |words: &[&str]| words.iter().any(|word| source.contains(word));
-    let Some(sign) = SIGNS.into_iter().find(|sign| line.contains(sign)) else {
+    let Some(sign) = SIGNS.iter().copied().find(|sign| line.contains(sign)) else {
         return match statement {
             // The cap on processes has the error of any call that would block.
-            Some(statement) => line.starts_with("BlockingIOError") && statement.contains("fork"),
+            Some(statement) => {
+                line.starts_with("BlockingIOError") && ["fork", "spawn"].iter().any(|call| statement.contains(call))
+            }
             // A harness may keep only the name of what it caught.
             None => line.contains("PermissionError") && !mentions(&["PermissionError", "OSError(", "errno", "chmod"]),
         };

@@ -209,8 +209,9 @@ impl RunningProgram<'_> {
     /// Ends the program if it is over a limit, and says whether it is doing anything.
     fn measure(&mut self, limits: Limits, closed: ClosedFolders) -> io::Result<bool> {
         let processes = self.meter.processes();
-        // With no process, its server is still waiting for a core to fork it on.
-        let is_awake = processes.is_empty() || processes.iter().any(super::procfs::ProcessUsage::is_awake);
+        // Its server may still be waiting for a core to fork it on.
+        let mut pids = processes.iter().map(|process| process.pid).chain([self.process.group.leader.as_raw_pid()]);
+        let is_awake = pids.any(super::procfs::is_awake);
         if self.meter.is_disk_surely_over(&processes, &self.process.scratch, closed)? {
             self.kill(Some(Limit::Output))?;
         } else if let Some(limit) = self.meter.check_processes(&processes, limits) {

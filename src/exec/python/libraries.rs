@@ -34,6 +34,7 @@ impl LinkedLibraries {
         // A relative entry would mean the scratch folder to a program.
         let user_folders: Vec<_> =
             std::env::split_paths(&variable).filter_map(|folder| std::path::absolute(folder).ok()).collect();
+        let configured_folders = configured_folders();
         let executable = executable.canonicalize().unwrap_or_else(|_| executable.to_owned());
         let executables_rpath = links_of(&executable).unwrap_or_default().rpath;
 
@@ -55,7 +56,7 @@ impl LinkedLibraries {
                 } else if let Some(folder) = user_folders.iter().find(holds_it) {
                     used_folders.insert(folder);
                     folder.join(&name)
-                } else if let Some(folder) = runpath.iter().find(holds_it) {
+                } else if let Some(folder) = runpath.iter().chain(&configured_folders).find(holds_it) {
                     folder.join(&name)
                 } else {
                     continue;
@@ -69,6 +70,20 @@ impl LinkedLibraries {
         let search_path = if used_folders.is_empty() { None } else { std::env::join_paths(used).ok() };
         LinkedLibraries { files, search_path }
     }
+}
+
+/// The folders that an administrator has added to the linker's cache, such as `/opt/cuda/lib64`.
+fn configured_folders() -> Vec<PathBuf> {
+    let included = std::fs::read_dir("/etc/ld.so.conf.d").into_iter().flatten().flatten().map(|entry| entry.path());
+    let files: BTreeSet<_> = included.chain(["/etc/ld.so.conf".into()]).collect();
+    let is_usual = |line: &str| ["/lib", "/usr/lib", "/usr/local/lib"].iter().any(|usual| line.starts_with(usual));
+    let mut folders = Vec::new();
+    for file in files {
+        let text = std::fs::read_to_string(file).unwrap_or_default();
+        let lines = text.lines().map(str::trim);
+        folders.extend(lines.filter(|line| line.starts_with('/') && !is_usual(line)).map(PathBuf::from));
+    }
+    folders
 }
 
 /// `None` if it is not a dynamically linked ELF file.

@@ -175,6 +175,7 @@ fn a_refusal_is_told_from_a_programs_own_errors() {
         ("os.nice(1)", "os.nice"),
         ("subprocess.run(['ls', outside], check=True)", "ls: "),
         ("try:\n    os.listdir(outside)\nexcept OSError as error:\n    raise ValueError from error", "os.listdir"),
+        ("try:\n    os.nice(1)\nexcept OSError as e:\n    error = e\nraise ExceptionGroup('', [error])", "os.nice"),
         ("import signal\nwhile os.fork(): pass\nsignal.pause()", "os.fork"),
     ] {
         let found = refusal(statement).unwrap_or_default();
