@@ -2,7 +2,7 @@ CASEFORGE := target/release/caseforge
 VENV := .venv
 PYTHON := $(VENV)/bin/python
 
-.PHONY: dataset release test lint generated bench bench-scale dist clean
+.PHONY: dataset release test conformance lint generated bench bench-scale dist clean
 
 dataset: release
 	$(CASEFORGE) build records --lock records/splits.lock --out out/dataset
@@ -12,7 +12,11 @@ release:
 
 test: $(VENV)/tests.installed
 	cargo test --locked
-	$(PYTHON) -m pytest -ra tests/python
+	$(PYTHON) -m pytest -ra tests/python --ignore tests/python/conformance
+
+# Long runs of the release binary on the public data in ../shared/data.
+conformance: release $(VENV)/tests.installed
+	CI=true CASEFORGE=$(CASEFORGE) $(PYTHON) -m pytest -s tests/python/conformance
 
 lint: $(VENV)/tests.installed
 	cargo fmt --check

@@ -187,6 +187,11 @@ impl<'a> Case<'a> {
                 || self.subjects.iter().any(is_unasked))
     }
 
+    /// Each stage's name, with [`Stage::linked_code`].
+    pub fn linked_code(&self) -> Vec<(&'a str, NormalCode<'a>)> {
+        self.stages.iter().map(|stage| (stage.name, stage.linked_code())).collect()
+    }
+
     /// Changes when the tests that grade an answer change.
     pub fn tests_digest(&self) -> Digest {
         self.stage(FIXED).or(self.stage(BROKEN)).map(Stage::tests_digest).unwrap_or_default()

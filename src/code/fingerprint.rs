@@ -3,7 +3,7 @@
 use super::lexer::lex;
 use super::module::Module;
 use super::names::defined_name;
-use super::token::{Token, is_prose};
+use super::token::{Token, TokenKind, is_compound, is_prose};
 use super::words::{Essentials, Word, digest, shingles};
 use crate::digest::{Digest, mix};
 
@@ -46,6 +46,7 @@ impl<'a> NormalCode<'a> {
         let mut essentials = Essentials::of(module, statements);
         for step in &mut essentials.steps {
             step.tokens.truncate(length_without_prose(&step.tokens));
+            complete(&mut step.tokens);
         }
         essentials.steps.retain(|step| !step.tokens.is_empty());
         let mut words = Vec::new();
@@ -130,6 +131,26 @@ fn add_words<'a>(essentials: &Essentials<'a>, tokens: &[Token<'a>], words: &mut 
             add_words(essentials, &lex(&token.text[field]).tokens, words);
         }
         words.push(Word::Text(token.text.get(rest).unwrap_or_default()));
+    }
+}
+
+/// Adds the closing brackets and the colon that a statement lacks. In a short function one token is a large share.
+fn complete(tokens: &mut Vec<Token>) {
+    let Some(&first) = tokens.first() else { return };
+    let colon = tokens.pop_if(|last| last.text == ":");
+    let mut closers = Vec::new();
+    for token in tokens.iter() {
+        match token.text {
+            "(" => closers.push(")"),
+            "[" => closers.push("]"),
+            "{" => closers.push("}"),
+            _ if token.kind == TokenKind::Close => _ = closers.pop(),
+            _ => {}
+        }
+    }
+    tokens.extend(closers.into_iter().rev().map(|text| Token { kind: TokenKind::Close, text, ..first }));
+    if colon.is_some() || is_compound(first.text) {
+        tokens.push(Token { kind: TokenKind::Operator, text: ":", ..first });
     }
 }
 

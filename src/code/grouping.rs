@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::names::{defined_name, parameters};
-use super::token::{Lexed, Line, Token, is_variable};
+use super::token::{Lexed, Line, Token, is_compound, is_variable};
 
 /// How many statements after a definition are searched for a lost part of it. It keeps the search linear.
 const MOST_LOST_STATEMENTS: usize = 200;
@@ -102,14 +102,30 @@ fn ends_in_colon(line: &[Token]) -> bool {
 /// Whether a statement can only have been meant for the inside of a function.
 fn is_lost_body(lexed: &Lexed, lines: &[Line]) -> bool {
     let tokens = lexed.of_all(lines);
-    let opens_no_block = !lexed.of(&lines[0]).iter().any(|token| token.depth == 0 && token.text == ":");
-    let has_unexpected_indent = opens_no_block && lines.len() > 1 && !is_compound(tokens[0].text);
     let first_use = tokens.iter().find(|token| matches!(token.text, "self" | "def" | "lambda"));
-    has_unexpected_indent || has_loose_return(tokens) || first_use.is_some_and(|token| token.text == "self")
+    let first_loop_word = tokens.iter().find(|token| matches!(token.text, "break" | "continue" | "for" | "while"));
+    has_faulty_layout(lexed, lines)
+        || has_loose_return(tokens)
+        || first_use.is_some_and(|token| token.text == "self")
+        || first_loop_word.is_some_and(|token| matches!(token.text, "break" | "continue"))
 }
 
-fn is_compound(word: &str) -> bool {
-    matches!(word, "if" | "for" | "while" | "with" | "try" | "async" | "match" | "@")
+/// Whether a block lacks its indentation, or a line has one that Python would refuse.
+fn has_faulty_layout(lexed: &Lexed, lines: &[Line]) -> bool {
+    let mut margins = vec![lines[0].indent];
+    for pair in lines.windows(2) {
+        let (above, indent) = (lexed.of(&pair[0]), pair[1].indent);
+        let is_deeper = indent > pair[0].indent;
+        if is_deeper {
+            margins.push(indent);
+        }
+        margins.retain(|&margin| margin <= indent);
+        let only_lacks_colon = is_deeper && is_compound(above[0].text);
+        if is_deeper != ends_in_colon(above) && !only_lacks_colon || margins.last() != Some(&indent) {
+            return true;
+        }
+    }
+    ends_in_colon(lexed.of(&lines[lines.len() - 1]))
 }
 
 /// A function of `self` is a method, unless the program uses it by its own name.

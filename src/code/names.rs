@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::lexer::Syntax;
-use super::token::{Lexed, Line, Token, TokenKind};
+use super::token::{Lexed, Line, Token, TokenKind, is_compound};
 
 /// Deeper definitions count as part of the one around them, which bounds our own recursion.
 const MAX_NESTING: usize = 32;
@@ -143,10 +143,7 @@ pub fn defined_name<'a>(line: &[Token<'a>]) -> Option<&'a str> {
 
 /// Cuts a line at `;` and after the colon of a header such as `if x:`.
 pub fn simple_statements<'t, 'a>(line: &'t [Token<'a>]) -> impl Iterator<Item = &'t [Token<'a>]> {
-    let is_header = matches!(
-        line.first().map_or("", |token| token.text),
-        "if" | "elif" | "else" | "for" | "while" | "try" | "except" | "finally" | "with" | "def" | "class" | "async"
-    ) || is_case_clause(line);
+    let is_header = line.first().is_some_and(|first| is_compound(first.text)) || is_case_clause(line);
     let colon = if is_header { line.iter().position(|token| token.depth == 0 && token.text == ":") } else { None };
     let (header, body) = line.split_at(colon.map_or(0, |colon| colon + 1));
     std::iter::once(header).chain(body.split(|token| token.text == ";")).filter(|tokens| !tokens.is_empty())

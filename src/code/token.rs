@@ -107,6 +107,14 @@ pub fn is_keyword(word: &str) -> bool {
     )
 }
 
+/// Whether a line that starts with this word opens a block.
+pub fn is_compound(word: &str) -> bool {
+    matches!(
+        word,
+        "if" | "elif" | "else" | "for" | "while" | "try" | "except" | "finally" | "with" | "def" | "class" | "async"
+    )
+}
+
 /// The built-in names that programs commonly use. Links depend on this list, so it is fixed.
 #[rustfmt::skip]
 pub fn is_built_in(name: &str) -> bool {

@@ -94,7 +94,10 @@ impl Lent {
             statement.binds().chain(statement.changes()).any(|name| names.contains(name))
                 && !shapes.contains(&own.shape(index))
         };
-        statements.iter().all(|statement| self.shown.contains(statement)) && !own.indices().any(touches)
+        // A function may alter a table, or rebind a global, in ways that its text does not show.
+        let has_state = answer.contains("global")
+            || kept.indices().any(|index| kept.statements[index].is_action() && !kept.is_scalar(index));
+        !has_state && statements.iter().all(|statement| self.shown.contains(statement)) && !own.indices().any(touches)
     }
 
     /// The answer between those of the shown statements that it still needs.

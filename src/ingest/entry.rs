@@ -164,8 +164,9 @@ impl EntryMaker<'_> {
             return (Links::of_labels(json), RepairSigns::default());
         }
         let case = whole_programs(record::text_for_links(json));
-        let links = self.code.share(Links::of_case(json, &case));
-        let signs = RepairSigns::of(&case, &links, Withheld::of(json).ok().as_ref());
+        let code = case.linked_code();
+        let links = self.code.share(Links::of_code(json, &code));
+        let signs = RepairSigns::of(&case, &code, &links, Withheld::of(json).ok().as_ref());
         (links, signs)
     }
 

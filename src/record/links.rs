@@ -9,8 +9,8 @@ use unicode_normalization::UnicodeNormalization;
 use super::normalize::{id_of, label_text};
 use super::spelling::near_misses;
 use super::tier::Withheld;
-use crate::case::{Case, CaseText, DEFAULT_ENTRY_POINT, StageText, stage_rank, whole_programs};
-use crate::code::Fingerprint;
+use crate::case::{CaseText, DEFAULT_ENTRY_POINT, StageText, stage_rank, whole_programs};
+use crate::code::{Fingerprint, NormalCode};
 use crate::digest::Digest;
 use crate::pyjson::{Object, Value};
 
@@ -49,15 +49,16 @@ pub struct Links {
 impl Links {
     /// Takes what it can from a malformed record too, since a rejected record still holds its group together.
     pub fn of(json: &Object) -> Self {
-        Self::of_case(json, &whole_programs(text_for_links(json)))
+        let case = whole_programs(text_for_links(json));
+        Self::of_code(json, &case.linked_code())
     }
 
-    /// `case` is what [`text_for_links`] gives.
-    pub fn of_case(json: &Object, case: &Case) -> Self {
-        let code = case.stages.iter().flat_map(|stage| {
-            stage.linked_code().fingerprints().into_iter().map(|fingerprint| (stage.name, Arc::new(fingerprint)))
+    /// `code` is that of the case which [`text_for_links`] gives.
+    pub fn of_code(json: &Object, code: &[(&str, NormalCode)]) -> Self {
+        let fingerprints = code.iter().flat_map(|(stage, code)| {
+            code.fingerprints().into_iter().map(|fingerprint| (*stage, Arc::new(fingerprint)))
         });
-        Self::with_code(json, code)
+        Self::with_code(json, fingerprints)
     }
 
     /// The record's labels, and these fingerprints of its stages.

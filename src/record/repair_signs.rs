@@ -2,7 +2,8 @@
 
 use super::links::{LabelKind, Links};
 use super::tier::Withheld;
-use crate::case::{ATTEMPT, BROKEN, Case, FIXED, Role, Stage};
+use crate::case::{ATTEMPT, BROKEN, Case, FIXED, Role};
+use crate::code::NormalCode;
 use crate::digest::Digest;
 
 #[derive(Clone, Debug, Default)]
@@ -16,12 +17,22 @@ pub struct RepairSigns {
 }
 
 impl RepairSigns {
-    /// Without a `withheld` that can be read, nothing is public.
-    pub fn of(case: &Case, labels: &Links, withheld: Option<&Withheld>) -> Self {
+    /// `code` is the case's linked code. Without a `withheld` that can be read, nothing is public.
+    pub fn of(case: &Case, code: &[(&str, NormalCode)], labels: &Links, withheld: Option<&Withheld>) -> Self {
         let is_public = |stage: &str| withheld.is_some_and(|withheld| !withheld.hides_stage(stage));
         let (mut shown, mut failing, mut repair) = (Vec::new(), Vec::new(), Vec::new());
-        for stage in &case.stages {
-            let signs = signs(stage, labels);
+        let mut bug = None;
+        for (stage, (_, code)) in case.stages.iter().zip(code) {
+            let mut signs = signs_of(code, labels);
+            if stage.roles.contains(&Role::DifferingCode) {
+                signs.extend(signs_of(&stage.normal_code(Role::is_code), labels));
+                signs.extend(signs_of(&stage.normal_code(|role| role == Role::DifferingCode), labels));
+            }
+            if stage.name == BROKEN
+                && let Some(family) = labels.label(LabelKind::Family)
+            {
+                bug = code.renamed_digest().map(|digest| sign(digest, family));
+            }
             if is_public(stage.name) {
                 shown.extend(&signs);
             }
@@ -33,30 +44,18 @@ impl RepairSigns {
         }
         // What a failing stage has too is not the repair.
         repair.retain(|sign| !failing.contains(sign));
-        let broken = case.stage(BROKEN).and_then(|broken| broken.linked_code().renamed_digest());
-        let bug = broken.zip(labels.label(LabelKind::Family)).map(|(code, family)| sign(code, family));
         Self { withheld: repair.into(), shown: shown.into(), bug }
     }
 }
 
-fn signs(stage: &Stage, labels: &Links) -> Vec<u64> {
-    let mut codes = vec![stage.linked_code()];
-    if stage.roles.contains(&Role::DifferingCode) {
-        codes.push(stage.normal_code(Role::is_code));
-        codes.push(stage.normal_code(|role| role == Role::DifferingCode));
+fn signs_of(code: &NormalCode, labels: &Links) -> Vec<u64> {
+    let Some(digest) = code.renamed_digest() else { return Vec::new() };
+    if !code.is_commonplace() {
+        return vec![digest.prefix()];
     }
-    let mut signs = Vec::new();
-    for code in codes {
-        let Some(digest) = code.renamed_digest() else { continue };
-        if code.is_commonplace() {
-            // `return a * b` gives a repair away only beside a sign that it answers the same task.
-            let scopes = labels.labels.iter().filter(|label| label.kind != LabelKind::Case);
-            signs.extend(scopes.map(|label| sign(digest, &label.key)));
-        } else {
-            signs.push(digest.prefix());
-        }
-    }
-    signs
+    // `return a * b` gives a repair away only beside a sign that it answers the same task.
+    let scopes = labels.labels.iter().filter(|label| label.kind != LabelKind::Case);
+    scopes.map(|label| sign(digest, &label.key)).collect()
 }
 
 fn sign(code: Digest, scope: &str) -> u64 {
