@@ -23,6 +23,17 @@ pub enum SandboxProfile {
     Off,
 }
 
+/// Which calls wait at the sandbox's gate so that a program can be measured first. All three confine it alike.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Metering {
+    /// Those that free disk space, or much memory.
+    Usual,
+    /// Not those that remove or rename a file, which Python does not repeat when a signal interrupts their wait.
+    Light,
+    /// Also exits and smaller frees. That is too slow for every program, and a signal could make an exit fail.
+    Thorough,
+}
+
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct RunConditions {
     pub limits: Limits,

@@ -10,7 +10,7 @@ use std::process::Command;
 use anyhow::{Context, Result};
 use rustix::process::{Pid, Resource, Rlimit};
 
-use super::conditions::{Limits, RunConditions, SandboxProfile};
+use super::conditions::{Limits, Metering, RunConditions, SandboxProfile};
 use super::errno::check;
 use super::inherited::{FILE_BYTES, OPEN_FILES, STACK_BYTES, data_bytes};
 use super::process_group::ProcessGroup;
@@ -48,6 +48,8 @@ pub struct Launch<'a> {
     /// What follows the interpreter's name.
     pub argv: &'a [&'a str],
     pub conditions: RunConditions,
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only the sandbox needs it"))]
+    pub metering: Metering,
     pub hash_seed: HashSeed,
     pub scratch: &'a Path,
     pub stdin: OwnedFd,
@@ -132,7 +134,9 @@ impl Launcher {
         unsafe { command.pre_exec(move || detach(ends, is_helper).and_then(|()| set_limits(conditions.limits))) };
         #[cfg(target_os = "linux")]
         let pending_gate = match conditions.sandbox {
-            SandboxProfile::Isolated => self.sandbox.get()?.confine(&mut command, interpreter, scratch)?,
+            SandboxProfile::Isolated => {
+                self.sandbox.get()?.confine(&mut command, interpreter, scratch, launch.metering)?
+            }
             SandboxProfile::Off => None,
         };
         // A program must never run unconfined when it was to be isolated.

@@ -8,7 +8,7 @@ use std::sync::{Condvar, Mutex, PoisonError};
 use anyhow::{Context, Result};
 use tracing::debug;
 
-use super::conditions::{RunConditions, SandboxProfile};
+use super::conditions::{Metering, RunConditions, SandboxProfile};
 use super::engine::{Engine, FinishedRun, PairReuse, ResultOrigin};
 use super::execution::{Execution, Limit};
 use super::fork::{ForkPlan, ForkServers};
@@ -43,6 +43,19 @@ struct RunAttempt {
     executions: Vec<Execution>,
     /// A program died of a signal that others commonly send, and we did not send it.
     was_killed_by_another: bool,
+    came_near_memory_limit: bool,
+}
+
+impl RunAttempt {
+    fn has_limit(&self, limit: Limit) -> bool {
+        self.executions.iter().any(|execution| execution.limit == Some(limit))
+    }
+
+    /// Whether a program reports a call that a signal interrupted, which few do but those that wait at the gate.
+    fn was_interrupted(&self) -> bool {
+        let mut outputs = self.executions.iter().flat_map(|execution| [&execution.stdout, &execution.stderr]);
+        outputs.any(|output| memchr::memmem::find(output, b"InterruptedError").is_some())
+    }
 }
 
 impl LocalEngine {
@@ -81,7 +94,20 @@ impl LocalEngine {
         self.check_start(python, runs[0].conditions)?;
         let plans = runs.map(|run| self.plan_fork(python, &run, N == 2));
         let _slot = self.slots.take();
-        let executions = self.run_with_retries(python, runs, plans)?;
+        let mut attempt = self.run_with_retries(python, &runs, &plans, Metering::Usual)?;
+        // A fork server has its filter already, so other metering needs fresh interpreters.
+        let fresh = [const { None }; N];
+        if runs[0].conditions.sandbox == SandboxProfile::Isolated && attempt.was_interrupted() {
+            debug!(run = %runs[0].log_name(), "running again, in case a signal interrupted a call at the gate");
+            attempt = self.run_with_retries(python, &runs, &fresh, Metering::Light)?;
+        } else if attempt.came_near_memory_limit && !attempt.has_limit(Limit::Memory) {
+            debug!(run = %runs[0].log_name(), "running again, to measure the memory of its processes closely");
+            let closer = self.run_with_retries(python, &runs, &fresh, Metering::Thorough)?;
+            if closer.has_limit(Limit::Memory) {
+                attempt = closer;
+            }
+        }
+        let executions: [Execution; N] = attempt.executions.try_into().expect("one execution a program");
         Ok(executions.map(|execution| FinishedRun { execution, origin: ResultOrigin::ThisMachine }))
     }
 
@@ -103,7 +129,8 @@ impl LocalEngine {
             return Ok(());
         }
         let script = Run::script("import json, math", HashSeed::First);
-        let [trial] = self.run_with_retries(python, [script.check(conditions)?], [None])?;
+        let trial =
+            self.run_with_retries(python, &[script.check(conditions)?], &[None], Metering::Usual)?.executions.remove(0);
         if trial.exit_code == 0 || trial.limit == Some(Limit::Time) {
             working.insert(key);
             return Ok(());
@@ -120,22 +147,23 @@ impl LocalEngine {
     }
 
     /// Runs the programs again if what went wrong may not have been their doing.
-    fn run_with_retries<const N: usize>(
+    fn run_with_retries(
         &self,
         python: &Interpreter,
-        runs: [CheckedRun; N],
-        plans: [Option<ForkPlan>; N],
-    ) -> Result<[Execution; N]> {
+        runs: &[CheckedRun],
+        plans: &[Option<ForkPlan>],
+        metering: Metering,
+    ) -> Result<RunAttempt> {
         let mut was_killed_before = false;
         let mut deaths = 0;
         loop {
-            match self.attempt(python, &runs, &plans) {
+            match self.attempt(python, runs, plans, metering) {
                 // A user or the kernel may have sent the signal. If the program sent it, it will do so again.
                 Ok(attempt) if attempt.was_killed_by_another && !was_killed_before => {
                     debug!(run = %runs[0].log_name(), "running again, in case the fatal signal came from outside");
                     was_killed_before = true;
                 }
-                Ok(attempt) => return Ok(attempt.executions.try_into().expect("one execution a program")),
+                Ok(attempt) => return Ok(attempt),
                 Err(error) if !error.is::<HelperDied>() => return Err(error),
                 Err(error) => {
                     deaths += 1;
@@ -150,7 +178,13 @@ impl LocalEngine {
         }
     }
 
-    fn attempt(&self, python: &Interpreter, runs: &[CheckedRun], plans: &[Option<ForkPlan>]) -> Result<RunAttempt> {
+    fn attempt(
+        &self,
+        python: &Interpreter,
+        runs: &[CheckedRun],
+        plans: &[Option<ForkPlan>],
+        metering: Metering,
+    ) -> Result<RunAttempt> {
         let mut sockets = Vec::new();
         if runs.len() == 2 {
             let (one, other) = UnixStream::pair()?;
@@ -159,9 +193,11 @@ impl LocalEngine {
         let mut running = Vec::new();
         for (run, plan) in runs.iter().zip(plans) {
             let socket = sockets.pop();
-            running.push(self.start_program(python, run, plan.as_ref(), socket.as_ref().map(AsFd::as_fd))?);
+            running.push(self.start_program(python, run, plan.as_ref(), metering, socket.as_ref().map(AsFd::as_fd))?);
         }
-        watch(&mut running, runs[0].conditions.limits)?;
+        let limits = runs[0].conditions.limits;
+        watch(&mut running, limits)?;
+        let came_near_memory_limit = running.iter().any(|program| program.came_near_memory_limit(limits));
         let was_killed_by_another = running.iter().any(RunningProgram::was_killed_by_another);
         let mut executions = Vec::new();
         for ((program, run), plan) in running.into_iter().zip(runs).zip(plans) {
@@ -176,7 +212,7 @@ impl LocalEngine {
                 servers.release(plan, process);
             }
         }
-        Ok(RunAttempt { executions, was_killed_by_another })
+        Ok(RunAttempt { executions, was_killed_by_another, came_near_memory_limit })
     }
 
     fn start_program<'a>(
@@ -184,6 +220,7 @@ impl LocalEngine {
         python: &Interpreter,
         run: &CheckedRun<'a>,
         plan: Option<&ForkPlan>,
+        metering: Metering,
         channel: Option<BorrowedFd>,
     ) -> Result<RunningProgram<'a>> {
         if let (Some(servers), Some(plan)) = (&self.servers, plan)
@@ -199,6 +236,7 @@ impl LocalEngine {
             interpreter: python,
             argv: run.argv,
             conditions: run.conditions,
+            metering,
             hash_seed: run.hash_seed,
             scratch: &scratch.path,
             stdin,

@@ -35,6 +35,8 @@ pub struct Meter {
     cpu_by_process: HashMap<(i32, u64), Duration>,
     cpu_of_all_seen: Duration,
     pub has_children: bool,
+    /// The most resident memory that several processes may have had at once, shared pages counted for each.
+    pub joint_peak_bytes: u64,
     /// What has been freed since the scratch folder was last measured at the gate, and how much may be.
     freed: DiskUse,
     slack: DiskUse,
@@ -50,6 +52,7 @@ impl Meter {
             cpu_by_process: HashMap::new(),
             cpu_of_all_seen: Duration::ZERO,
             has_children: false,
+            joint_peak_bytes: 0,
             freed: DiskUse::default(),
             slack: DiskUse::default(),
             held: Vec::new(),
@@ -60,7 +63,10 @@ impl Meter {
     pub fn processes(&mut self) -> Vec<ProcessUsage> {
         let mut processes = procfs::processes_in(self.group);
         processes.retain(|process| !(self.is_leader_ours && process.pid == self.group));
-        self.has_children |= processes.len() > 1;
+        if processes.len() > 1 {
+            self.has_children = true;
+            self.joint_peak_bytes = self.joint_peak_bytes.max(procfs::resident_bytes(&processes));
+        }
         for process in &processes {
             let noted = self.cpu_by_process.entry((process.pid, process.started)).or_default();
             self.cpu_of_all_seen += process.own_cpu.saturating_sub(*noted);
@@ -117,7 +123,7 @@ impl Meter {
                 false
             }
             Some(Call::Signal { .. }) if !self.has_children => false,
-            Some(Call::Unmap | Call::Signal { .. }) => {
+            Some(Call::FreeMemory | Call::Signal { .. }) => {
                 let processes = self.processes();
                 return Ok(self.check_processes(&processes, limits));
             }

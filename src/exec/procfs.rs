@@ -109,9 +109,17 @@ pub fn tells_shares() -> bool {
     *TELLS
 }
 
+/// This sum is cheap, but counts a page that forks share once for each.
+pub fn resident_bytes(processes: &[ProcessUsage]) -> u64 {
+    processes.iter().map(|process| process.resident_bytes).sum()
+}
+
 pub fn exceed_memory(processes: &[ProcessUsage], limit_bytes: u64) -> bool {
-    // This sum is cheap, but counts a page that forks share once for each.
-    if processes.iter().map(|process| process.resident_bytes).sum::<u64>() <= limit_bytes {
+    exceed_memory_where(tells_shares, processes, limit_bytes)
+}
+
+fn exceed_memory_where(tells_shares: fn() -> bool, processes: &[ProcessUsage], limit_bytes: u64) -> bool {
+    if resident_bytes(processes) <= limit_bytes {
         return false;
     }
     // Shares move while we read them, as when a fork ends, and one page may then be counted twice. So we read again.
@@ -129,4 +137,19 @@ pub fn open_files(pid: i32) -> HashMap<FileId, Metadata> {
 /// The size of each open file that has no name, as `tempfile.TemporaryFile` makes them.
 pub fn unnamed_files(pid: i32) -> HashMap<FileId, u64> {
     open_files(pid).into_iter().filter(|(_, file)| file.nlink() == 0).map(|(id, file)| (id, file.len())).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn where_shares_are_not_told_resident_memory_counts() {
+        let own = usage_of(std::process::id() as i32).unwrap();
+        let without_rollup = [ProcessUsage { pid: i32::MAX, resident_bytes: 101, ..own }];
+        assert!(exceed_memory_where(|| false, &without_rollup, 100));
+        assert!(!exceed_memory_where(|| false, &without_rollup, 101));
+        // Where they are, a process without them has ended.
+        assert!(!exceed_memory_where(|| true, &without_rollup, 100));
+    }
 }

@@ -12,6 +12,8 @@ const SIGNS: &[&str] = &[
     "Operation not permitted",
     "Function not implemented",
     "Operation not supported",
+    // A signal can interrupt a call that waits at the gate. Python retries those that fail so anywhere else.
+    "Interrupted system call",
     "Invalid cross-device link",
     "Temporary failure in name resolution",
     "Name or service not known",

@@ -189,8 +189,17 @@ impl RunningProgram<'_> {
 
     /// The time of all its processes, and the size of its deleted files. Call before any strays are killed.
     fn final_use(&mut self, exit: ProcessExit, has_strays: bool) -> (Duration, u64) {
+        if self.meter.has_children {
+            // On a busy machine we may have missed a second process as large as the largest.
+            self.meter.joint_peak_bytes = self.meter.joint_peak_bytes.max(2 * exit.peak_bytes);
+        }
         let strays = if has_strays { self.meter.processes() } else { Vec::new() };
         (self.meter.cpu(&strays, exit.cpu), self.meter.held_bytes())
+    }
+
+    /// Whether its processes together came so near the limit on memory that they may have passed it between samples.
+    pub fn came_near_memory_limit(&self, limits: Limits) -> bool {
+        self.process.group.gate.is_some() && self.meter.joint_peak_bytes > limits.memory_bytes() / 3 * 2
     }
 
     fn has_children(&self) -> bool {
@@ -226,6 +235,10 @@ impl RunningProgram<'_> {
 impl RunningProgram<'_> {
     fn final_use(&mut self, exit: ProcessExit, _: bool) -> (Duration, u64) {
         (exit.cpu, 0)
+    }
+
+    pub fn came_near_memory_limit(&self, _: Limits) -> bool {
+        false
     }
 
     fn has_children(&self) -> bool {

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail};
 use rustix::event::{PollFd, PollFlags};
 
-use crate::exec::conditions::RunConditions;
+use crate::exec::conditions::{Metering, RunConditions};
 use crate::exec::launch::{Launch, Launcher};
 use crate::exec::pipes::{InputPipe, OutputPipes};
 use crate::exec::process_group::ProcessGroup;
@@ -41,6 +41,7 @@ pub fn start_helper(launcher: &Launcher, mut helper: HelperLaunch) -> Result<Con
         interpreter: helper.python,
         argv: &[helper.script],
         conditions: helper.conditions,
+        metering: Metering::Usual,
         hash_seed: helper.hash_seed,
         scratch: &helper.scratch.path,
         stdin,

@@ -56,7 +56,7 @@ pub struct SocketArguments {
 pub enum Call {
     Clone { is_thread: bool },
     Signal { target: i32 },
-    Unmap,
+    FreeMemory,
     Open { file: FileArgument, flags: i32 },
     Link { old: FileArgument, new: FileArgument },
     Remove(FileArgument),
@@ -82,7 +82,7 @@ impl Call {
         Some(match number {
             _ if SIGNALS.contains(&number) => Call::Signal { target: int(0) },
             SYS_clone => Call::Clone { is_thread: int(0) & CLONE_THREAD != 0 },
-            SYS_munmap => Call::Unmap,
+            SYS_munmap | SYS_exit_group => Call::FreeMemory,
             SYS_openat => Call::Open { file: at(0, 0), flags: int(2) },
             SYS_linkat => Call::Link { old: at(0, NO_FOLLOW), new: at(2, NO_FOLLOW) },
             SYS_unlinkat => Call::Remove(at(0, NO_FOLLOW)),

@@ -15,6 +15,7 @@ use super::filter;
 use super::gate::{PendingSyscallGate, send_with_descriptors};
 use super::paths::{ABI_SIGNALS, ABI_TRUNCATE, PathRules};
 use crate::error::hinted;
+use crate::exec::conditions::Metering;
 use crate::exec::errno::check;
 use crate::exec::mutex::lock;
 use crate::exec::python::interpreter::Interpreter;
@@ -48,7 +49,6 @@ impl LazySandbox {
 pub struct Sandbox {
     abi: i32,
     paths: PathRules,
-    filter: Arc<[libc::sock_filter]>,
     flags: libc::c_ulong,
     can_read_programs: bool,
 }
@@ -79,14 +79,7 @@ impl Sandbox {
                  set file modes or use pools, and each needs a fresh interpreter, which is slower"
             ));
         }
-        let filter = filter::build(flags != 0, abi >= ABI_TRUNCATE).into();
-        Ok(Sandbox {
-            abi,
-            paths: PathRules::new(abi, warn.clone()),
-            filter,
-            flags,
-            can_read_programs: can_read_children(),
-        })
+        Ok(Sandbox { abi, paths: PathRules::new(abi, warn.clone()), flags, can_read_programs: can_read_children() })
     }
 
     pub fn has_gate(&self) -> bool {
@@ -110,10 +103,11 @@ impl Sandbox {
         command: &mut Command,
         python: &Interpreter,
         scratch: &Path,
+        metering: Metering,
     ) -> Result<Option<PendingSyscallGate>> {
         let ruleset = self.paths.ruleset(python, scratch)?;
         let (ours, theirs) = UnixStream::pair()?;
-        let (filter, flags) = (self.filter.clone(), self.flags);
+        let (filter, flags) = (filter::build(self.has_gate(), self.abi >= ABI_TRUNCATE, metering), self.flags);
         let enter = move || {
             rustix::thread::set_no_new_privs(true)?;
             // With no new privileges, root does not get these back from exec.

@@ -5,6 +5,7 @@
 use libc::*;
 
 use super::calls::{OBSERVED, SIGNALS, UNGUARDED};
+use crate::exec::conditions::Metering;
 
 /// The `AUDIT_ARCH` value of this build. Calls made by any other convention are refused.
 pub const ARCHITECTURE: Option<u32> = if cfg!(all(target_arch = "x86_64", target_pointer_width = "64")) {
@@ -28,7 +29,7 @@ const ALLOWED: &[c_long] = &[
     SYS_brk, SYS_mmap, SYS_mremap, SYS_mprotect, SYS_madvise, SYS_msync, SYS_membarrier, SYS_memfd_create,
     SYS_futex, SYS_set_robust_list, SYS_set_tid_address, SYS_rseq, SYS_sched_yield, SYS_sched_getaffinity,
     SYS_sched_getparam, SYS_sched_getscheduler, SYS_sched_get_priority_max, SYS_sched_get_priority_min, SYS_getcpu,
-    SYS_getpriority, SYS_execve, SYS_execveat, SYS_exit, SYS_exit_group, SYS_wait4, SYS_waitid,
+    SYS_getpriority, SYS_execve, SYS_execveat, SYS_exit, SYS_wait4, SYS_waitid,
     SYS_rt_sigaction, SYS_rt_sigprocmask, SYS_rt_sigreturn, SYS_rt_sigpending, SYS_rt_sigsuspend, SYS_rt_sigtimedwait,
     SYS_sigaltstack, SYS_signalfd4, SYS_restart_syscall,
     SYS_clock_gettime, SYS_clock_getres, SYS_clock_nanosleep, SYS_nanosleep, SYS_gettimeofday, SYS_times, SYS_getitimer,
@@ -45,6 +46,8 @@ const NOT_PERMITTED: &[c_long] = &[SYS_ptrace, SYS_process_vm_readv, SYS_process
 
 /// The gate measures memory before this much is unmapped. Smaller pieces are freed too often for that.
 const LARGE_MAPPING_BYTES: u32 = 16 << 20;
+/// For thorough metering: the size in which CPython returns the memory of small objects.
+const ARENA_BYTES: u32 = 256 << 10;
 
 /// Callers carry on without these when told that the file system lacks them.
 #[rustfmt::skip]
@@ -81,10 +84,13 @@ mod native {
     pub const OPENS: &[(c_long, u32)] = &[(SYS_openat, 2)];
 }
 
-pub fn build(has_gate: bool, landlock_guards_truncation: bool) -> Vec<sock_filter> {
+pub fn build(has_gate: bool, landlock_guards_truncation: bool, metering: Metering) -> Vec<sock_filter> {
     const ALLOW: u32 = SECCOMP_RET_ALLOW;
     const ANY: u32 = u32::MAX;
     let ask = if has_gate { SECCOMP_RET_USER_NOTIF } else { ALLOW };
+    let observe = if metering == Metering::Light { ALLOW } else { ask };
+    let (least_unmapped, exit) =
+        if metering == Metering::Thorough { (ARENA_BYTES, ask) } else { (LARGE_MAPPING_BYTES, ALLOW) };
     let skip_if_native = instruction(BPF_JMP | BPF_JEQ | BPF_K, ARCHITECTURE.unwrap_or(0), 1, 0);
     let mut filter = BpfProgram(vec![load(4), skip_if_native, give(fail(ENOSYS)), load(0)]);
 
@@ -101,8 +107,9 @@ pub fn build(has_gate: bool, landlock_guards_truncation: bool) -> Vec<sock_filte
         cases.push(Case::is_not(flags, (O_RDWR | O_TRUNC) as u32, 0, ask));
         filter.by_cases(open, &cases, ALLOW);
     }
-    filter.by_argument(SYS_munmap, 1, !(LARGE_MAPPING_BYTES - 1), &[0], ALLOW, ask);
-    filter.always(&[SYS_truncate], if landlock_guards_truncation { ask } else { fail(EPERM) });
+    filter.by_argument(SYS_munmap, 1, !(least_unmapped - 1), &[0], ALLOW, ask);
+    filter.always(&[SYS_exit_group], exit);
+    filter.always(&[SYS_truncate], if landlock_guards_truncation { observe } else { fail(EPERM) });
 
     // `clone3` hides its flags in memory. It is not listed, so the C library falls back to this call.
     let namespaces =
@@ -135,7 +142,7 @@ pub fn build(has_gate: bool, landlock_guards_truncation: bool) -> Vec<sock_filte
     }
 
     filter.always(&[ALLOWED, native::ALLOWED].concat(), ALLOW);
-    filter.always(&[OBSERVED, native::OBSERVED].concat(), ask);
+    filter.always(&[OBSERVED, native::OBSERVED].concat(), observe);
     filter.always(&[UNGUARDED, native::UNGUARDED].concat(), if has_gate { ask } else { fail(EPERM) });
     filter.always(NOT_PERMITTED, fail(EPERM));
     filter.always(NOT_SUPPORTED, fail(EOPNOTSUPP));

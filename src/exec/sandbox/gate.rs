@@ -95,7 +95,7 @@ impl SyscallGate {
             Some(Call::Open { file, flags }) => shared_memory::open(&request, file, flags, scratch),
             Some(Call::Link { old, new }) => shared_memory::link(&request, old, new, scratch),
             Some(Call::Remove(file)) => shared_memory::remove(&request, file, scratch),
-            Some(Call::Unmap | Call::RenameOver(_) | Call::Truncate(_)) => Ok(Reply::Continue),
+            Some(Call::FreeMemory | Call::RenameOver(_) | Call::Truncate(_)) => Ok(Reply::Continue),
             None => Err(Errno::NOSYS),
         };
         request.reply(ruling);

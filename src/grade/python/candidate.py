@@ -74,9 +74,18 @@ class Candidate(Link):
                 raise
 
 
+def fork_workers(pieces: list[bytes]) -> None:
+    """From Python 3.14 a new process imports its code again by default, and an answer has no file to import."""
+    if sys.version_info >= (3, 14) and any(b"multiprocessing" in it or b"ProcessPool" in it for it in pieces):
+        contexts = import_module("multiprocessing.context")
+        # Not `set_start_method`, which the answer could then no longer call.
+        contexts._default_context._default_context = contexts._concrete_contexts["fork"]
+
+
 def main(job: str) -> NoReturn:
     # Our own frames must not cost the answer any depth.
     sys.setrecursionlimit(sys.getrecursionlimit() + 9)
     candidate = Candidate(job)
+    fork_workers(candidate.pieces)
     while True:
         candidate.send(candidate.answer(candidate.receive()))

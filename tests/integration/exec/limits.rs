@@ -84,7 +84,8 @@ if not os.fork():
 x = b'x' * (63 << 20)
 os.write(tell, b'.')
 os.wait()";
-    assert_limit(Limit::Memory, 20.0, &[source]);
+    let by_exit = source.replace("    del x\n", "");
+    assert_limit(Limit::Memory, 20.0, &[source, &by_exit, &by_exit]);
 }
 
 #[test]

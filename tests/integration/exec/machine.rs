@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 
-use super::support::wait_for;
+use super::support::{pythons, wait_for};
 use crate::common::{Project, Run, program, record};
 use rustix::process::{Resource, Rlimit};
 use rustix::thread::{CapabilitySet, CapabilitySets};
@@ -267,4 +267,21 @@ fn a_stage_that_the_sandbox_refuses_is_rejected_and_an_answer_is_told() {
     project.run(&["score", "out/dataset", "--predictions", "answers.jsonl", "--out", "results.jsonl"]).exits(0);
     let result = project.lines("results.jsonl").remove(0);
     assert!(result["passed"] == false && result["error"].as_str().unwrap().contains("sandbox"), "{result}");
+}
+
+#[test]
+fn an_answer_may_use_a_pool_on_the_newest_python() {
+    let project = Project::with(&[record("A")]);
+    let python = pythons().last().unwrap().to_str().unwrap();
+    project.run(&["build", "--splits", "test=1", "--python", python]).exits(0);
+    let answer = "import multiprocessing
+def add(x):
+    return x + 1
+def solve(x):
+    with multiprocessing.Pool(1) as pool:
+        return pool.apply(add, [x])";
+    project.write("answers.jsonl", json!({"id": "A", "completion": answer}).to_string());
+    let arguments = ["score", "out/dataset", "--predictions", "answers.jsonl", "--out", "results.jsonl"];
+    project.run(&[&arguments[..], &["--python", python]].concat()).exits(0);
+    assert_eq!(project.lines("results.jsonl")[0]["outcome"], "passed");
 }

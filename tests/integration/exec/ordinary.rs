@@ -72,6 +72,19 @@ fn modes_times_and_pools_work_as_without_the_sandbox_on_every_version() {
 }
 
 #[test]
+fn a_timer_does_not_make_deleting_files_fail() {
+    let source = "import os, signal
+signal.signal(signal.SIGALRM, lambda *_: None)
+signal.setitimer(signal.ITIMER_REAL, 0.001, 0.001)
+for _ in range(500):
+    open('file', 'x').close()
+    os.remove('file')
+signal.setitimer(signal.ITIMER_REAL, 0)
+print('done')";
+    assert_eq!(Runner::new(settings(EngineChoice::Fork)).stdout(source), "done");
+}
+
+#[test]
 fn no_link_or_race_leads_a_change_outside() {
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("f");
