@@ -243,7 +243,7 @@ fn may_judge(case: &Case, reference: &Stage, subject: &Subject) -> bool {
                 is_later
                     && (statement.names.binds.contains(subject.name) || effects.own(other).any(|it| it == subject.name))
             });
-            !is_altered && (has_repair || module.is_scalar(index))
+            !is_altered
         }
     }
 }

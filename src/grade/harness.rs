@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use crate::case::{Case, Role, Stage, Subject, SubjectKind, providers_in_plain_code};
-use crate::code::Selection;
+use crate::code::{Selection, text_at};
 
 /// Names that `judge.py` and `candidate.py` bind.
 const NAMES: &str = "__caseforge_names__";
@@ -29,8 +29,10 @@ pub struct Harness {
     pub required: Vec<String>,
     /// What the tests get from there.
     pub remote: Vec<String>,
-    /// Those of `remote` that are variables, which both sides keep up to date.
+    /// Those of `remote` that are variables or that the tests rebind. Both sides keep them up to date.
     pub variables: Vec<String>,
+    /// Those of `remote` whose instances stay objects of the answer's, even if it derives them from `dict` or `list`.
+    pub opaque_classes: Vec<String>,
     /// Classes whose instances come back as their fields, to be judged by the tests' own methods.
     pub copied_classes: Vec<String>,
     /// The tests' own matchers. An answer could otherwise return one that equals anything.
@@ -105,17 +107,32 @@ impl Harness {
         };
         let owned = |names: &[&str]| names.iter().map(|&name| name.to_owned()).collect::<Vec<_>>();
         let required = &case.subjects[..if sharing.has_fallbacks { 1 } else { case.subjects.len() }];
-        let variables = remote.iter().skip(1).filter(|subject| subject.kind == SubjectKind::Variable);
+        let tests = stage.tests();
+        let is_rebound = |name: &str| tests.iter().any(|&index| module.statements[index].names.binds.contains(name));
+        let variables = remote.iter().skip(1).filter(|it| it.kind == SubjectKind::Variable || is_rebound(it.name));
+        let opaque_classes = remote_names.iter().filter(|name| is_used_as_object(stage, name));
         Self {
             source,
             required: required.iter().map(|subject| subject.name.to_owned()).collect(),
             remote: owned(&remote_names),
             variables: variables.map(|subject| subject.name.to_owned()).collect(),
+            opaque_classes: opaque_classes.map(|&name| name.to_owned()).collect(),
             copied_classes: owned(&copied_classes),
             refused_classes: owned(&refused_classes),
             own_code: kept.iter().filter(is_own_code).map(|&index| module.text(index).into_owned()).collect(),
         }
     }
+}
+
+/// Whether `name` is a class whose instances the tests cannot take for plain containers: it derives from nothing, or
+/// they call one of its methods.
+fn is_used_as_object(stage: &Stage, name: &str) -> bool {
+    let module = &stage.module;
+    let Some(class) = stage.definition_of(name).filter(|&index| module.is_class(index)) else { return false };
+    let methods = module.methods(class);
+    let calls_method =
+        |test: usize| module.tokens(test).windows(2).any(|pair| pair[0].text == "." && methods.contains(&pair[1].text));
+    text_at(module.header(class), 2) != "(" || stage.tests().into_iter().any(calls_method)
 }
 
 /// All that is not code under test, and of the code what that needs beyond the `replaced` names.

@@ -159,7 +159,10 @@ fn spare_statements(broken: &Stage, entry: usize) -> Selection {
         Role::Unused if module.statements[index].is_import => false,
         Role::Unused => index < entry && module.is_scalar(index) && !broken.picks_fixtures(index),
         Role::Tests => {
-            module.is_exception(index) || index < entry && module.is_class(index) && !module.has_public_methods(index)
+            // One that follows the code may be a holder of expected values, unless it is made to have instances.
+            let is_for_arguments = || index < entry || module.methods(index).contains(&"__init__");
+            module.is_exception(index)
+                || module.is_class(index) && !module.has_public_methods(index) && is_for_arguments()
         }
         _ => false,
     };

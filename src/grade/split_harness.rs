@@ -154,8 +154,14 @@ impl SplitHarness {
             words(&harness.refused_classes),
             words(&harness.variables),
         ]);
-        let names =
-            [&harness.required, &harness.remote, &harness.variables, &harness.copied_classes, &lent.unshown_names];
+        let names = [
+            &harness.required,
+            &harness.remote,
+            &harness.variables,
+            &harness.copied_classes,
+            &harness.opaque_classes,
+            &lent.unshown_names,
+        ];
         let mut fields: Vec<_> = names.into_iter().map(|names| words(names)).collect();
         // The first character of each piece tells `candidate.py` how to run it.
         fields.extend(lent.unshown.iter().map(|source| hex(format!("u{source}"))));

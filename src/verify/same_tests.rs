@@ -78,7 +78,9 @@ fn failed_checks(run: &StageRun) -> impl Iterator<Item = &Observation> {
 }
 
 fn expected(check: &Observation) -> String {
-    check.dumps("expected", Style::Sorted)
+    let text = check.dumps("expected", Style::Sorted);
+    // A check that expects 6.0 expects 6.
+    text.strip_suffix(".0").map_or(text.clone(), str::to_owned)
 }
 
 /// A check that ends in an exception may not get as far as its expected value.

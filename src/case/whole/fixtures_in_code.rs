@@ -174,6 +174,11 @@ fn data_of<'a>(stage: &Stage<'a>, binder: usize, name: &str) -> Vec<Vec<Token<'a
             data.push(module.unfolded(module.tokens(index)).into_owned());
         }
     }
+    for &index in &code {
+        let decorators = module.lines(index).map(|(_, line)| line).take_while(|line| line[0].text == "@");
+        let writing = decorators.filter(|line| writers.contains(&text_at(line, 1)));
+        data.extend(writing.map(|line| module.unfolded(line).into_owned()));
+    }
     data
 }
 
@@ -267,8 +272,12 @@ fn is_source_of_cases(stage: &Stage, name: &str, data: &[Vec<Token>]) -> bool {
                 matches!(text_at(tokens, at + 1), "[" | ".")
                     || at > 0 && matches!(tokens[at - 1].text, "*" | "**" | "=")
             };
-            let is_unpacked =
-                targets.len() > 1 || targets.iter().any(|it| uses_of(tokens, it.text).any(is_taken_apart));
+            // In `for day, number in zip(DAYS, [1, 2])`, the items of `DAYS` are arguments and nothing more.
+            let is_zipped = matches!(source, [zip, _, first, comma, rest @ ..]
+                if zip.text == "zip" && first.text == name && comma.text == "," && !is_taken(rest, &aliases))
+                && targets.first().is_some_and(Token::is_identifier);
+            let items = if is_zipped { &targets[..1] } else { targets };
+            let is_unpacked = items.len() > 1 || items.iter().any(|it| uses_of(tokens, it.text).any(is_taken_apart));
             is_taken(source, &aliases) && (is_unpacked || looks_up)
         })
     })

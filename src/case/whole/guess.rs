@@ -4,19 +4,10 @@ use std::collections::HashSet;
 
 use super::division::{Division, callers_of};
 use super::fixtures_in_code::{fixture_members, report_variables};
+use super::helpers::{HARNESS_FUNCTION, is_checked_itself, is_harness_like};
 use super::plain::add_effects;
 use crate::case::model::{CaseText, Role, StageText};
-use crate::code::{Effects, FixtureSets, Module, Providers, Statement, Token, parameters, text_at};
-
-/// The harness's function, by the convention of records and of HumanEval.
-const HARNESS_FUNCTION: &str = "check";
-
-/// Words in the name of a function that is part of the tests.
-#[rustfmt::skip]
-const HARNESS_WORDS: [&str; 14] = [
-    "assert", "brute", "case", "cases", "check", "expect", "expected", "fixture", "fixtures", "main", "oracle",
-    "reference", "test", "tests",
-];
+use crate::code::{Effects, FixtureSets, Module, Providers, Statement};
 
 pub fn divide<'a>(case: &CaseText, text: StageText<'a>) -> Division<'a> {
     let entry_point = case.entry_point.as_str();
@@ -30,15 +21,19 @@ pub fn divide<'a>(case: &CaseText, text: StageText<'a>) -> Division<'a> {
     let callers = callers_of(module, entry_point);
     let harness_start = harness_start(module, entry, entry_point);
     let reporting = reporting_statements(module, harness_start);
+    let harness_opening = harness_opening(module, entry).min(harness_start);
+    let preparing = preparing_statements(module, harness_opening);
     let can_be_code = |&index: &usize| {
         let statement = &module.statements[index];
         let is_replaced = index < entry && statement.defines == Some(entry_point);
-        let is_tests = statement.is_action() && (index >= harness_start || reporting.contains(&index));
+        let is_tests = statement.is_action()
+            && (index >= harness_start || reporting.contains(&index) || preparing.contains(&index));
         Some(index) != fixtures && !is_replaced && !is_tests
     };
     let mut candidates: Vec<_> = module.indices().filter(can_be_code).collect();
     division.entry = Some(entry);
-    division.test_roots = module.indices().filter(|&index| is_test_root(module, index, entry, &callers)).collect();
+    let is_root = |&index: &usize| preparing.contains(&index) || is_test_root(module, index, entry, &callers);
+    division.test_roots = module.indices().filter(is_root).collect();
     choose_providers(&mut division, &candidates, entry_point, harness_start);
 
     let members = fixture_members(&division.stage);
@@ -46,6 +41,17 @@ pub fn divide<'a>(case: &CaseText, text: StageText<'a>) -> Division<'a> {
         candidates.retain(|index| !members.iter().any(|(member, _)| member == index));
         division.stage.fixture_holders = members.into_iter().map(|(_, holder)| holder).collect();
         choose_providers(&mut division, &candidates, entry_point, harness_start);
+    }
+
+    let is_also_tested = |&index: &usize| {
+        division.stage.roles[index] == Role::Tests
+            && !reporting.contains(&index)
+            && is_checked_itself(&division, index, &callers)
+    };
+    let also_tested: Vec<_> = (0..harness_opening).filter(is_also_tested).collect();
+    if !also_tested.is_empty() {
+        division.roots.extend(also_tested);
+        division.settle();
     }
 
     let stage = &division.stage;
@@ -114,6 +120,30 @@ pub fn harness_start<'a>(module: &Module<'a>, entry: usize, entry_point: &'a str
     later.clone().find(runs_it).unwrap_or(later.end)
 }
 
+/// The first statement after the entry point that defines the harness's function or starts its report.
+fn harness_opening(module: &Module, entry: usize) -> usize {
+    let variables = report_variables(module);
+    let opens = |&index: &usize| {
+        let statement = &module.statements[index];
+        statement.defines == Some(HARNESS_FUNCTION) || statement.binds().any(|name| variables.contains(name))
+    };
+    (entry + 1..module.statements.len()).find(opens).unwrap_or(module.statements.len())
+}
+
+/// The statements from `opening` on that only set up what was defined before it, as `STOCK["tea"] = 3` does.
+fn preparing_statements(module: &Module, opening: usize) -> HashSet<usize> {
+    let own = module.statements[..opening].iter().filter(|statement| !statement.is_import);
+    let defined: HashSet<_> = own.flat_map(Statement::binds).collect();
+    let prepares = |&index: &usize| {
+        let statement = &module.statements[index];
+        let is_defined = |name: &str| defined.contains(name);
+        statement.is_action()
+            && statement.binds().chain(statement.changes()).all(is_defined)
+            && statement.binds().chain(statement.reads()).any(is_defined)
+    };
+    (opening..module.statements.len()).filter(prepares).collect()
+}
+
 /// The functions that add to the report, and the statements before `harness_start` that do so or call one.
 fn reporting_statements(module: &Module, harness_start: usize) -> HashSet<usize> {
     let variables = report_variables(module);
@@ -143,38 +173,4 @@ fn is_test_root(module: &Module, index: usize, entry: usize, callers: &HashSet<&
         // A constant is part of the tests only if they read it.
         None => statement.binds().next().is_none() || statement.reads().next().is_some(),
     }
-}
-
-/// Whether a definition that the tests use is, by every sign, one of their own and not something that they test.
-fn is_harness_like(division: &Division, index: usize, callers: &HashSet<&str>) -> bool {
-    let module = &division.stage.module;
-    let Some(name) = module.statements[index].defines else { return false };
-    let tokens = module.tokens(index);
-    let lower = name.to_lowercase();
-    let is_named_so = lower.split('_').any(|word| HARNESS_WORDS.contains(&word)) || lower.starts_with("test");
-    let judges = tokens.iter().any(|token| matches!(token.word(), "expected" | "observations" | "TestCase"))
-        || callers.contains(name) && tokens.iter().any(|token| matches!(token.word(), "assert" | "passed"));
-    let makes_fixtures = !module.is_class(index) && parameters(module.header(index)).is_empty();
-    let tests = division.stage.tests();
-    let mut lines = tests.iter().flat_map(|&test| module.lines(test));
-    is_named_so || judges || makes_fixtures || lines.any(|(_, line)| gives_expected_value(line, name, callers))
-}
-
-/// Whether the line calls `function` where an expected value stands: under that name, or after a call of the code
-/// that it is compared with or passed beside.
-fn gives_expected_value(line: &[Token], function: &str, callers: &HashSet<&str>) -> bool {
-    let is_call = |at: usize| line[at].text == function && text_at(line, at + 1) == "(";
-    (2..line.len()).filter(|&at| is_call(at)).any(|at| {
-        let (label, operator) = (line[at - 2].word().to_lowercase(), line[at - 1].text);
-        let same_level = line[..at].iter().rev().take_while(|token| token.depth >= line[at].depth);
-        let follows_code = same_level.clone().any(|token| callers.contains(token.text) || token.text == "actual");
-        // In `[(x, model(x)) for x in inputs]`, it ends a pair of an argument and a value.
-        let opening = at - same_level.count();
-        let is_in_tuple = opening > 1 && line[opening - 1].text == "(" && !line[opening - 2].is_identifier();
-        match operator {
-            "=" | ":" => label.starts_with("expect") || label.starts_with("want"),
-            "==" | "," => follows_code || is_in_tuple && operator == ",",
-            _ => false,
-        }
-    })
 }

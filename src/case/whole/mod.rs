@@ -6,6 +6,7 @@
 mod division;
 mod fixtures_in_code;
 mod guess;
+mod helpers;
 mod imported;
 mod plain;
 mod sections;
@@ -124,6 +125,7 @@ fn subjects<'a>(text: &CaseText, divisions: &[Division<'a>], is_exact: bool) -> 
     let in_tests = stage.names_in_tests();
     let set_by_tests: HashSet<_> = tests.iter().flat_map(|&index| module.statements[index].binds()).collect();
     let defined_by_tests = imported::defined_or_imported(module, tests.iter().copied());
+    let is_read_by_code = |name: &str| own_code.iter().any(|&it| module.statements[it].names.reads.contains(name));
 
     let mut subjects = Vec::new();
     for &index in own_code.iter().filter(|&&index| !stage.picks_fixtures(index)) {
@@ -138,11 +140,12 @@ fn subjects<'a>(text: &CaseText, divisions: &[Division<'a>], is_exact: bool) -> 
             let is_used = match kind {
                 _ if name == text.entry_point => true,
                 _ if module.statements[index].is_import || defined_by_tests.contains(name) => false,
+                // The tests may put a stub in its place.
+                SubjectKind::Function if set_by_tests.contains(name) && is_read_by_code(name) => true,
                 SubjectKind::Function | SubjectKind::Class => in_tests.contains(name),
                 SubjectKind::Variable => {
-                    let is_read_by_code = own_code.iter().any(|&it| module.statements[it].names.reads.contains(name));
                     let is_shared = match set_by_tests.contains(name) {
-                        true => is_read_by_code,
+                        true => is_read_by_code(name),
                         false => in_tests.contains(name),
                     };
                     // Whoever writes the code from nothing cannot be asked for a constant on a guess.

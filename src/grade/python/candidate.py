@@ -8,7 +8,7 @@ import sys
 from importlib import import_module
 from typing import Any, NoReturn
 
-from link import Link, job_fields
+from link import COMPARED_BY_CONTENTS, Link, job_fields
 
 # The first byte of a piece of source. Any other marks one that the answer can do without.
 UNSHOWN, MUST_RUN = b"u", b"!"
@@ -17,11 +17,11 @@ UNSHOWN, MUST_RUN = b"u", b"!"
 class Candidate(Link):
     def __init__(self, job: str) -> None:
         fields = job_fields(job)
-        names = (field.decode().split() for field in fields[:5])
-        self.required, self.remote, variables, self.copied_classes, self.unshown_names = names
+        names = (field.decode().split() for field in fields[:6])
+        self.required, self.remote, variables, self.copied_classes, self.opaque_classes, self.unshown_names = names
         # Not `__main__`, so that an answer's own demonstration does not run.
         super().__init__(1, "solution", variables)
-        self.pieces = fields[5:]
+        self.pieces = fields[6:]
         self.codes: dict[bytes, Any] = {}
 
     def give_up(self, reason: str | None) -> NoReturn:
@@ -35,12 +35,17 @@ class Candidate(Link):
     def is_lent(self, kind: type) -> bool:
         return kind.__name__ in self.remote
 
+    def may_flatten(self, kind: type) -> bool:
+        return not (self.is_own(kind) and kind.__name__ in self.opaque_classes)
+
     def released(self) -> list[int]:
         return self.forget_unused()
 
     def perform(self, operation: str, target: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         if operation == "load":
             return self.load(*arguments)
+        if operation == "contents":
+            return next((base(target) for base in COMPARED_BY_CONTENTS if isinstance(target, base)), None)
         if operation == "await":
             return import_module("asyncio").run(target)
         return super().perform(operation, target, arguments, keywords)

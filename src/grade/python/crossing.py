@@ -166,7 +166,7 @@ class Crossing:
             if self.is_lent(kind):
                 return self.introduce(value, STAND_IN, self.lend(value))
             return ["enum", *self.encode_all((kind.__name__, value.name, value.value, isinstance(value, (int, str))))]
-        if isinstance(value, tuple) and hasattr(kind, "_fields"):
+        if isinstance(value, tuple) and hasattr(kind, "_fields") and self.may_flatten(kind):
             return ["record", *self.encode_all((kind.__name__, tuple(kind._fields), *value))]
         if is_plain_type(value):
             return ["type", value.__name__]
@@ -204,13 +204,20 @@ class Crossing:
         if tag == "enum":
             return self.member(*parts)
         if tag == "record":
-            name, fields, *values = parts
-            kind = self.own_class(name, tuple)
-            if getattr(kind, "_fields", None) != fields:
-                make: Any = collections.namedtuple
-                kind = self.made((tag, name, fields), lambda: make(name, fields, rename=True))
-            return tuple.__new__(kind, values)
+            return self.record(*parts)
         return put_together(tag, parts)
+
+    def record(self, class_name: str, fields: tuple[str, ...], *values: Any) -> Any:
+        kind = self.own_class(class_name)
+        # The other side wrote as a named tuple what is a data class here.
+        if tuple(getattr(kind, "__dataclass_fields__", ())) == fields != ():
+            instance = object.__new__(kind)
+            refill(OBJECT, instance, [part for item in zip(fields, values) for part in item])
+            return instance
+        if getattr(kind, "_fields", None) != fields or not issubclass(kind, tuple):
+            make: Any = collections.namedtuple
+            kind = self.made(("record", class_name, fields), lambda: make(class_name, fields, rename=True))
+        return tuple.__new__(kind, values)
 
     def member(self, class_name: str, name: str, value: Any, is_its_value: bool) -> Any:
         kind = self.own_class(class_name, enum.Enum)
@@ -234,7 +241,11 @@ class Crossing:
             return empty_container(name, detail)
         if detail is None:
             return types.SimpleNamespace()
-        return object.__new__(self.own_class(detail) or self.made((OBJECT, detail), lambda: type(detail, (), {})))
+        kind = self.own_class(detail)
+        # A tuple cannot be made first and filled later.
+        if kind is None or issubclass(kind, tuple):
+            kind = self.made((OBJECT, detail), lambda: type(detail, (), {}))
+        return kind.__new__(kind) if issubclass(kind, (dict, list, set)) else object.__new__(kind)
 
     def describe_error(self, error: BaseException) -> tuple[Any, ...]:
         lineage = tuple(("" if self.is_own(kind) else kind.__module__, kind.__name__) for kind in type(error).__mro__)

@@ -12,7 +12,7 @@ import sys
 import types
 from typing import Any, NoReturn
 
-from link import COMPARING, LOOKING, Link, job_fields, last_line, write_all, write_json
+from link import COMPARED_BY_CONTENTS, COMPARING, LOOKING, Link, job_fields, last_line, write_all, write_json
 
 # These lead to frames and globals, and so to the fixtures.
 NEVER_LENT = (types.ModuleType, types.FrameType, types.CodeType, types.TracebackType)
@@ -82,7 +82,7 @@ class Judge(Link):
         if operation == "hash":
             return super().forward(operation, target, (), {}) if "live" in flags else object.__hash__(target)
         if operation in COMPARING and type(arguments[0]) is not type(target):
-            return NotImplemented
+            return self.compare_contents(operation, target, arguments[0])
         if operation not in LOOKING:
             if "live" not in flags:
                 if operation in COMPARING:
@@ -93,6 +93,15 @@ class Judge(Link):
             verdict["is_live"] = True
         verdict["calls"] += operation == "call"
         return super().forward(operation, target, arguments, keywords)
+
+    def compare_contents(self, operation: str, target: Any, ours: Any) -> Any:
+        """An instance of a class under test may also be a container. We fetch its items and compare them here."""
+        if type(target).__name__ not in shared_classes or not isinstance(ours, COMPARED_BY_CONTENTS):
+            return NotImplemented
+        contents = self.ask("contents", target)
+        if type(contents) not in COMPARED_BY_CONTENTS:
+            return NotImplemented
+        return getattr(contents, f"__{operation}__")(ours)
 
     def stand_in(self, detail: Any) -> Any:
         stand_in = super().stand_in(detail)

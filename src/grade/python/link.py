@@ -21,6 +21,7 @@ LOOKING = "call iter next reversed len bool getitem setitem delitem str repr ent
 ARITHMETIC = "add sub mul truediv floordiv mod pow and or xor".split()
 COMPARING = "eq ne lt le gt ge".split()
 COMPUTING = [*ARITHMETIC, *(f"r{name}" for name in ARITHMETIC), *"neg abs int float index contains instancecheck".split()]
+COMPARED_BY_CONTENTS: tuple[Any, ...] = (dict, list, set, frozenset, tuple)
 
 # Bound now, because the program may patch `json`.
 write_json = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":")).encode

@@ -82,6 +82,14 @@ fn with_sibling(divisor: i32) -> String {
 }
 
 #[test]
+fn fixtures_that_a_decorator_collects_leave_the_case_without_a_task() {
+    let example = "PAIRS = []\ndef example(*pair):\n    PAIRS.append(pair)\n    return lambda function: function\n";
+    let stage = |code: &str| program(&format!("{example}@example(5, 6)\n{}", code.trim_start()), "[PAIRS]");
+    let project = Project::with(&[record("decorated", stage(BUG), stage(REPAIR))]);
+    project.run(&["build"]).exits(0).says("`PAIRS`, which holds fixtures");
+}
+
+#[test]
 fn a_function_that_differs_between_the_stages_is_code_unless_it_gives_expected_values() {
     let with_model =
         |code: &str, sum: &str| program(&format!("{code}def model(x):\n    return {sum}\n"), "[[(5, model(5))]]");
