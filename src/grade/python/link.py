@@ -20,7 +20,11 @@ LENT_HASH = "__lent_hash__"
 LOOKING = "call iter next reversed len bool getitem setitem delitem str repr enter exit".split()
 ARITHMETIC = "add sub mul truediv floordiv mod pow and or xor".split()
 COMPARING = "eq ne lt le gt ge".split()
-COMPUTING = [*ARITHMETIC, *(f"r{name}" for name in ARITHMETIC), *"neg abs int float index contains instancecheck".split()]
+COMPUTING = [
+    *ARITHMETIC,
+    *(f"r{name}" for name in ARITHMETIC),
+    *"neg abs int float index contains instancecheck".split(),
+]
 COMPARED_BY_CONTENTS: tuple[Any, ...] = (dict, list, set, frozenset, tuple)
 
 # Bound now, because the program may patch `json`.

@@ -67,7 +67,8 @@ def test_published_answers_to_humaneval_get_evalplus_s_base_verdicts(caseforge, 
     differing = [
         (row["task_id"], row["base_status"], result["error"])
         for row, result in zip(rows, results)
-        if result["passed"] != (row["base_status"] == "pass") and ("List" not in row["solution"] or "typing" in row["solution"])
+        if result["passed"] != (row["base_status"] == "pass")
+        and ("List" not in row["solution"] or "typing" in row["solution"])
     ]
     print(f"\n{len(differing)} of {len(rows)} verdicts differ: {differing}")
     assert len(differing) <= len(rows) // 100

@@ -84,7 +84,9 @@ def test_code_that_does_not_parse_links_to_its_original(caseforge, shared_data, 
                 lines = FAULTS[kind](lines, rng)
             code = "\n".join(lines) + "\n"
         for name, source in [("sound", sound), ("faulty", code)]:
-            records.append({"id": f"{number} {name}", "entry_point": entry_point, "implementations": {"broken": source}})
+            records.append(
+                {"id": f"{number} {name}", "entry_point": entry_point, "implementations": {"broken": source}}
+            )
 
     groups = json.loads(caseforge("groups", write(tmp_path / "all.jsonl", records), "--json").stdout)["groups"]
     found, pairs = set(), 0
