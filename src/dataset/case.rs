@@ -109,7 +109,7 @@ impl CaseRow {
 
     /// The fields that have no column.
     pub fn extra(&self) -> Result<Object> {
-        match pyjson::parse(&self.extra_json, Rules::Unambiguous)? {
+        match pyjson::parse(&self.extra_json, Rules::Published)? {
             Value::Object(extra) => Ok(extra),
             other => bail!("`extra_json` is {}, not an object", other.kind()),
         }

@@ -104,8 +104,13 @@ pub fn most_jobs() -> usize {
 /// Limits that a program may raise for itself as far as the user's hard limit, as deeply recursive ones do.
 const RAISABLE: [(Ulimit, &str); 3] =
     [(Ulimit::Stack, "RLIMIT_STACK"), (Ulimit::AddressSpace, "RLIMIT_AS"), (Ulimit::CpuTime, "RLIMIT_CPU")];
-/// What `resource.setrlimit` says when it is refused.
-const RAISING_FAILED: [&str; 2] = ["not allowed to raise maximum limit", "current limit exceeds maximum limit"];
+/// What `resource.setrlimit`, dash and bash say when they are refused.
+const RAISING_FAILED: [&str; 4] = [
+    "not allowed to raise maximum limit",
+    "current limit exceeds maximum limit",
+    "error setting limit",
+    "cannot modify limit",
+];
 
 /// Fails if the program names a limit that it may not raise freely here, or has tried to and said so.
 pub fn check_raising(run: &CheckedRun, output: &[Vec<u8>; 2]) -> Result<()> {
@@ -114,7 +119,7 @@ pub fn check_raising(run: &CheckedRun, output: &[Vec<u8>; 2]) -> Result<()> {
             continue;
         }
         let says = |text: &&str| output.iter().any(|bytes| memchr::memmem::find(bytes, text.as_bytes()).is_some());
-        if run.spells_out(name) || RAISING_FAILED.iter().any(says) {
+        if run.spells_out(name) || run.spells_out("ulimit -") || RAISING_FAILED.iter().any(says) {
             return Err(hinted(
                 format!("a program sets its own limits, and {} could change what it does", limit.describe()),
                 "make it unlimited in the shell or job that starts caseforge",

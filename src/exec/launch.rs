@@ -191,6 +191,11 @@ fn set_limits(limits: Limits) -> io::Result<()> {
     for limit in [Ulimit::AddressSpace, Ulimit::CpuTime, Ulimit::Processes] {
         limit.lift();
     }
+    #[cfg(target_os = "linux")]
+    for resource in [Resource::Sigpending, Resource::Memlock] {
+        let maximum = rustix::process::getrlimit(resource).maximum;
+        rustix::process::setrlimit(resource, Rlimit { current: maximum, maximum })?;
+    }
     set(Resource::Core, 0)?;
     set(Resource::Nofile, OPEN_FILES)?;
     set(Resource::Fsize, FILE_BYTES)?;

@@ -23,6 +23,9 @@ const SIGNS: &[&str] = &[
     "getpwuid(): uid not found",
     "getpwnam(): name not found",
     "getgrgid(): gid not found",
+    "no such user: ",
+    "no such group: ",
+    "unable to open database file",
     "No username set in the environment",
     "out of pty devices",
 ];
@@ -66,7 +69,7 @@ fn is_refusal(line: &str, statement: Option<&str>, source: &str) -> bool {
             None => line.contains("PermissionError") && !mentions(&["PermissionError", "OSError(", "errno", "chmod"]),
         };
     };
-    let could_be_own_words = mentions(&[sign, "strerror"]);
+    let could_be_own_words = mentions(&[sign, "strerror("]);
     if could_be_own_words && statement.is_none_or(|statement| statement.contains("raise")) {
         return false;
     }

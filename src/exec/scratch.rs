@@ -50,9 +50,15 @@ impl Drop for ScratchRoot {
 
 /// Every name has the same length, so that a program sees no difference between two scratch folders.
 fn fresh_folder(parent: &Path, prefix: &str) -> io::Result<PathBuf> {
-    let make = |path: &Path| DirBuilder::new().mode(0o700).create(path);
+    let make = |path: &Path| create_private_folder(path);
     let made = tempfile::Builder::new().prefix(prefix).rand_bytes(12).disable_cleanup(true).make_in(parent, make)?;
     Ok(made.path().to_owned())
+}
+
+/// The user's umask may take away even the owner's rights, so the mode is set again.
+fn create_private_folder(path: &Path) -> io::Result<()> {
+    DirBuilder::new().mode(0o700).create(path)?;
+    std::fs::set_permissions(path, Permissions::from_mode(0o700))
 }
 
 pub struct Scratch {
@@ -117,7 +123,7 @@ impl Scratch {
     pub fn shared_memory(&mut self) -> io::Result<PathBuf> {
         let folder = self.path.with_extension("shm");
         if self.shared_memory.is_none() {
-            DirBuilder::new().mode(0o700).create(&folder)?;
+            create_private_folder(&folder)?;
             self.shared_memory = Some(folder.clone());
         }
         Ok(folder)

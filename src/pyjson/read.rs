@@ -22,6 +22,8 @@ pub enum Rules {
     Python,
     /// For users' files: a repeated key is an error, nesting stops at [`MAX_DEPTH`], and values at [`MAX_VALUES`].
     Unambiguous,
+    /// For what a dataset holds of a record: the same, but with any number of values, as version 0.1 allowed.
+    Published,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -149,7 +151,7 @@ impl Reader<'_> {
             let key = self.string()?;
             let earlier = fields.iter().take(SCANNED_KEYS).position(|(other, _)| *other == key);
             let earlier = earlier.or_else(|| later_keys.get(&key).copied());
-            if earlier.is_some() && self.rules == Rules::Unambiguous {
+            if earlier.is_some() && self.rules != Rules::Python {
                 return Err(Error { kind: ErrorKind::RepeatedKey(key.escaped().into_owned()), offset });
             }
             if !self.take_past_space(b':') {

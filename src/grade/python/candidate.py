@@ -80,11 +80,13 @@ class Candidate(Link):
 
 
 def fork_workers(pieces: list[bytes]) -> None:
-    """From Python 3.14 a new process imports its code again by default, and an answer has no file to import."""
-    if sys.version_info >= (3, 14) and any(b"multiprocessing" in it or b"ProcessPool" in it for it in pieces):
+    """Every other way to start a worker imports its code again, and an answer has no file to import."""
+    if any(b"multiprocessing" in it or b"ProcessPool" in it for it in pieces):
         contexts = import_module("multiprocessing.context")
+        fork = contexts._concrete_contexts["fork"]
+        contexts._concrete_contexts.update(spawn=fork, forkserver=fork)
         # Not `set_start_method`, which the answer could then no longer call.
-        contexts._default_context._default_context = contexts._concrete_contexts["fork"]
+        contexts._default_context._default_context = fork
 
 
 def main(job: str) -> NoReturn:

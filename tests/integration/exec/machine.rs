@@ -6,7 +6,8 @@ use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 
 use super::support::{pythons, wait_for};
-use crate::common::{Project, Run, program, record};
+use crate::common::{Project, Run, jsonl, program, record};
+use caseforge::pyjson::{self, Rules};
 use rustix::process::{Resource, Rlimit};
 use rustix::thread::{CapabilitySet, CapabilitySets};
 use serde_json::{Value, json};
@@ -87,6 +88,7 @@ fn soft_limits_and_the_umask_do_not_reach_programs() {
 def solve(x):
     block = bytes(700 << 20), mmap.mmap(-1, 4 << 30)
     assert resource.getrlimit(resource.RLIMIT_CPU)[0] == -1 and os.stat(__file__).st_mode & 0o777 == 0o644
+    assert resource.getrlimit(resource.RLIMIT_SIGPENDING)[0] != 0
     return 2";
     let project = Project::with(&[with_stage("fixed", code)]);
     let lower = || {
@@ -94,7 +96,8 @@ def solve(x):
         for (resource, soft) in [(Resource::Data, 600 << 20), (Resource::As, 3 << 30), (Resource::Cpu, 5)] {
             rustix::process::setrlimit(resource, Rlimit { current: Some(soft), maximum: None })?;
         }
-        Ok(())
+        let signals = rustix::process::getrlimit(Resource::Sigpending);
+        Ok(rustix::process::setrlimit(Resource::Sigpending, Rlimit { current: Some(0), ..signals })?)
     };
     run_after(project.command(&["verify"]), lower).exits(0);
 }
@@ -104,8 +107,12 @@ fn a_hard_limit_on_the_stack_stops_only_a_program_that_would_raise_it() {
     let project = Project::with(&[record("A")]);
     under(Resource::Stack, 8 << 20, project.command(&["verify"])).exits(0);
     let code = "import resource\nresource.setrlimit(resource.RLIMIT_STACK, (-1, -1))\ndef solve(x):\n    return 2";
-    project.set_records(&[with_stage("broken", code)]);
-    under(Resource::Stack, 8 << 20, project.command(&["verify"])).exits(2).says("ulimit -s");
+    let by_shell =
+        "import subprocess\nsubprocess.run('ulimit -s 65536', shell=True, check=True)\ndef solve(x): return 2";
+    for code in [code, by_shell] {
+        project.set_records(&[with_stage("broken", code)]);
+        under(Resource::Stack, 8 << 20, project.command(&["verify"])).exits(2).says("ulimit -s");
+    }
 }
 
 #[test]
@@ -237,6 +244,8 @@ fn a_record_of_too_many_values_is_refused_by_name() {
     project.write("records/a.json", format!("{{\"x\": [{}0]}}", "0,".repeat(4_000_000)));
     let run = project.run(&["check", "--json"]).exits(1).says("more than 4000000 values");
     assert_eq!(run.reasons("findings")[0].1, "too_large");
+    // A dataset from before the limit may hold such a record's fields.
+    assert!(pyjson::parse(&project.read("records/a.json"), Rules::Published).is_ok());
 }
 
 #[test]
@@ -255,11 +264,16 @@ fn a_stage_that_the_sandbox_refuses_is_rejected_and_an_answer_is_told() {
     let dies = format!("def solve(x):\n    {listing}\n    return x + 1");
     let caught =
         format!("def solve(x):\n    try:\n        {listing}\n    except Exception as e:\n        return repr(e)");
-    for code in [&dies, &caught] {
+    let reworded = caught.replace("return repr(e)", "raise SystemExit(f'cannot list: {e.strerror}')");
+    for code in [&dies, &caught, &reworded] {
         project.set_records(&[with_stage("broken", code)]);
         let run = project.run(&["verify", "--json"]).exits(1).says("Permission denied");
         assert_eq!(run.reasons("rejections")[0].1, "sandbox_refusal");
     }
+
+    let database = format!("def solve(x):\n    __import__('sqlite3').connect({:?})", project.path("own.db"));
+    project.set_records(&[with_stage("broken", &database)]);
+    assert_eq!(project.run(&["verify", "--json"]).exits(1).reasons("rejections")[0].1, "sandbox_refusal");
 
     project.set_records(&[record("A")]);
     project.run(&["build", "--splits", "test=1"]).exits(0);
@@ -280,8 +294,10 @@ def add(x):
 def solve(x):
     with multiprocessing.Pool(1) as pool:
         return pool.apply(add, [x])";
-    project.write("answers.jsonl", json!({"id": "A", "completion": answer}).to_string());
+    let answers = [answer.to_owned(), answer.replace(".Pool", ".get_context('spawn').Pool")];
+    project.write("answers.jsonl", jsonl(&answers.map(|answer| json!({"id": "A", "completion": answer}))));
     let arguments = ["score", "out/dataset", "--predictions", "answers.jsonl", "--out", "results.jsonl"];
     project.run(&[&arguments[..], &["--python", python]].concat()).exits(0);
-    assert_eq!(project.lines("results.jsonl")[0]["outcome"], "passed");
+    let outcomes: Vec<_> = project.lines("results.jsonl").iter().map(|result| result["outcome"].clone()).collect();
+    assert_eq!(outcomes, ["passed"; 2]);
 }
