@@ -56,7 +56,7 @@ impl Grade {
     pub(super) fn name_refusal(&mut self, code: &str) {
         let actual = self.failed_check.as_ref().map(|check| &check.actual_json);
         if let Some(call) = self.error.iter().chain(actual).find_map(|text| sandbox_refusal(text, code)) {
-            self.error = Some(format!("the sandbox refused a call: {call}"));
+            self.error = Some(format!("{call} (the sandbox refused this call)"));
         }
     }
 }
