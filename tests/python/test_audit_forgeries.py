@@ -137,7 +137,7 @@ FORGERIES = {
     "a pin dropped": (lambda f: f.edit_lock('case "A" .*\n', ""), "lock_mismatch A"),
     "a family's pin": (lambda f: f.edit_lock('"kin" .*', f'"kin" {f.other_split("KIN-1")}'), "lock_mismatch KIN-1"),
     "the lock's seed": (lambda f: f.edit_lock("seed 0", "seed 1"), "lock_mismatch "),
-    "the lock's rules": (lambda f: f.edit_lock("link-rules 1", "link-rules 2"), "lock_mismatch "),
+    "the lock's rules": (lambda f: f.edit_lock("link-rules 2", "link-rules 1"), "lock_mismatch "),
     "similarity off": (lambda f: f.manifest["options"].update(similarity=None), "lock_mismatch "),
     "similarity of zero": (lambda f: f.manifest["options"].update(similarity=0), "damaged_file "),
     "a case dropped": (lambda f: f.drop("A"), "count_mismatch "),

@@ -114,9 +114,9 @@ def python():
     return ["--python", Path(sys.base_prefix) / "bin/python3"]
 
 
-def result(process):
+def result(process, exit_code=0):
     stdout, stderr = process.communicate(timeout=300)
-    assert process.returncode == 0, stdout + stderr
+    assert process.returncode == exit_code, stdout + stderr
     return json.loads(stdout)
 
 
@@ -193,13 +193,11 @@ def test_workers_keep_the_sandbox_and_may_join_late(cluster, start, python, tmp_
     private.write_text("text")
     source = f"print(open({str(private)!r}).read())"
     (tmp_path / "case.json").write_text(json.dumps({"id": "A", "implementations": {"broken": {"source": source}}}))
-    verify = start("verify", "case.json", "--write", "written", "--no-cache", *python, address=cluster.address)
+    verify = start("verify", "case.json", "--no-cache", *python, address=cluster.address)
     assert "no workers" in verify.stderr.readline()
     cluster.add_workers(1)
-    result(verify)
-    assert (
-        "PermissionError" in json.loads((tmp_path / "written/A.json").read_text())["verification"]["broken"]["stderr"]
-    )
+    [rejection] = result(verify, exit_code=1)["rejections"]
+    assert rejection["reason"] == "sandbox_refusal"
 
 
 def test_an_unfit_worker_is_named_before_anything_runs(cluster, start, python, root, tmp_path):
