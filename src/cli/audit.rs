@@ -34,7 +34,7 @@ pub struct Args {
     replay: bool,
 
     #[command(flatten)]
-    execution: flags::Execution,
+    execution: flags::RunFlags,
 }
 
 fn digest(text: &str) -> Result<String, &'static str> {

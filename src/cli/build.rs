@@ -76,7 +76,7 @@ pub struct Args {
     linking: flags::Linking,
 
     #[command(flatten)]
-    execution: flags::Execution,
+    execution: flags::RunFlags,
 }
 
 fn folds(text: &str) -> Result<Weights, String> {

@@ -11,7 +11,7 @@ use crate::text::counted;
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    execution: flags::Execution,
+    execution: flags::RunFlags,
 }
 
 pub fn run(args: Args, terminal: &Terminal) -> Result<Status> {

@@ -33,7 +33,7 @@ pub struct Linking {
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Execution")]
-pub struct Execution {
+pub struct RunFlags {
     /// Programs to run at once [default: the number of cores]
     #[arg(long, short, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     jobs: Option<u16>,
@@ -108,7 +108,7 @@ pub fn output_file() -> impl TypedValueParser<Value = PathBuf> {
     })
 }
 
-impl Execution {
+impl RunFlags {
     pub fn limits(&self) -> Limits {
         Limits {
             cpu_seconds: self.timeout.unwrap_or(USUAL_LIMITS.cpu_seconds),

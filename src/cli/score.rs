@@ -33,7 +33,7 @@ pub struct Args {
     k: Vec<u32>,
 
     #[command(flatten)]
-    execution: flags::Execution,
+    execution: flags::RunFlags,
 }
 
 pub fn run(mut args: Args, terminal: &Arc<Terminal>) -> Result<Status> {

@@ -23,7 +23,7 @@ pub struct Args {
     rehash: bool,
 
     #[command(flatten)]
-    execution: flags::Execution,
+    execution: flags::RunFlags,
 }
 
 pub fn run(args: Args, terminal: &Arc<Terminal>) -> Result<Status> {

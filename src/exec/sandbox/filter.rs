@@ -95,17 +95,17 @@ pub fn build(has_gate: bool, landlock_guards_truncation: bool, metering: Meterin
     let mut filter = BpfProgram(vec![load(4), skip_if_native, give(fail(ENOSYS)), load(0)]);
 
     for &(open, flags) in native::OPENS {
-        let mut cases = Vec::new();
+        let mut branches = Vec::new();
         if !landlock_guards_truncation {
             // Opening to read can truncate too, which early Landlock misses.
             for mode in [O_RDONLY, O_ACCMODE] {
-                cases.push(Case::is(flags, (O_ACCMODE | O_TRUNC) as u32, (mode | O_TRUNC) as u32, fail(EACCES)));
+                branches.push(Branch::is(flags, (O_ACCMODE | O_TRUNC) as u32, (mode | O_TRUNC) as u32, fail(EACCES)));
             }
         }
         // Callers then make a named file and delete it, which shows the gate the file.
-        cases.push(Case::is(flags, O_TMPFILE as u32, O_TMPFILE as u32, fail(EOPNOTSUPP)));
-        cases.push(Case::is_not(flags, (O_RDWR | O_TRUNC) as u32, 0, ask));
-        filter.by_cases(open, &cases, ALLOW);
+        branches.push(Branch::is(flags, O_TMPFILE as u32, O_TMPFILE as u32, fail(EOPNOTSUPP)));
+        branches.push(Branch::is_not(flags, (O_RDWR | O_TRUNC) as u32, 0, ask));
+        filter.by_branches(open, &branches, ALLOW);
     }
     filter.by_argument(SYS_munmap, 1, !(least_unmapped - 1), &[0], ALLOW, ask);
     filter.always(&[SYS_exit_group], exit);
@@ -123,13 +123,13 @@ pub fn build(has_gate: bool, landlock_guards_truncation: bool, metering: Meterin
     filter.by_argument(SYS_socketpair, 1, 0xF, &[SOCK_STREAM as u32, SOCK_SEQPACKET as u32], ALLOW, fail(EPERM));
     // A local stream socket reaches nothing until it is bound or connected, which only the gate does.
     let only_local_streams =
-        [Case::is_not(0, ANY, AF_UNIX as u32, fail(EPERM)), Case::is_not(1, 0xF, SOCK_STREAM as u32, fail(EPERM))];
-    filter.by_cases(SYS_socket, &only_local_streams, ALLOW);
+        [Branch::is_not(0, ANY, AF_UNIX as u32, fail(EPERM)), Branch::is_not(1, 0xF, SOCK_STREAM as u32, fail(EPERM))];
+    filter.by_branches(SYS_socket, &only_local_streams, ALLOW);
     let ioctls = [TCGETS, TIOCGWINSZ, FIONREAD, FIONBIO, FIOCLEX, FIONCLEX].map(|request| request as u32);
-    let mut cases = ioctls.map(|request| Case::is(1, ANY, request, ALLOW)).to_vec();
+    let mut branches = ioctls.map(|request| Branch::is(1, ANY, request, ALLOW)).to_vec();
     // Callers copy the bytes when told that the file system cannot share them.
-    cases.push(Case::is(1, ANY, FICLONE as u32, fail(EOPNOTSUPP)));
-    filter.by_cases(SYS_ioctl, &cases, fail(ENOTTY));
+    branches.push(Branch::is(1, ANY, FICLONE as u32, fail(EOPNOTSUPP)));
+    filter.by_branches(SYS_ioctl, &branches, fail(ENOTTY));
     // Each of these has the kernel signal or stall another process.
     const F_SETOWN_EX: c_int = 15;
     let signalling = [F_SETOWN, F_SETOWN_EX, F_SETLEASE].map(|command| command as u32);
@@ -152,19 +152,19 @@ pub fn build(has_gate: bool, landlock_guards_truncation: bool, metering: Meterin
 
 /// An action that is taken if the low 32 bits of an argument, under a mask, are or are not a value.
 #[derive(Clone, Copy)]
-struct Case([sock_filter; 4]);
+struct Branch([sock_filter; 4]);
 
-impl Case {
-    fn is(argument: u32, mask: u32, value: u32, action: u32) -> Case {
-        Case::of(argument, mask, skip_unless(value, 1), action)
+impl Branch {
+    fn is(argument: u32, mask: u32, value: u32, action: u32) -> Branch {
+        Branch::of(argument, mask, skip_unless(value, 1), action)
     }
 
-    fn is_not(argument: u32, mask: u32, value: u32, action: u32) -> Case {
-        Case::of(argument, mask, instruction(BPF_JMP | BPF_JEQ | BPF_K, value, 1, 0), action)
+    fn is_not(argument: u32, mask: u32, value: u32, action: u32) -> Branch {
+        Branch::of(argument, mask, instruction(BPF_JMP | BPF_JEQ | BPF_K, value, 1, 0), action)
     }
 
-    fn of(argument: u32, mask: u32, test: sock_filter, action: u32) -> Case {
-        Case([load(16 + 8 * argument), instruction(BPF_ALU | BPF_AND | BPF_K, mask, 0, 0), test, give(action)])
+    fn of(argument: u32, mask: u32, test: sock_filter, action: u32) -> Branch {
+        Branch([load(16 + 8 * argument), instruction(BPF_ALU | BPF_AND | BPF_K, mask, 0, 0), test, give(action)])
     }
 }
 
@@ -180,13 +180,13 @@ impl BpfProgram {
 
     /// Chooses by whether the low 32 bits of an argument, under `mask`, are one of `values`.
     fn by_argument(&mut self, call: c_long, argument: u32, mask: u32, values: &[u32], if_so: u32, if_not: u32) {
-        let cases: Vec<_> = values.iter().map(|&value| Case::is(argument, mask, value, if_so)).collect();
-        self.by_cases(call, &cases, if_not);
+        let branches: Vec<_> = values.iter().map(|&value| Branch::is(argument, mask, value, if_so)).collect();
+        self.by_branches(call, &branches, if_not);
     }
 
     /// Takes the action of the first case that holds.
-    fn by_cases(&mut self, call: c_long, cases: &[Case], otherwise: u32) {
-        let mut body: Vec<_> = cases.iter().flat_map(|case| case.0).collect();
+    fn by_branches(&mut self, call: c_long, branches: &[Branch], otherwise: u32) {
+        let mut body: Vec<_> = branches.iter().flat_map(|case| case.0).collect();
         body.push(give(otherwise));
         self.0.push(skip_unless(call as u32, body.len() as u8));
         self.0.extend(body);
