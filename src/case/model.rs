@@ -227,10 +227,13 @@ impl<'a> Stage<'a> {
 
     /// The statement of the code under test that defines `name`.
     pub fn definition_of(&self, name: &str) -> Option<usize> {
-        let code = || self.module.indices().filter(|&index| self.roles[index].is_code());
-        let statements = &self.module.statements;
-        let defined = code().rfind(|&index| statements[index].defines == Some(name));
-        defined.or_else(|| code().find(|&index| statements[index].names.binds.contains(name)))
+        self.module.definition_among(self.module.indices().filter(|&index| self.roles[index].is_code()), name)
+    }
+
+    /// Whether the tests take an attribute of this name, of anything.
+    pub fn tests_use_attribute(&self, name: &str) -> bool {
+        let mut pairs = self.tests().into_iter().flat_map(|index| self.module.tokens(index).windows(2));
+        pairs.any(|pair| pair[0].text == "." && pair[1].text == name)
     }
 
     /// The top-level and built-in names that the tests read.

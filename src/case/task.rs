@@ -104,9 +104,7 @@ fn to_write(case: &Case, fixed: &Stage, shown: &Selection) -> String {
 fn outline(case: &Case, fixed: &Stage, index: usize, subject: &Subject) -> Option<String> {
     let module = &fixed.module;
     if subject.kind == SubjectKind::Class {
-        let tests = fixed.tests();
-        let tokens = || tests.iter().flat_map(|&test| module.tokens(test).windows(2));
-        return module.class_outline(index, |name| tokens().any(|pair| pair[0].text == "." && pair[1].text == name));
+        return module.class_outline(index, |name| fixed.tests_use_attribute(name));
     }
     // An imported prompt is meant for the model, docstring and all, unless the contract has said as much.
     let opening = module.through_docstring(index).filter(|opening| fixed.prompt.contains(opening));

@@ -40,11 +40,8 @@ pub fn run(mut args: Args, terminal: &Arc<Terminal>) -> Result<Status> {
     let ks: Vec<_> = args.k.iter().map(|&k| k as usize).collect();
     let scoring = Scoring::read(&args.dataset, &args.predictions, &ks)?;
     args.execution.default_to_limits_of(scoring.build_options())?;
-    let score = || {
-        args.execution.run(terminal, |executor| {
-            scoring.score(executor, args.execution.is_sandboxed(), args.execution.limits(), &**terminal)
-        })
-    };
+    let score =
+        || args.execution.run(terminal, |executor| scoring.score(executor, args.execution.limits(), &**terminal));
     let summary = match &args.out {
         None => score()?.0.1,
         Some(out) => {

@@ -73,7 +73,7 @@ impl<'a> Module<'a> {
     pub fn class_outline(&self, class: usize, is_used_outside: impl Fn(&str) -> bool) -> Option<String> {
         let line_text = |line: &[Token]| &self.source[line[0].start..line[line.len() - 1].end()];
         let mut outline = String::new();
-        for (_, decorator) in self.lines(class).take_while(|(_, line)| line[0].text == "@") {
+        for decorator in self.decorators(class) {
             outline += &format!("{}\n", line_text(decorator));
         }
         outline += &format!("{}\n", self.signature(class)?);

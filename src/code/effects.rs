@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::module::Module;
 use super::names::{assigns, parameters, simple_statements};
-use super::token::{Token, TokenKind, after_brackets, is_variable, text_at};
+use super::token::{Token, TokenKind, after_brackets, arguments_of, is_variable, text_at};
 
 /// Methods of the standard containers that alter them.
 #[rustfmt::skip]
@@ -69,9 +69,7 @@ impl<'m, 'a> Effects<'m, 'a> {
 
     fn add_call(&self, call: &[Token<'a>], altered: &mut HashSet<&'a str>) {
         self.add_reached(call[0].text, altered);
-        let arguments = &call[2..after_brackets(call, 1).max(2)];
-        let arguments: Vec<_> =
-            arguments.split(|token| token.text == "," && token.depth == call[1].depth + 1).collect();
+        let arguments = arguments_of(call);
         for &definition in self.definitions.get(call[0].text).into_iter().flatten() {
             for (position, parameter) in parameters(self.module.header(definition)).into_iter().enumerate() {
                 if !self.altered[definition].contains(parameter) {
@@ -102,7 +100,7 @@ impl<'m, 'a> Effects<'m, 'a> {
     /// A definition can enter itself in a table by a decorator, or by deriving from a class that lists its subclasses.
     fn add_registrations(&self, index: usize, altered: &mut HashSet<&'a str>) {
         let module = self.module;
-        for (_, decorator) in module.lines(index).take_while(|(_, line)| line[0].text == "@") {
+        for decorator in module.decorators(index) {
             let root = text_at(decorator, 1);
             self.add_reached(root, altered);
             let is_imported = module.definition_of(root).is_some_and(|at| module.statements[at].is_import);

@@ -179,6 +179,10 @@ impl<'a> Module<'a> {
         Cow::Owned(self.syntax.lex(&self.source[tokens[0].start..tokens[tokens.len() - 1].end()]).tokens)
     }
 
+    pub fn decorators(&self, index: usize) -> impl Iterator<Item = &[Token<'a>]> {
+        self.lines(index).map(|(_, line)| line).take_while(|line| line[0].text == "@")
+    }
+
     /// A statement's first line that is not a decorator.
     pub fn header(&self, index: usize) -> &[Token<'a>] {
         grouping::header(&self.lexed, &self.lexed.lines[self.statements[index].lines.clone()])
@@ -201,6 +205,10 @@ impl<'a> Module<'a> {
         is_future || self.statements[index].names.binds.contains("*")
     }
 
+    pub fn is_future_import(&self, index: usize) -> bool {
+        self.text(index).starts_with("from __future__")
+    }
+
     /// Whether the statement only sets how the interpreter behaves, which any code after it may count on.
     pub fn is_setting(&self, index: usize) -> bool {
         const SETTERS: [&str; 4] = ["setrecursionlimit", "set_int_max_str_digits", "getcontext", "setcontext"];
@@ -210,8 +218,17 @@ impl<'a> Module<'a> {
 
     /// The statement that defines `name`: its last `def` or `class`, which replaces any other, or else its first binding.
     pub fn definition_of(&self, name: &str) -> Option<usize> {
-        let defined = self.statements.iter().rposition(|statement| statement.defines == Some(name));
-        defined.or_else(|| self.statements.iter().position(|statement| statement.names.binds.contains(name)))
+        self.definition_among(self.indices(), name)
+    }
+
+    /// As [`Self::definition_of`], among some of the statements, which must be ascending.
+    pub fn definition_among(
+        &self,
+        mut indices: impl DoubleEndedIterator<Item = usize> + Clone,
+        name: &str,
+    ) -> Option<usize> {
+        let defined = indices.clone().rfind(|&index| self.statements[index].defines == Some(name));
+        defined.or_else(|| indices.find(|&index| self.statements[index].names.binds.contains(name)))
     }
 
     pub fn imported_names(&self) -> HashSet<&'a str> {

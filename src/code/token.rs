@@ -150,3 +150,9 @@ pub fn after_brackets(tokens: &[Token], open: usize) -> usize {
     let inside = tokens[open + 1..].iter().take_while(|token| token.depth > tokens[open].depth).count();
     tokens.len().min(open + inside + 2)
 }
+
+/// The tokens of each argument, for tokens that start with a name and an opening bracket.
+pub fn arguments_of<'t, 'a>(call: &'t [Token<'a>]) -> Vec<&'t [Token<'a>]> {
+    let inside = &call[2..after_brackets(call, 1).max(2)];
+    inside.split(|token| token.text == "," && token.depth == call[1].depth + 1).collect()
+}

@@ -13,7 +13,6 @@ use crate::progress::Progress;
 const DATASET: OutputKind = OutputKind {
     command: "build",
     foreign_files: "caseforge did not write",
-    // Two builds at once would each deal new groups, and one's pins would be lost.
     // A reader must never see the tables of two builds together.
     file_by_file: None,
     could_be_own_file: |path| names::ALL.contains(&path) || TableFile::parse(path).is_some(),

@@ -1,7 +1,6 @@
 //! Examines this machine as a run would meet it: by starting the real sandbox and running small programs in it.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
 
 use anyhow::{Result, bail};
 use serde::Serialize;
@@ -13,7 +12,7 @@ use super::mutex::lock;
 use super::python::choose::Interpreters;
 use super::python::interpreter::{Interpreter, OLDEST};
 use super::run::{HashSeed, Run};
-use super::settings::{KernelFeatures, Settings, Warn};
+use super::settings::{KernelFeatures, Settings, collect_warnings};
 use super::{cache, inherited};
 use crate::error::{hint_of, hinted};
 use crate::text::{counted, last_line};
@@ -211,12 +210,6 @@ impl Checkup {
             Err(error) => self.fault(AREA, "results", Health::Warning, error, "name another folder with --cache"),
         }
     }
-}
-
-fn collect_warnings() -> (Warn, Arc<Mutex<Vec<String>>>) {
-    let warnings = Arc::new(Mutex::new(Vec::new()));
-    let sink = warnings.clone();
-    (Arc::new(move |warning: &str| lock(&sink).push(warning.to_owned())), warnings)
 }
 
 fn try_program(executor: &Executor, source: &str) -> Result<()> {

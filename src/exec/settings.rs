@@ -1,14 +1,22 @@
 //! What an executor is started with.
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use super::conditions::{Limits, RunConditions, SandboxProfile};
+use super::mutex::lock;
 
 pub const SANDBOX_OFF_HINT: &str = "if you trust these programs, or have isolated this machine, pass --sandbox off";
 
 /// Shows the user a warning.
 pub type Warn = Arc<dyn Fn(&str) + Send + Sync>;
+
+/// A `Warn` that only keeps its warnings, and the list that it adds them to.
+pub fn collect_warnings() -> (Warn, Arc<Mutex<Vec<String>>>) {
+    let warnings = Arc::new(Mutex::new(Vec::new()));
+    let sink = warnings.clone();
+    (Arc::new(move |warning: &str| lock(&sink).push(warning.to_owned())), warnings)
+}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum EngineChoice {

@@ -129,10 +129,8 @@ impl Harness {
 fn is_used_as_object(stage: &Stage, name: &str) -> bool {
     let module = &stage.module;
     let Some(class) = stage.definition_of(name).filter(|&index| module.is_class(index)) else { return false };
-    let methods = module.methods(class);
-    let calls_method =
-        |test: usize| module.tokens(test).windows(2).any(|pair| pair[0].text == "." && methods.contains(&pair[1].text));
-    text_at(module.header(class), 2) != "(" || stage.tests().into_iter().any(calls_method)
+    text_at(module.header(class), 2) != "("
+        || module.methods(class).iter().any(|method| stage.tests_use_attribute(method))
 }
 
 /// All that is not code under test, and of the code what that needs beyond the `replaced` names.

@@ -126,7 +126,7 @@ impl Lent {
         let late: Selection = needed.difference(&early).copied().collect();
 
         let pieces = |statements: &Selection| {
-            let kept = statements.iter().filter(|&&index| !is_future_import(&shown, index));
+            let kept = statements.iter().filter(|&&index| !shown.is_future_import(index));
             let may_fail = kept.map(|&index| shown.statements[index].is_import || !needed.contains(&index));
             let pieces = with_future_imports(&shown, statements).zip(may_fail);
             pieces.map(|(source, may_fail)| Piece { source, may_fail }).collect::<Vec<_>>()
@@ -138,14 +138,10 @@ impl Lent {
     }
 }
 
-fn is_future_import(module: &Module, index: usize) -> bool {
-    module.text(index).starts_with("from __future__")
-}
-
 /// Each statement as a module of its own, which needs the file's `__future__` imports again.
 fn with_future_imports<'m>(module: &'m Module, statements: &'m Selection) -> impl Iterator<Item = String> + 'm {
-    let future = module.render(module.indices().filter(|&index| is_future_import(module, index)));
-    let others = statements.iter().filter(|&&index| !is_future_import(module, index));
+    let future = module.render(module.indices().filter(|&index| module.is_future_import(index)));
+    let others = statements.iter().filter(|&&index| !module.is_future_import(index));
     others.map(move |&index| format!("{future}{}\n", module.text(index)))
 }
 

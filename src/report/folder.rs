@@ -18,7 +18,6 @@ const MARKER_HEADING: &str = "caseforge report: the next report replaces the fil
 pub const REPORT: OutputKind = OutputKind {
     command: "report",
     foreign_files: "are not part of a caseforge report",
-    // A report can be made again, so a file system that cannot lock is no reason to go without one.
     file_by_file: Some(PublishOrder { listing: OUTPUT_MARKER, front_page: OVERVIEW }),
     could_be_own_file: is_site_file,
     could_be_own_folder: |path| path == CASES || path == LIST,

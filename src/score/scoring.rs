@@ -90,7 +90,7 @@ impl Scoring {
     pub fn score(
         &self,
         executor: &Executor,
-        is_sandboxed: bool,
+
         limits: Limits,
         progress: &dyn Progress,
     ) -> Result<(Vec<Graded>, Summary)> {
@@ -98,7 +98,7 @@ impl Scoring {
         let positions: HashMap<_, _> =
             self.tasks.iter().enumerate().map(|(at, task)| (task.row.id.as_str(), at)).collect();
         sources.retain(|source| positions.contains_key(source.id.as_str()));
-        if is_sandboxed {
+        if executor.is_sandboxed() {
             for python in sources.iter().map(|source| source.python.as_str()).collect::<BTreeSet<_>>() {
                 ensure_unreadable(&self.dataset.folder, python, executor)?;
             }

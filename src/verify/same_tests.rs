@@ -98,8 +98,10 @@ fn with_tests_of(failing: &Stage, fixed: &Stage) -> Option<String> {
     if !failing.has_code() {
         return None;
     }
-    let is_future = |index: usize| failing.module.text(index).starts_with("from __future__");
-    let code = failing.code().into_iter().filter(|&index| !is_future(index) && !failing.picks_fixtures(index));
+    let code = failing
+        .code()
+        .into_iter()
+        .filter(|&index| !failing.module.is_future_import(index) && !failing.picks_fixtures(index));
     let after = (place..fixed.roles.len()).filter(|&index| !is_replaced(index));
     Some(fixed.module.render(0..place) + &failing.module.render(code) + &fixed.module.render(after))
 }

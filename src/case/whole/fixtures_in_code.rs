@@ -175,8 +175,7 @@ fn data_of<'a>(stage: &Stage<'a>, binder: usize, name: &str) -> Vec<Vec<Token<'a
         }
     }
     for &index in &code {
-        let decorators = module.lines(index).map(|(_, line)| line).take_while(|line| line[0].text == "@");
-        let writing = decorators.filter(|line| writers.contains(&text_at(line, 1)));
+        let writing = module.decorators(index).filter(|line| writers.contains(&text_at(line, 1)));
         data.extend(writing.map(|line| module.unfolded(line).into_owned()));
     }
     data

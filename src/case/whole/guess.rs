@@ -20,8 +20,9 @@ pub fn divide<'a>(case: &CaseText, text: StageText<'a>) -> Division<'a> {
 
     let callers = callers_of(module, entry_point);
     let harness_start = harness_start(module, entry, entry_point);
-    let reporting = reporting_statements(module, harness_start);
-    let harness_opening = harness_opening(module, entry).min(harness_start);
+    let reports = report_variables(module);
+    let reporting = reporting_statements(module, harness_start, &reports);
+    let harness_opening = harness_opening(module, entry, &reports).min(harness_start);
     let preparing = preparing_statements(module, harness_opening);
     let can_be_code = |&index: &usize| {
         let statement = &module.statements[index];
@@ -121,8 +122,7 @@ pub fn harness_start<'a>(module: &Module<'a>, entry: usize, entry_point: &'a str
 }
 
 /// The first statement after the entry point that defines the harness's function or starts its report.
-fn harness_opening(module: &Module, entry: usize) -> usize {
-    let variables = report_variables(module);
+fn harness_opening(module: &Module, entry: usize, variables: &HashSet<&str>) -> usize {
     let opens = |&index: &usize| {
         let statement = &module.statements[index];
         statement.defines == Some(HARNESS_FUNCTION) || statement.binds().any(|name| variables.contains(name))
@@ -145,8 +145,7 @@ fn preparing_statements(module: &Module, opening: usize) -> HashSet<usize> {
 }
 
 /// The functions that add to the report, and the statements before `harness_start` that do so or call one.
-fn reporting_statements(module: &Module, harness_start: usize) -> HashSet<usize> {
-    let variables = report_variables(module);
+fn reporting_statements(module: &Module, harness_start: usize, variables: &HashSet<&str>) -> HashSet<usize> {
     let names_report = |index: usize| module.statements[index].reads().any(|name| variables.contains(name));
     let mut reporting: HashSet<_> =
         module.indices().filter(|&index| module.statements[index].defines.is_some() && names_report(index)).collect();

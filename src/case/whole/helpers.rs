@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::division::Division;
-use crate::code::{Token, after_brackets, is_variable, parameters, text_at};
+use crate::code::{Token, arguments_of, is_variable, parameters, text_at};
 
 /// The harness's function, by the convention of records and of HumanEval.
 pub const HARNESS_FUNCTION: &str = "check";
@@ -68,8 +68,7 @@ pub fn is_checked_itself(division: &Division, index: usize, callers: &HashSet<&s
 fn actual_value<'t, 'a>(line: &'t [Token<'a>]) -> Option<&'t [Token<'a>]> {
     match line[0].text {
         HARNESS_FUNCTION if text_at(line, 1) == "(" => {
-            let arguments = &line[2..after_brackets(line, 1).max(2)];
-            let arguments: Vec<_> = arguments.split(|token| token.text == "," && token.depth == 1).collect();
+            let arguments = arguments_of(line);
             if arguments.len() >= 3 { Some(arguments[1]) } else { None }
         }
         "assert" => Some(&line[1..line.iter().position(|token| token.text == "==" && token.depth == 0)?]),

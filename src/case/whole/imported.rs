@@ -17,9 +17,7 @@ pub fn divide<'a>(case: &CaseText, text: StageText<'a>, sections: &ImportedSecti
     let tests = setup.start..module.statements.len();
 
     let entry_point = case.entry_point.as_str();
-    let defined = code.clone().rfind(|&index| module.statements[index].defines == Some(entry_point));
-    let entry =
-        defined.or_else(|| code.clone().find(|&index| module.statements[index].names.binds.contains(entry_point)));
+    let entry = module.definition_among(code.clone(), entry_point);
     let prompt = sections.prompt.clone().or_else(|| unmarked_prompt(&module, entry?, case.contract)).unwrap_or(0..0);
     let switch = ImportedSections::main_block_switch(sections.tag);
     let live: Vec<_> = code.filter(|&index| !module.text(index).contains(&switch)).collect();
@@ -53,6 +51,7 @@ pub fn divide<'a>(case: &CaseText, text: StageText<'a>, sections: &ImportedSecti
     division.test_roots = tests.collect();
     division.may_differ = live.into_iter().collect();
     division.supplied = supplied;
+    division.settle();
     division
 }
 

@@ -38,8 +38,8 @@ pub fn whole_programs(mut text: CaseText<'_>) -> Case<'_> {
         };
         if is_to_be_written(&text) {
             supply_from_contract(&mut division, text.contract);
+            division.settle();
         }
-        division.settle();
         divisions.push(division);
     }
     add_what_differs(&mut divisions, is_exact);

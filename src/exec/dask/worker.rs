@@ -7,7 +7,7 @@ use std::os::fd::AsFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
 
@@ -20,7 +20,7 @@ use crate::exec::local::LocalEngine;
 use crate::exec::mutex::lock;
 use crate::exec::python::choose::Interpreters;
 use crate::exec::python::interpreter::Interpreter;
-use crate::exec::settings::{EngineChoice, KernelFeatures, Settings, Warn};
+use crate::exec::settings::{EngineChoice, KernelFeatures, Settings, collect_warnings};
 
 /// Answers requests on standard input, which is a socket, until it closes.
 pub fn serve() -> Result<()> {
@@ -36,9 +36,7 @@ pub fn serve() -> Result<()> {
     let RunConditions { sandbox, limits } = defaults;
     let settings = Settings { engine: EngineChoice::Fork, sandbox, limits, jobs: 1, python: None, cache: None };
 
-    let warnings = Arc::new(Mutex::new(Vec::new()));
-    let sink = warnings.clone();
-    let warn: Warn = Arc::new(move |warning| lock(&sink).push(warning.to_owned()));
+    let (warn, warnings) = collect_warnings();
     let engine = LocalEngine::start(&settings, KernelFeatures::default(), &warn);
     let mut pythons = WorkerInterpreters {
         dask_python: OsStr::from_bytes(&dask_python).into(),

@@ -184,9 +184,9 @@ impl BpfProgram {
         self.by_branches(call, &branches, if_not);
     }
 
-    /// Takes the action of the first case that holds.
+    /// Takes the action of the first branch that holds.
     fn by_branches(&mut self, call: c_long, branches: &[Branch], otherwise: u32) {
-        let mut body: Vec<_> = branches.iter().flat_map(|case| case.0).collect();
+        let mut body: Vec<_> = branches.iter().flat_map(|branch| branch.0).collect();
         body.push(give(otherwise));
         self.0.push(skip_unless(call as u32, body.len() as u8));
         self.0.extend(body);
