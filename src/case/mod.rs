@@ -16,4 +16,4 @@ pub use model::{
 };
 pub use report::{Observation, Outcome, Report};
 pub use task::{PROMPT_VERSION, Task, prompt};
-pub use whole::{ImportedSections, harness_start, providers_in_plain_code, whole_programs};
+pub use whole::{StageCode, TestCode, harness_start, providers_in_plain_code, whole_programs};

@@ -3,9 +3,8 @@
 use anyhow::Result;
 
 use super::mapping::{Mapping, PROVENANCE_FIELDS, columns_of, text_fields};
-use super::program::{StageCode, Tests};
 use super::tiers;
-use crate::case::{ATTEMPT, BROKEN, FIXED};
+use crate::case::{ATTEMPT, BROKEN, FIXED, StageCode, TestCode};
 use crate::code::{Module, indented, lex};
 use crate::digest::Digest;
 use crate::error::hinted;
@@ -37,7 +36,7 @@ pub fn convert(row: &Object, mapping: &Mapping, file_name: &str) -> Result<Conve
     if tests.is_empty() {
         return Err(lacking("tests"));
     }
-    let tests = Tests { setup: &setup, tests: &tests };
+    let tests = TestCode { setup: &setup, tests: &tests };
     let prompt = mapping.text("prompt", row)?;
     let mut codes = Vec::new();
     for stage in [BROKEN, ATTEMPT, FIXED] {

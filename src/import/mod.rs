@@ -1,9 +1,7 @@
 //! Turns the rows of another benchmark into records. Runs nothing.
 
-mod assertions;
 mod convert;
 mod mapping;
-mod program;
 mod tiers;
 
 use std::collections::{BTreeSet, HashMap, HashSet};

@@ -8,6 +8,7 @@ mod fixtures_in_code;
 mod guess;
 mod helpers;
 mod imported;
+mod join;
 mod plain;
 mod sections;
 
@@ -16,8 +17,9 @@ use std::collections::HashSet;
 use division::Division;
 use fixtures_in_code::fixture_holder;
 pub use guess::harness_start;
+pub use join::{StageCode, TestCode};
 pub use plain::providers_in_plain_code;
-pub use sections::ImportedSections;
+use sections::ImportedSections;
 
 use crate::case::model::{
     ATTEMPT, BROKEN, Case, CaseText, FIXED, NoTask, Role, Stage, Subject, SubjectKind, stage_rank,

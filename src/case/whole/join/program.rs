@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use anyhow::Result;
 
 use super::assertions::rewrite;
-use crate::case::ImportedSections;
+use crate::case::whole::sections::ImportedSections;
 use crate::code::{Module, Providers, Statement, TokenKind, edited, indented, is_variable, lex, main_guard_length};
 use crate::error::hinted;
 
@@ -16,7 +16,7 @@ const UNIT_TESTS: &str = include_str!("unit.py");
 const CHECK: &str = "check";
 const CANDIDATE: &str = "candidate";
 
-pub struct Tests<'a> {
+pub struct TestCode<'a> {
     pub setup: &'a str,
     pub tests: &'a str,
 }
@@ -28,7 +28,7 @@ pub struct StageCode {
     pub prompt_lines: usize,
 }
 
-impl Tests<'_> {
+impl TestCode<'_> {
     /// The functions and classes of `code` that could be the entry point, the likeliest first.
     pub fn entry_points<'c>(&self, code: &'c str) -> Vec<&'c str> {
         let module = Module::parse(code);
