@@ -21,6 +21,7 @@ pub mod pipeline;
 pub mod progress;
 pub mod pyjson;
 pub mod record;
+pub mod relative_path;
 pub mod released;
 pub mod report;
 pub mod score;

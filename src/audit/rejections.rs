@@ -44,6 +44,8 @@ pub(super) fn check(
             | Rejection::MissingModule
             | Rejection::LinksSplits
             | Rejection::DisclosesRepair
+            | Rejection::DisclosesSuite
+            | Rejection::SandboxRefusal
             | Rejection::IdConflict => Ok(None),
             _ => anyhow::Ok(Some(false)),
         }

@@ -1,6 +1,6 @@
 //! The link rules and prompts of every version, so that a dataset is judged by those that made it.
 
-use crate::case::{CaseText, PROMPT_VERSION, Task, whole_programs};
+use crate::case::{CaseText, PROMPT_VERSION, Task, case_of};
 use crate::pyjson::Object;
 use crate::record::Links;
 use crate::released;
@@ -25,7 +25,7 @@ impl Rules {
         };
         let task: fn(CaseText) -> Option<Task> = match prompt_version {
             released::VERSION => |text| released::task(&text),
-            PROMPT_VERSION => |text| Task::of(&whole_programs(text)).ok(),
+            PROMPT_VERSION => |text| Task::of(&case_of(text)).ok(),
             _ => return None,
         };
         Some(Self { links, task })

@@ -1,10 +1,13 @@
 //! What a case is.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 use std::fmt;
+use std::sync::Arc;
 
+use super::parts::{DEFAULT_MAIN_FILE, Files, Parts};
 use super::report::Outcome;
-use crate::code::{FixtureSets, Module, NormalCode, Selection, TokenKind, has_loose_return};
+use crate::code::{FixtureSets, Module, NormalCode, Selection, TokenKind, has_loose_return, lex};
 use crate::digest::Digest;
 
 pub const BROKEN: &str = "broken";
@@ -21,6 +24,7 @@ pub fn stage_rank(name: &str) -> (usize, &str) {
 /// What a reader knows of a case, before its programs are taken apart. Absent text is `""`.
 #[derive(Clone, Default)]
 pub struct CaseText<'a> {
+    /// `""` for a case in parts that names none.
     pub entry_point: String,
     pub contract: &'a str,
     pub symptom: &'a str,
@@ -29,11 +33,13 @@ pub struct CaseText<'a> {
     pub stages: Vec<StageText<'a>>,
     /// Whether a stage that it lacks is known to be needed for a sound task.
     pub needs_withheld_stage: bool,
+    pub parts: Arc<Parts>,
 }
 
 #[derive(Clone, Copy)]
 pub struct StageText<'a> {
     pub name: &'a str,
+    /// A whole program, or a stage's files as one text.
     pub source: &'a str,
     pub stored: Option<StoredRun<'a>>,
 }
@@ -58,6 +64,7 @@ pub struct Case<'a> {
     pub is_exact: bool,
     /// Set if no task can show the bug without the fixtures.
     pub no_task: Option<NoTask>,
+    pub parts: Arc<Parts>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,6 +78,17 @@ pub enum SubjectKind {
     Function,
     Class,
     Variable,
+}
+
+impl SubjectKind {
+    /// Of the names that a statement binds.
+    pub fn of(module: &Module, index: usize) -> Self {
+        match module.statements[index].defines {
+            Some(_) if module.is_class(index) => Self::Class,
+            Some(_) => Self::Function,
+            None => Self::Variable,
+        }
+    }
 }
 
 /// What a top-level statement is for.
@@ -104,6 +122,8 @@ pub struct Stage<'a> {
     pub fixture_holders: HashSet<&'a str>,
     /// The text that an imported stage's code continues, or `""`.
     pub prompt: &'a str,
+    /// The statements that links compare, each set by itself. Empty for a whole program, whose roles say that.
+    pub linked_pieces: Vec<Selection>,
     pub stored: Option<StoredRun<'a>>,
 }
 
@@ -173,6 +193,9 @@ impl<'a> Case<'a> {
 
     /// Whether `reduced`, a copy of this case without some stages, would get a task that does not show the bug.
     pub fn is_bug_hidden_in(&self, reduced: &Case) -> bool {
+        if self.parts.is_in_parts() {
+            return false;
+        }
         let (Some(broken), Some(fixed), Some(shown)) = (self.stage(BROKEN), self.stage(FIXED), reduced.stage(BROKEN))
         else {
             return false;
@@ -187,14 +210,38 @@ impl<'a> Case<'a> {
                 || self.subjects.iter().any(is_unasked))
     }
 
-    /// Each stage's name, with [`Stage::linked_code`].
+    /// Each piece of code that links compare, with the name of its stage.
     pub fn linked_code(&self) -> Vec<(&'a str, NormalCode<'a>)> {
-        self.stages.iter().map(|stage| (stage.name, stage.linked_code())).collect()
+        let mut code = Vec::new();
+        for stage in &self.stages {
+            if stage.linked_pieces.is_empty() {
+                code.push((stage.name, stage.linked_code()));
+            }
+            for piece in &stage.linked_pieces {
+                code.push((stage.name, NormalCode::of(&stage.module, &Vec::from_iter(piece.iter().copied()))));
+            }
+        }
+        code
+    }
+
+    /// What a suite tests of a stage: its files, or of a whole program the code under test.
+    pub fn files_of(&self, stage: &Stage) -> Cow<'_, Files> {
+        match self.parts.stages.get(stage.name) {
+            Some(files) => Cow::Borrowed(files),
+            None => Cow::Owned(Files::from([(DEFAULT_MAIN_FILE.to_owned(), stage.code_text())])),
+        }
+    }
+
+    /// Whether the stage's harness or a suite takes an attribute of this name, of anything.
+    pub fn tests_use_attribute(&self, stage: &Stage, name: &str) -> bool {
+        let takes = |source| lex(source).tokens.windows(2).any(|pair| pair[0].text == "." && pair[1].text == name);
+        stage.tests_use_attribute(name) || self.parts.suites.iter().flat_map(|suite| suite.test_sources()).any(takes)
     }
 
     /// Changes when the tests that grade an answer change.
     pub fn tests_digest(&self) -> Digest {
-        self.stage(FIXED).or(self.stage(BROKEN)).map(Stage::tests_digest).unwrap_or_default()
+        let harness = self.stage(FIXED).or(self.stage(BROKEN)).map(Stage::tests_digest).unwrap_or_default();
+        Digest::of_parts([harness, self.parts.tests_digest()])
     }
 }
 

@@ -23,6 +23,8 @@ pub enum Outcome {
     OutputLimit,
     /// Exit 0 without a report, a report without checks, or one that contradicts itself or the exit code.
     NoReport,
+    /// The code of a case in parts, or code that a suite tests, does not compile.
+    CompileError,
 }
 
 impl Outcome {
@@ -45,6 +47,7 @@ impl Outcome {
             Self::MemoryLimit => "memory_limit",
             Self::OutputLimit => "output_limit",
             Self::NoReport => "no_report",
+            Self::CompileError => "compile_error",
         }
     }
 

@@ -3,7 +3,9 @@
 use std::collections::HashSet;
 
 use super::model::{BROKEN, Case, FIXED, NoTask, Role, Stage, Subject, SubjectKind};
-use crate::code::{Module, Selection, is_built_in, is_variable, lex, parameters};
+use super::task_in_parts::{self, stage_to_repair};
+use super::wording::{listed, prompt};
+use crate::code::{Selection, is_built_in, is_variable, lex, parameters};
 use crate::digest::Digest;
 
 /// Names the wording below and the rules that find the code under test. A change to either takes a new number.
@@ -24,6 +26,9 @@ impl Task {
         if let Some(reason) = &case.no_task {
             return Err(reason.clone());
         }
+        if case.parts.is_in_parts() {
+            return Ok(Self::in_parts(case));
+        }
         let (stage, shown, input) = match (case.stage(BROKEN), case.stage(FIXED)) {
             (Some(broken), _) => (broken, broken.code(), to_repair(case, broken)),
             (None, Some(fixed)) => {
@@ -34,28 +39,34 @@ impl Task {
             (None, None) => return Err(NoTask::NoStage),
         };
         let rest = stage.with_role(|role| !role.is_code()).into_iter().filter(|&index| !stage.picks_fixtures(index));
-        let key = Digest::of_parts(
+        let mut key = Digest::of_parts(
             [input.as_str().into()]
                 .into_iter()
                 .chain(rest.map(|it| stage.module.text(it)))
                 .map(|text| Digest::of(text.as_bytes())),
         );
+        if case.parts.has_suites() {
+            key = Digest::of_parts([key, case.parts.tests_digest()]);
+        }
         let target = case.stage(FIXED).map(Stage::code_text).unwrap_or_default();
         Ok(Self { input, target, key, shown })
     }
-}
 
-/// A whole prompt: the request, the case's texts, the code under its heading, and the form of the reply.
-pub fn prompt(request: &str, [contract, symptom]: [&str; 2], heading: &str, code: &str, reply: &str) -> String {
-    let mut input = format!("{request}.\n\n");
-    for (heading, text) in [("Contract", contract), ("Symptom", symptom)] {
-        if !text.trim().is_empty() {
-            input += &format!("## {heading}\n\n{}\n\n", text.trim());
+    fn in_parts(case: &Case) -> Self {
+        let (mut shown, mut signatures) = (Selection::new(), String::new());
+        match (stage_to_repair(case), case.stage(FIXED)) {
+            (Some(broken), _) => shown = broken.code(),
+            (None, Some(fixed)) if !case.parts.is_program() => {
+                shown = shown_for_writing(case, fixed);
+                signatures = outlines(case, fixed, &shown);
+            }
+            (None, _) => {}
         }
+        let input = task_in_parts::input(case, &signatures);
+        let target = case.stage(FIXED).map(|fixed| task_in_parts::target(case, fixed)).unwrap_or_default();
+        let key = Digest::of_parts([Digest::of(&input), Digest::of(&case.entry_point), case.parts.tests_digest()]);
+        Self { input, target, key, shown }
     }
-    let longest_run = code.split(|character| character != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest_run.max(2) + 1);
-    input + &format!("## {heading}\n\n{fence}python\n{code}{fence}\n\nReply with {reply} in one Python code block.\n")
 }
 
 fn to_repair(case: &Case, broken: &Stage) -> String {
@@ -83,8 +94,14 @@ fn to_repair(case: &Case, broken: &Stage) -> String {
 }
 
 fn to_write(case: &Case, fixed: &Stage, shown: &Selection) -> String {
+    let request = format!("Write {}", listed(&case.subjects));
+    prompt(&request, [case.contract, case.symptom], "Signature", &outlines(case, fixed, shown), whole(&case.subjects))
+}
+
+/// What is given and not in the contract, and then the outline of each definition that is asked for.
+fn outlines(case: &Case, fixed: &Stage, shown: &Selection) -> String {
     let module = &fixed.module;
-    let is_in_contract = |index: &usize| is_spelt_out(case.contract, module, *index);
+    let is_in_contract = |index: &usize| module.is_spelt_out_in(case.contract, *index);
     let mut parts = Vec::new();
     let context = module.render(shown.iter().copied().filter(|index| !is_in_contract(index)));
     if !context.is_empty() {
@@ -96,15 +113,14 @@ fn to_write(case: &Case, fixed: &Stage, shown: &Selection) -> String {
     for (index, subject) in in_order {
         parts.push(outline(case, fixed, index, subject).unwrap_or_else(|| format!("{} = ...\n", subject.name)));
     }
-    let request = format!("Write {}", listed(&case.subjects));
-    prompt(&request, [case.contract, case.symptom], "Signature", &parts.join("\n"), whole(&case.subjects))
+    parts.join("\n")
 }
 
 /// What a task shows of a definition that it asks for. `None` for a variable.
 fn outline(case: &Case, fixed: &Stage, index: usize, subject: &Subject) -> Option<String> {
     let module = &fixed.module;
     if subject.kind == SubjectKind::Class {
-        return module.class_outline(index, |name| fixed.tests_use_attribute(name));
+        return module.class_outline(index, |name| case.tests_use_attribute(fixed, name));
     }
     // An imported prompt is meant for the model, docstring and all, unless the contract has said as much.
     let opening = module.through_docstring(index).filter(|opening| fixed.prompt.contains(opening));
@@ -120,7 +136,7 @@ fn shown_for_writing(case: &Case, fixed: &Stage) -> Selection {
     let mut shown = fixed.with_role(|role| role == Role::Supplied);
     shown.extend(module.indices().filter(|&index| {
         let can_be_given = module.statements[index].binds().next().is_some() && !asked.contains(&index);
-        can_be_given && (is_spelt_out(case.contract, module, index) || is_spelt_out(fixed.prompt, module, index))
+        can_be_given && (module.is_spelt_out_in(case.contract, index) || module.is_spelt_out_in(fixed.prompt, index))
     }));
 
     let mut names: HashSet<String> = HashSet::new();
@@ -165,50 +181,6 @@ fn names_in_outline(outline: &str) -> Vec<String> {
         }
     }
     names
-}
-
-/// Whether `text` holds the statement, as whole lines at any indentation.
-fn is_spelt_out(text: &str, module: &Module, index: usize) -> bool {
-    let statement = module.text(index);
-    let lines = |text: &'_ str| {
-        text.lines().map(str::trim).filter(|line| !line.is_empty()).map(str::to_owned).collect::<Vec<_>>()
-    };
-    let first_line = statement.lines().next().unwrap_or_default().trim();
-    if !text.contains(first_line) {
-        return false;
-    }
-    let wanted = lines(&statement);
-    lines(text).windows(wanted.len()).any(|window| window == wanted)
-}
-
-/// As in "the Python functions `pack` and `unpack`".
-fn listed(subjects: &[Subject]) -> String {
-    let mut kinds: Vec<SubjectKind> = Vec::new();
-    for subject in subjects {
-        if !kinds.contains(&subject.kind) {
-            kinds.push(subject.kind);
-        }
-    }
-    let phrases = kinds.iter().enumerate().map(|(position, &kind)| {
-        let names: Vec<_> = subjects.iter().filter(|it| it.kind == kind).map(|it| format!("`{}`", it.name)).collect();
-        let noun = match (kind, names.len()) {
-            (SubjectKind::Function, 1) => "function",
-            (SubjectKind::Function, _) => "functions",
-            (SubjectKind::Class, 1) => "class",
-            (SubjectKind::Class, _) => "classes",
-            (SubjectKind::Variable, 1) => "variable",
-            (SubjectKind::Variable, _) => "variables",
-        };
-        format!("the {}{noun} {}", if position == 0 { "Python " } else { "" }, with_and(&names))
-    });
-    with_and(&phrases.collect::<Vec<_>>())
-}
-
-fn with_and(items: &[String]) -> String {
-    match items {
-        [first @ .., last] if !first.is_empty() => format!("{} and {last}", first.join(", ")),
-        _ => items.concat(),
-    }
 }
 
 fn whole(subjects: &[Subject]) -> &'static str {

@@ -145,6 +145,20 @@ impl<'a> Module<'a> {
         if *is_under_main { Cow::Owned(indented(with_margin, "")) } else { Cow::Borrowed(with_margin) }
     }
 
+    /// Whether `text` holds the statement, as whole lines at any indentation.
+    pub fn is_spelt_out_in(&self, text: &str, index: usize) -> bool {
+        let statement = self.text(index);
+        let lines = |text: &'_ str| {
+            text.lines().map(str::trim).filter(|line| !line.is_empty()).map(str::to_owned).collect::<Vec<_>>()
+        };
+        let first_line = statement.lines().next().unwrap_or_default().trim();
+        if !text.contains(first_line) {
+            return false;
+        }
+        let wanted = lines(&statement);
+        lines(text).windows(wanted.len()).any(|window| window == wanted)
+    }
+
     /// The statements one after another, with LF line ends and a blank line around each definition.
     pub fn render(&self, indices: impl IntoIterator<Item = usize>) -> String {
         let mut text = String::new();

@@ -100,6 +100,7 @@ impl CaseRow {
             variant: self.variant,
             stages: stages.collect(),
             needs_withheld_stage: extra.has_key(NO_TASK_MARK) && self.stage(FIXED).is_none(),
+            parts: Default::default(),
         }
     }
 

@@ -9,15 +9,12 @@ use sha2::{Digest, Sha256};
 
 use super::conditions::{Limits, RunConditions, SandboxProfile};
 use crate::error::hinted;
+use crate::relative_path::{fault_in_relative_path, folders_of};
 use crate::text::excerpt;
 
 /// The file that [`Run::script`] saves its source as.
 pub const SCRIPT_NAME: &str = "program.py";
 
-/// These three leave room for the scratch folder's own path, and for folders that the program makes.
-const MAX_PATH_BYTES: usize = 512;
-const MAX_PATH_DEPTH: usize = 32;
-const MAX_NAME_BYTES: usize = 255;
 /// Every supported system starts a process with this much. A fork would take more, and so differ from a spawn.
 const MAX_ARGV_BYTES: usize = 100 << 10;
 
@@ -130,11 +127,6 @@ impl CheckedRun<'_> {
     }
 }
 
-/// The folders that lead to `path`, outermost first.
-pub fn folders_of(path: &str) -> impl Iterator<Item = &str> {
-    path.match_indices('/').map(|(end, _)| &path[..end])
-}
-
 fn check_paths(files: &[RunFile]) -> Result<()> {
     let refusal = |path: &str, fault: &str| {
         let message = format!("cannot give a program the file {:?}: {fault}", excerpt(path, 80));
@@ -142,7 +134,7 @@ fn check_paths(files: &[RunFile]) -> Result<()> {
     };
     let mut paths = HashSet::new();
     for file in files {
-        if let Some(fault) = fault_in_path(file.path) {
+        if let Some(fault) = fault_in_relative_path(file.path) {
             return Err(refusal(file.path, fault));
         }
         if !paths.insert(file.path) {
@@ -155,23 +147,6 @@ fn check_paths(files: &[RunFile]) -> Result<()> {
         }
     }
     Ok(())
-}
-
-fn fault_in_path(path: &str) -> Option<&'static str> {
-    let names = || path.split('/');
-    if path.starts_with('/') || names().any(|name| name == "..") {
-        Some("its path could lead out of the working folder")
-    } else if names().any(|name| name.is_empty() || name == ".") {
-        Some("a part of its path is empty or `.`")
-    } else if path.contains('\0') {
-        Some("its path holds a NUL")
-    } else if path.len() > MAX_PATH_BYTES || names().any(|name| name.len() > MAX_NAME_BYTES) {
-        Some("its path is too long")
-    } else if names().count() > MAX_PATH_DEPTH {
-        Some("it lies too many folders deep")
-    } else {
-        None
-    }
 }
 
 fn check_argv(argv: &[&str]) -> Result<()> {

@@ -9,9 +9,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::disk::{self, ClosedFolders, DiskUse};
-use super::run::{RunFile, folders_of};
+use super::run::RunFile;
 use crate::error::hinted;
 use crate::janitor::Janitor;
+use crate::relative_path::folders_of;
 
 /// What a program may keep on disk at once, besides the files that it was given.
 pub const MAX_BYTES: u64 = 64 << 20;

@@ -3,10 +3,12 @@
 use anyhow::Result;
 
 use super::frame::{self, Frame, Framed};
-use crate::case::{FIXED, whole_programs};
+use crate::case::{FIXED, Suite};
 use crate::digest::Digest;
 use crate::pyjson::{Object, Style, Value};
-use crate::record::{self, Defect, Exposure, Field, Links, Record, RepairSigns, Series, SharedCode, Tier, Withheld};
+use crate::record::{
+    self, Defect, Exposure, Field, LinkedText, Links, Record, RepairSigns, Series, SharedCode, Tier, Withheld,
+};
 use crate::released;
 use crate::spool::{Slot, Spool};
 
@@ -76,6 +78,8 @@ pub struct Content {
     pub repair_source: Option<u64>,
     /// The same for each stage that the public tier shows.
     pub public_sources: Vec<u64>,
+    /// The start of the hash of each suite's tests, with whether `member_only` names the suite.
+    pub suites: Box<[(u64, bool)]>,
 }
 
 impl Entry {
@@ -163,7 +167,8 @@ impl EntryMaker<'_> {
         if !self.options.links {
             return (Links::of_labels(json), RepairSigns::default());
         }
-        let case = whole_programs(record::text_for_links(json));
+        let text = LinkedText::of(json);
+        let case = text.case();
         let code = case.linked_code();
         let links = self.code.share(Links::of_code(json, &code));
         let signs = RepairSigns::of(&case, &code, &links, Withheld::of(json).ok().as_ref());
@@ -177,6 +182,7 @@ impl EntryMaker<'_> {
         let outputs = blocks.values().map(|block| block.stdout.as_deref().unwrap_or_default());
         let outputs = Digest::of_parts(outputs.chain(record.recorded_python())).prefix();
         let is_restricted = record.withheld.exposure() == Exposure::Restricted;
+        let suite_sign = |suite: &Suite| (suite.contents_digest().prefix(), record.withheld.names_suite(&suite.name));
         Content {
             slot,
             digest: record.content_digest(),
@@ -188,6 +194,7 @@ impl EntryMaker<'_> {
             repair_source: sources.iter().find(|(name, _)| *name == FIXED).map(|(_, hash)| *hash),
             public_sources: sources.iter().filter(|it| !record.withheld.hides_stage(it.0)).map(|it| it.1).collect(),
             sources: sources.iter().map(|(_, hash)| *hash).collect(),
+            suites: record.fields.parts.suites.iter().map(suite_sign).collect(),
         }
     }
 }

@@ -1,30 +1,32 @@
-//! Finds the records that would publish a repair that another withholds.
+//! Finds the records that would publish a repair or a suite that another withholds.
 
 use std::collections::HashMap;
 
 use crate::ingest::{Archive, Entry, State};
 use crate::record::{Defect, Exposure, Reason};
 
-/// A way to recognise a repair.
+/// A way to recognise a repair or a suite.
 #[derive(PartialEq, Eq, Hash)]
-enum Repair {
+enum Secret {
     /// By its code under test, however it is named and laid out.
     Code(u64),
     /// By its whole source, where the code under test says too little.
     Source(u64),
     /// By the bug that it mends, since a repair may be rewritten, and a public download lacks it.
     OfBug(u64),
+    /// A suite, by its tests.
+    Suite(u64),
 }
 
 /// Each such entry's index, with the defect that rejects it from a public build.
 pub fn find(archive: &Archive) -> Vec<(usize, Defect)> {
-    let mut withheld: HashMap<Repair, &Entry> = HashMap::new();
+    let mut withheld: HashMap<Secret, &Entry> = HashMap::new();
     for entry in
         archive.entries.iter().filter(|entry| !matches!(entry.state, State::Repeated) && entry.derived.is_none())
     {
-        for repair in withheld_by(entry) {
+        for secret in withheld_by(entry) {
             withheld
-                .entry(repair)
+                .entry(secret)
                 .and_modify(|known| *known = if entry.id < known.id { entry } else { known })
                 .or_insert(entry);
         }
@@ -32,36 +34,49 @@ pub fn find(archive: &Archive) -> Vec<(usize, Defect)> {
     let candidates =
         archive.entries.iter().enumerate().filter(|(_, entry)| entry.is_sound() && entry.derived.is_none());
     let disclosure = |(index, entry): (usize, &Entry)| {
-        let other = shown_by(entry).iter().find_map(|repair| withheld.get(repair))?;
+        let (secret, other) = shown_by(entry).iter().find_map(|secret| withheld.get_key_value(secret))?;
+        let (reason, what, kind) = match secret {
+            Secret::Suite(_) => (Reason::DisclosesSuite, "suite", "suite"),
+            _ => (Reason::DisclosesRepair, "repair", "stage"),
+        };
         // The message is published, and so names only a record that is itself public.
         let name = if other.exposure == Exposure::Hidden { "another record" } else { &other.id };
-        let defect = Defect::new(Reason::DisclosesRepair, format!("it would publish the repair that {name} withholds"))
+        let defect = Defect::new(reason, format!("it would publish the {what} that {name} withholds"))
             .detail(format!("see {} at {}", other.id, archive.locate(other)))
-            .hint("name that stage in `member_only.stages` of both records, or of neither");
+            .hint(format!("name that {kind} in `member_only.{kind}s` of both records, or of neither"));
         Some((index, defect))
     };
     candidates.filter_map(disclosure).collect()
 }
 
-fn withheld_by(entry: &Entry) -> Vec<Repair> {
-    let mut repairs: Vec<_> = entry.repair_signs.withheld.iter().copied().map(Repair::Code).collect();
+fn withheld_by(entry: &Entry) -> Vec<Secret> {
+    let mut secrets: Vec<_> = entry.repair_signs.withheld.iter().copied().map(Secret::Code).collect();
+    secrets.extend(suites(entry, true));
     if let Some(content) = &entry.content
         && content.hides_repair
     {
-        repairs.extend(content.repair_source.map(Repair::Source));
+        secrets.extend(content.repair_source.map(Secret::Source));
         if entry.exposure == Exposure::Restricted {
-            repairs.extend(entry.repair_signs.bug.map(Repair::OfBug));
+            secrets.extend(entry.repair_signs.bug.map(Secret::OfBug));
         }
     }
-    repairs
+    secrets
 }
 
-fn shown_by(entry: &Entry) -> Vec<Repair> {
+fn shown_by(entry: &Entry) -> Vec<Secret> {
     let Some(content) = &entry.content else { return Vec::new() };
-    let mut repairs: Vec<_> = entry.repair_signs.shown.iter().copied().map(Repair::Code).collect();
-    repairs.extend(content.public_sources.iter().copied().map(Repair::Source));
-    if content.repair_source.is_some() && !content.hides_repair {
-        repairs.extend(entry.repair_signs.bug.map(Repair::OfBug));
+    let mut secrets: Vec<_> = entry.repair_signs.shown.iter().copied().map(Secret::Code).collect();
+    secrets.extend(content.public_sources.iter().copied().map(Secret::Source));
+    if entry.exposure != Exposure::Hidden {
+        secrets.extend(suites(entry, false));
     }
-    repairs
+    if content.repair_source.is_some() && !content.hides_repair {
+        secrets.extend(entry.repair_signs.bug.map(Secret::OfBug));
+    }
+    secrets
+}
+
+fn suites(entry: &Entry, is_withheld: bool) -> impl Iterator<Item = Secret> {
+    let suites = entry.content.iter().flat_map(|content| &content.suites);
+    suites.filter(move |(_, is_named)| *is_named == is_withheld).map(|(sign, _)| Secret::Suite(*sign))
 }

@@ -4,11 +4,13 @@ use std::borrow::Cow;
 
 use super::defect::Defect;
 use super::field::NO_TASK_MARK;
+use super::parts::is_in_parts;
+use super::suites::names_withheld_suites;
 use super::tier::{Exposure, Tier, Withheld};
 use super::typed::Fields;
 use super::{normalize, spelling};
 use crate::case::{
-    Case, CaseText, DEFAULT_ENTRY_POINT, FIXED, Observation, Report, StageText, stage_rank, whole_programs,
+    Case, CaseText, DEFAULT_ENTRY_POINT, FIXED, Observation, Parts, Report, StageText, case_of, stage_rank,
 };
 use crate::digest::Digest;
 use crate::pyjson::{Object, Style, Value};
@@ -31,10 +33,12 @@ pub struct StageSource<'a> {
 
 impl Record {
     pub fn new(mut json: Object) -> Result<Self, Defect> {
-        spelling::check(&json)?;
+        let in_parts = is_in_parts(&json);
+        spelling::check(&json, |field| in_parts || field == "suites" && names_withheld_suites(&json))?;
         normalize::normalize(&mut json);
         let withheld = Withheld::of(&json)?;
         let fields = Fields::of(&json)?;
+        withheld.check_suites(&fields.parts.suites)?;
         Ok(Self { fields, withheld, json })
     }
 
@@ -46,8 +50,10 @@ impl Record {
         &self.json
     }
 
+    /// `""` for a record in parts that names none.
     pub fn entry_point(&self) -> &str {
-        self.fields.entry_point.as_deref().unwrap_or(DEFAULT_ENTRY_POINT)
+        let default = if self.fields.parts.is_in_parts() { "" } else { DEFAULT_ENTRY_POINT };
+        self.fields.entry_point.as_deref().unwrap_or(default)
     }
 
     /// `broken`, `attempt` and `fixed`, then any others by name.
@@ -64,13 +70,14 @@ impl Record {
 
     pub fn case(&self) -> Case<'_> {
         let stages = self.fields.implementations.iter();
-        whole_programs(CaseText {
+        case_of(CaseText {
             entry_point: self.entry_point().to_owned(),
             contract: self.fields.contract.as_deref().unwrap_or_default(),
             symptom: self.fields.symptom.as_deref().unwrap_or_default(),
             variant: self.fields.variant.unwrap_or(0),
             stages: stages.map(|(name, stage)| StageText { name, source: &stage.source, stored: None }).collect(),
             needs_withheld_stage: self.json.has_key(NO_TASK_MARK) && !self.fields.implementations.contains_key(FIXED),
+            parts: self.fields.parts.clone(),
         })
     }
 
@@ -90,19 +97,40 @@ impl Record {
 
     /// Identifies the content, apart from what running it regenerates.
     pub fn content_digest(&self) -> Digest {
-        let rest = self.json.without(&["implementations", "verification", "verified"]).dumps(Style::Sorted);
-        let extras = self.stage_extras().dumps(Style::Sorted);
+        let mut rest = self.json.without(&["implementations", "verification", "verified"]);
+        let parts = &self.fields.parts;
+        // A folder and its JSON spell these in different ways.
+        if parts.has_suites() {
+            rest = rest.without(self.fields_in_parts());
+            let paths: Vec<Vec<_>> = parts.stages.values().map(|files| files.keys().collect()).collect();
+            rest.set("suites", format!("{} {paths:?}", parts.tests_digest()));
+        }
+        let (rest, extras) = (rest.dumps(Style::Sorted), self.stage_extras().dumps(Style::Sorted));
         let stages = self.stages().into_iter().flat_map(|stage| [stage.name.as_bytes(), stage.digest.as_ref()]);
         Digest::of_parts([rest.as_bytes(), extras.as_bytes()].into_iter().chain(stages))
     }
 
-    /// By stage, the unknown fields beside `source` and `sha256`. Stages without any are left out.
+    /// The top-level fields that its parts hold whole, so that a row needs no other place for them.
+    pub fn fields_in_parts(&self) -> &'static [&'static str] {
+        if self.fields.parts.is_in_parts() {
+            &["suites", "files", "language"]
+        } else if self.fields.parts.has_suites() {
+            &["suites"]
+        } else {
+            &[]
+        }
+    }
+
+    /// By stage, the unknown fields beside its code and `sha256`. Stages without any are left out.
     pub fn stage_extras(&self) -> Object {
+        let known = if self.fields.parts.is_in_parts() {
+            &["source", "sha256", "code", "files"][..]
+        } else {
+            &["source", "sha256"]
+        };
         let mut extras = Object::default();
         for (name, stage) in self.json.get("implementations").and_then(|it| it.as_object()).into_iter().flatten() {
-            if let Some(extra) =
-                stage.as_object().map(|it| it.without(&["source", "sha256"])).filter(|it| !it.is_empty())
-            {
+            if let Some(extra) = stage.as_object().map(|it| it.without(known)).filter(|it| !it.is_empty()) {
                 extras.set(&name.escaped(), extra);
             }
         }
@@ -120,8 +148,15 @@ impl Record {
         if let Some(stages) = json.get_mut("implementations").and_then(Value::as_object_mut) {
             stages.retain(|name, _| !self.withheld.names_stage(&name.escaped()));
         }
+        let mut parts = Parts::clone(&self.fields.parts);
+        parts.stages.retain(|name, _| !self.withheld.names_stage(name));
+        let hidden = parts.suites.extract_if(.., |suite| self.withheld.names_suite(&suite.name));
+        parts.withheld_suites = hidden.map(|suite| suite.name).collect();
+        if let Some(suites) = json.get_mut("suites").and_then(Value::as_object_mut) {
+            suites.retain(|name, _| !parts.withheld_suites.iter().any(|hidden| *hidden == name.escaped()));
+        }
         self.withheld.remove_fields(&mut json);
-        let fields = Fields::of(&json).ok()?;
+        let fields = Fields::with_parts(&json, |_| Ok(parts)).ok()?;
         Some(Cow::Owned(Self { fields, withheld: self.withheld.clone(), json }))
     }
 }

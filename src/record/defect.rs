@@ -38,7 +38,7 @@ pub enum Reason {
     UnexpectedPass,
     /// The `fixed` stage passes no check that `broken` or `attempt` fails, because their tests differ.
     TestsDiffer,
-    /// The record names another language, and a source is not Python.
+    /// The record names another language, and is in parts or has a source that is not Python.
     NotPython,
     /// A stage gives no report, or one that contradicts itself or its exit code.
     NoReport,
@@ -52,6 +52,8 @@ pub enum Reason {
     WrongFailure,
     /// The record would publish a repair that another record withholds.
     DisclosesRepair,
+    /// The record would publish a suite that another record withholds.
+    DisclosesSuite,
     /// A new or edited record links two pinned splits.
     LinksSplits,
 }
@@ -85,5 +87,24 @@ impl Defect {
             Some(detail) => format!("{}: {detail}", self.message),
             None => self.message.clone(),
         }
+    }
+}
+
+pub(super) fn malformed(message: impl Into<String>) -> Defect {
+    Defect::new(Reason::Malformed, message)
+}
+
+/// A value at or below `place` that does not have its type.
+pub(super) fn unusable(place: &str, error: serde_path_to_error::Error<serde::de::value::Error>) -> Defect {
+    let path = format!("{place}.{}", error.path());
+    let cause = error.into_inner().to_string().replace("expected i64", "expected a whole number");
+    malformed(format!("`{}` is not usable", path.trim_matches('.'))).detail(shortened(&cause))
+}
+
+/// Serde quotes the offending value, which may be a whole program.
+fn shortened(cause: &str) -> String {
+    match cause.rsplit_once(", expected ") {
+        Some((found, expected)) => format!("{}, expected {expected}", crate::text::excerpt(found, 80)),
+        None => crate::text::excerpt(cause, 200).into_owned(),
     }
 }

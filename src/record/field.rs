@@ -105,6 +105,14 @@ pub const FIELDS: &[Field] = {
     ]
 };
 
+/// What only a record in parts acts on, each with the typing errors that are refused there.
+pub const FIELDS_OF_PARTS: [(&str, usize); 6] =
+    [("language", 1), ("module", 0), ("files", 0), ("suites", 1), ("precondition", 2), ("compile_flags", 1)];
+
+pub fn is_field_of_parts(name: &str) -> bool {
+    FIELDS_OF_PARTS.iter().any(|(field, _)| *field == name)
+}
+
 /// The names of the fields for which `is_wanted` holds.
 pub fn field_names(is_wanted: impl Fn(&Field) -> bool) -> impl Iterator<Item = &'static str> {
     FIELDS.iter().filter(move |field| is_wanted(field)).map(|field| field.name)

@@ -7,9 +7,10 @@ use caseless::Caseless;
 use unicode_normalization::UnicodeNormalization;
 
 use super::normalize::{id_of, label_text};
+use super::parts::{is_in_parts, readable_stages};
 use super::spelling::near_misses;
 use super::tier::Withheld;
-use crate::case::{CaseText, DEFAULT_ENTRY_POINT, StageText, stage_rank, whole_programs};
+use crate::case::{Case, CaseText, DEFAULT_ENTRY_POINT, Parts, StageText, case_of, joined_source, stage_rank};
 use crate::code::{Fingerprint, NormalCode};
 use crate::digest::Digest;
 use crate::pyjson::{Object, Value};
@@ -49,11 +50,10 @@ pub struct Links {
 impl Links {
     /// Takes what it can from a malformed record too, since a rejected record still holds its group together.
     pub fn of(json: &Object) -> Self {
-        let case = whole_programs(text_for_links(json));
-        Self::of_code(json, &case.linked_code())
+        Self::of_code(json, &LinkedText::of(json).case().linked_code())
     }
 
-    /// `code` is that of the case which [`text_for_links`] gives.
+    /// `code` is that of the case which [`LinkedText`] gives.
     pub fn of_code(json: &Object, code: &[(&str, NormalCode)]) -> Self {
         let fingerprints = code.iter().flat_map(|(stage, code)| {
             code.fingerprints().into_iter().map(|fingerprint| (*stage, Arc::new(fingerprint)))
@@ -125,7 +125,33 @@ impl Links {
     }
 }
 
-/// The programs of a record that may be malformed. Its texts are left out: a dataset may withhold them, and must still
+/// The code of a record that may be malformed, in either form. Its suites are left out, since a dataset may withhold them.
+pub struct LinkedText<'a> {
+    json: &'a Object,
+    parts: Arc<Parts>,
+    /// Of each stage of `parts`.
+    sources: Vec<String>,
+}
+
+impl<'a> LinkedText<'a> {
+    pub fn of(json: &'a Object) -> Self {
+        let stages = if is_in_parts(json) { readable_stages(json) } else { Default::default() };
+        let sources = stages.values().map(joined_source).collect();
+        Self { json, parts: Arc::new(Parts { stages, ..Parts::default() }), sources }
+    }
+
+    pub fn case(&self) -> Case<'_> {
+        let mut text = text_for_links(self.json);
+        if self.parts.is_in_parts() {
+            let stages = self.parts.stages.keys().zip(&self.sources);
+            text.stages = stages.map(|(name, source)| StageText { name, source, stored: None }).collect();
+            text.parts = self.parts.clone();
+        }
+        case_of(text)
+    }
+}
+
+/// The whole programs of a record that may be malformed. Its texts are left out: a dataset may withhold them, and must still
 /// give the same links.
 pub fn text_for_links(json: &Object) -> CaseText<'_> {
     let entry_point = json.get("entry_point").and_then(Value::as_str).filter(|name| !name.trim().is_empty());

@@ -1,6 +1,8 @@
 //! Brings the harmless spellings of a record to one form, so that they give the same row.
 
-use super::field::{Field, field_names};
+use super::field::{Field, field_names, is_field_of_parts};
+use super::parts::{is_in_parts, readable_stages};
+use crate::case::joined_source;
 use crate::digest::Digest;
 use crate::pyjson::{Object, Value};
 
@@ -21,6 +23,9 @@ pub(super) fn normalize(json: &mut Object) {
             json.remove(key);
         }
     }
+    if is_in_parts(json) {
+        json.retain(|key, value| !(key.as_str().is_some_and(is_field_of_parts) && is_unset(value)));
+    }
     lower_hash(json);
     for key in ["implementations", "verification", "provenance", "member_only"] {
         if let Some(object) = json.get_mut(key).and_then(Value::as_object_mut) {
@@ -28,6 +33,12 @@ pub(super) fn normalize(json: &mut Object) {
         }
     }
     for_each_stage(json, |_, stage| lower_hash(stage));
+}
+
+fn is_unset(value: &Value) -> bool {
+    matches!(value, Value::Null)
+        || matches!(value, Value::Float(number) if number.is_nan())
+        || value.as_str().is_some_and(|text| text.trim().is_empty())
 }
 
 /// Data frames write NaN for a missing value. In a tier's field we do not guess.
@@ -48,9 +59,14 @@ pub(super) fn label_text(value: &Value) -> Option<String> {
 /// Returns whether any source had been edited.
 pub fn rehash(json: &mut Object) -> bool {
     let mut edited = Vec::new();
+    let in_parts = if is_in_parts(json) { readable_stages(json) } else { Default::default() };
     for_each_stage(json, |name, stage| {
-        let Some(source) = stage.get("source").and_then(Value::as_str) else { return };
-        let actual = Digest::of(source).to_string();
+        let actual = match (stage.get("source").and_then(Value::as_str), in_parts.get(name)) {
+            (Some(source), _) => Digest::of(source).to_string(),
+            // Code in parts is meant to be edited, so it gets no hash that it did not have.
+            (None, Some(files)) if stage.get("sha256").is_some() => Digest::of(joined_source(files)).to_string(),
+            _ => return,
+        };
         match stage.get("sha256").map(|stated| stated.as_str().unwrap_or_default()) {
             Some(stated) if stated.trim().eq_ignore_ascii_case(&actual) => return,
             Some(_) => edited.push(name.to_owned()),

@@ -22,13 +22,14 @@ impl RepairSigns {
         let is_public = |stage: &str| withheld.is_some_and(|withheld| !withheld.hides_stage(stage));
         let (mut shown, mut failing, mut repair) = (Vec::new(), Vec::new(), Vec::new());
         let mut bug = None;
-        for (stage, (_, code)) in case.stages.iter().zip(code) {
+        for (stage, code) in code.iter().filter_map(|(name, code)| Some((case.stage(name)?, code))) {
             let mut signs = signs_of(code, labels);
             if stage.roles.contains(&Role::DifferingCode) {
                 signs.extend(signs_of(&stage.normal_code(Role::is_code), labels));
                 signs.extend(signs_of(&stage.normal_code(|role| role == Role::DifferingCode), labels));
             }
             if stage.name == BROKEN
+                && bug.is_none()
                 && let Some(family) = labels.label(LabelKind::Family)
             {
                 bug = code.renamed_digest().map(|digest| sign(digest, family));
@@ -38,7 +39,7 @@ impl RepairSigns {
             }
             match stage.name {
                 BROKEN | ATTEMPT => failing.extend(signs),
-                FIXED if !is_public(FIXED) => repair = signs,
+                FIXED if !is_public(FIXED) => repair.extend(signs),
                 _ => {}
             }
         }

@@ -1,11 +1,18 @@
 //! Catches keys that are nearly ones we act on. Kept as unknown fields, they would silently ungroup or expose a record.
 
 use super::defect::{Defect, Reason};
-use super::field::{FIELDS, Field};
+use super::field::{FIELDS, FIELDS_OF_PARTS, Field};
 use crate::case::{ATTEMPT, BROKEN, FIXED};
 use crate::pyjson::{Object, Value};
 
-pub(super) fn check(json: &Object) -> Result<(), Defect> {
+/// `fields_of_parts` says which of those this record acts on.
+pub(super) fn check(json: &Object, fields_of_parts: impl Fn(&str) -> bool) -> Result<(), Defect> {
+    for (meant, errors) in FIELDS_OF_PARTS.into_iter().filter(|(name, _)| fields_of_parts(name)) {
+        let mut keys = json.iter().map(|(key, _)| key.escaped());
+        if let Some(found) = keys.find(|key| resembles(key, meant, errors)) {
+            return Err(misspelt(&found, meant));
+        }
+    }
     if let Some((found, meant)) = near_misses(json).next() {
         return Err(misspelt(&found, meant.name));
     }

@@ -8,7 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use super::defect::{Defect, Reason};
 use super::field::{Field, field_names};
+use super::parts::{has_suites, is_in_parts};
 use super::spelling::{near_misses, resembles};
+use crate::case::{HARNESS, Suite};
 use crate::pyjson::{Object, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
@@ -22,11 +24,14 @@ pub enum Tier {
 
 /// What a public dataset leaves out of this record.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
-#[serde(expecting = "an object with `stages` or `fields`")]
+#[serde(expecting = "an object with `stages`, `suites` or `fields`")]
 pub struct MemberOnly {
     /// Each goes with its hash, block, checks and target.
     #[serde(default)]
     stages: Vec<String>,
+    /// A public row says only that each exists, and which stages pass it.
+    #[serde(default)]
+    suites: Vec<String>,
     /// Dotted paths, such as `provenance.author`.
     #[serde(default)]
     fields: Vec<String>,
@@ -57,6 +62,8 @@ pub struct Withheld {
     whole: bool,
     /// Named stages, whether or not the record holds them.
     stages: BTreeSet<String>,
+    /// Named suites, likewise.
+    suites: BTreeSet<String>,
     paths: Vec<String>,
 }
 
@@ -65,7 +72,11 @@ impl Withheld {
         let whole = json.get("visibility").is_some_and(|visibility| visibility.as_str() != Some("public"));
         let mut withheld = Self { whole, ..Self::default() };
         let Some(value) = json.get("member_only") else { return Ok(withheld) };
-        let declared = declaration(value)?;
+        let (in_parts, has_suites) = (is_in_parts(json), has_suites(json));
+        let declared = declaration(value, has_suites)?;
+        let suites = json.get("suites").filter(|_| has_suites).and_then(Value::as_object).into_iter().flatten();
+        let suites: Vec<_> = suites.map(|(name, _)| name.escaped()).collect();
+        withheld.suites.extend(declared.suites);
         let present = json.get("implementations").and_then(Value::as_object).into_iter().flatten();
         let present: Vec<_> = present.filter(|(_, it)| !matches!(it, Value::Null)).map(|it| it.0.escaped()).collect();
         withheld.stages.extend(declared.stages);
@@ -75,14 +86,21 @@ impl Withheld {
             match path.split_once('.').unwrap_or((&path, "")) {
                 ("implementations" | "verification" | "id", "") => withheld.whole = true,
                 ("implementations" | "verification", rest) => {
-                    let holds = |name: &&Cow<str>| rest == *name || rest.starts_with(&format!("{name}."));
+                    let holds = |name: &&Cow<str>| is_at_or_below(rest, name);
                     let stage = present.iter().find(holds).map_or_else(|| first_segment(rest), AsRef::as_ref);
-                    let is_note = path.starts_with("implementations.") && is_stage_note(&rest[stage.len()..]);
+                    let is_note = path.starts_with("implementations.") && is_stage_note(&rest[stage.len()..], in_parts);
                     if !is_note {
                         withheld.stages.insert(stage.to_owned());
                     }
                 }
-                ("member_only", "" | "stages" | "fields") => {
+                ("suites", rest) => {
+                    let is_named = |name: &&Cow<str>| rest.is_empty() || is_at_or_below(rest, name);
+                    withheld.suites.extend(suites.iter().filter(is_named).map(|name| name.to_string()));
+                }
+                (field @ ("files" | "module" | "language"), _) if in_parts => {
+                    return Err(malformed(format!("`{field}` cannot be withheld, as every stage runs with it")));
+                }
+                ("member_only", "" | "stages" | "suites" | "fields") => {
                     return Err(malformed("it cannot withhold itself, as an audit needs to see what is withheld"));
                 }
                 ("entry_point", _) => {
@@ -96,23 +114,18 @@ impl Withheld {
         let loose = withheld.paths.iter().filter(|path| !json.has_key(first_segment(path)));
         let loose = loose.map(|path| first_segment(path.strip_prefix("stages.").unwrap_or(path)));
         let remarks = value.as_object().into_iter().flatten().filter_map(|(_, remark)| remark.as_str());
-        let is_shown_stage = |name: &&str| present.iter().any(|it| it == name) && !withheld.stages.contains(*name);
-        if let Some(name) = loose.chain(remarks).find(is_shown_stage) {
-            return Err(malformed(format!("it names the stage `{name}`, but not under `stages`")));
-        }
-        for named in withheld.stages.iter().filter(|named| !present.iter().any(|name| name == *named)) {
-            let meant =
-                |name: &&Cow<str>| resembles(named, name, usize::from(name.len() > 4)) || named.contains(&***name);
-            if let Some(name) = present.iter().filter(|name| !withheld.stages.contains(&***name)).find(meant) {
-                return Err(malformed(format!("it names the stage `{named}`, but the record has `{name}`")));
-            }
+        let loose: Vec<_> = loose.chain(remarks).collect();
+        check_names("stage", &withheld.stages, &present, &loose, &withheld.suites)?;
+        check_names("suite", &withheld.suites, &suites, &loose, &withheld.stages)?;
+        if withheld.suites.contains(HARNESS) {
+            return Err(malformed("the suite `harness` cannot be withheld, as the sources show it"));
         }
         withheld.whole |= !present.is_empty() && present.iter().all(|name| withheld.stages.contains(&**name));
         Ok(withheld)
     }
 
     pub fn exposure(&self) -> Exposure {
-        match (self.whole, self.stages.is_empty() && self.paths.is_empty()) {
+        match (self.whole, self.stages.is_empty() && self.suites.is_empty() && self.paths.is_empty()) {
             (true, _) => Exposure::Hidden,
             (false, false) => Exposure::Restricted,
             (false, true) => Exposure::Open,
@@ -122,6 +135,29 @@ impl Withheld {
     /// Whether `member_only` names the stage.
     pub fn names_stage(&self, stage: &str) -> bool {
         self.stages.contains(stage)
+    }
+
+    pub fn names_suite(&self, suite: &str) -> bool {
+        self.suites.contains(suite)
+    }
+
+    pub fn hides_suite(&self, suite: &str) -> bool {
+        self.whole || self.names_suite(suite)
+    }
+
+    /// Refuses a suite whose name says that it is not for the public, and which would be published.
+    pub(super) fn check_suites(&self, suites: &[Suite]) -> Result<(), Defect> {
+        let is_secret = |name: &str| {
+            let mut words = name.split(|it: char| !it.is_alphabetic());
+            words.any(|word| ["hidden", "private"].iter().any(|secret| word.eq_ignore_ascii_case(secret)))
+        };
+        let Some(Suite { name, .. }) = suites.iter().find(|it| is_secret(&it.name) && !self.hides_suite(&it.name))
+        else {
+            return Ok(());
+        };
+        let message = format!("the suite `{name}` would be published, since `member_only.suites` does not list it");
+        Err(Defect::new(Reason::MalformedMemberOnly, message)
+            .hint(format!("add \"{name}\" to `member_only.suites`, or give a public suite another name")))
     }
 
     pub fn hides_stage(&self, stage: &str) -> bool {
@@ -150,7 +186,33 @@ pub fn misplaced_key(wrapper: &Value, is_guarded: impl Fn(&Field) -> bool) -> Op
     Some(Defect::new(Reason::Malformed, message).hint(format!("put `{key}` on each record")))
 }
 
-fn declaration(value: &Value) -> Result<MemberOnly, Defect> {
+/// Refuses a stage or suite that is not withheld, although `member_only` nearly names it, or names it in the wrong
+/// place: among `loose` words or in the list of the other kind.
+fn check_names(
+    kind: &str,
+    named: &BTreeSet<String>,
+    present: &[Cow<str>],
+    loose: &[&str],
+    other_kind: &BTreeSet<String>,
+) -> Result<(), Defect> {
+    let shown = || present.iter().filter(|name| !named.contains(&***name));
+    if let Some(name) = shown().find(|name| loose.contains(&&***name) || other_kind.contains(&***name)) {
+        return Err(malformed(format!("it names the {kind} `{name}`, but not under `{kind}s`")));
+    }
+    for named in named.iter().filter(|named| !present.iter().any(|name| name == *named)) {
+        let meant = |name: &&Cow<str>| resembles(named, name, usize::from(name.len() > 4)) || named.contains(&***name);
+        if let Some(name) = shown().find(meant) {
+            return Err(malformed(format!("it names the {kind} `{named}`, but the record has `{name}`")));
+        }
+    }
+    Ok(())
+}
+
+fn is_at_or_below(path: &str, name: &str) -> bool {
+    path.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+}
+
+fn declaration(value: &Value, has_suites: bool) -> Result<MemberOnly, Defect> {
     let Some(object) = value.as_object() else {
         return Err(malformed(format!("it is {}, not an object", value.kind())));
     };
@@ -158,11 +220,14 @@ fn declaration(value: &Value) -> Result<MemberOnly, Defect> {
     object.retain(|_, value| !matches!(value, Value::Null));
     for (key, value) in &object {
         let key = key.escaped();
-        let is_remark =
-            matches!(value, Value::Text(_)) && !resembles(&key, "stages", 2) && !resembles(&key, "fields", 2);
-        if !is_remark && key != "stages" && key != "fields" {
+        let lists = if has_suites { &["stages", "fields", "suites"][..] } else { &["stages", "fields"] };
+        let is_remark = matches!(value, Value::Text(_)) && !lists.iter().any(|list| resembles(&key, list, 2));
+        if !is_remark && !lists.contains(&&*key) {
             return Err(malformed(format!("it has the unknown key `{key}`")));
         }
+    }
+    if !has_suites {
+        object.remove("suites");
     }
     let declared = serde_path_to_error::deserialize(object.deserializer());
     declared
@@ -190,9 +255,13 @@ fn check_path(json: &Object, path: &str) -> Result<(), Defect> {
     Ok(())
 }
 
-/// Whether what follows a stage's name in a path is a field other than its source and hash.
-fn is_stage_note(rest: &str) -> bool {
-    rest.strip_prefix('.').is_some_and(|field| !matches!(first_segment(field), "source" | "sha256"))
+/// Whether what follows a stage's name in a path is a field other than its code and hash.
+fn is_stage_note(rest: &str, in_parts: bool) -> bool {
+    match rest.strip_prefix('.').map(first_segment) {
+        None | Some("source" | "sha256") => false,
+        Some("code" | "files") => !in_parts,
+        Some(_) => true,
+    }
 }
 
 fn first_segment(path: &str) -> &str {
@@ -225,5 +294,5 @@ fn keep(key: &str, value: &mut Value, paths: &[&str], inherited: &[&str]) -> boo
 
 fn malformed(cause: impl AsRef<str>) -> Defect {
     Defect::new(Reason::MalformedMemberOnly, format!("`member_only` is malformed: {}", cause.as_ref()))
-        .hint(r#"write it as {"stages": ["fixed"], "fields": ["repair", "provenance.author"]}"#)
+        .hint(r#"write it as {"stages": ["fixed"], "suites": ["hidden"], "fields": ["repair", "provenance.author"]}"#)
 }

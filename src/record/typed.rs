@@ -1,28 +1,31 @@
 //! The fields that caseforge acts on. These types both validate records and generate their schema.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+use serde_json::json;
 
-use super::defect::{Defect, Reason};
+use super::defect::{Defect, Reason, malformed, unusable};
+use super::parts::{PartsFields, parts_of};
 use super::tier::MemberOnly;
-use crate::case::Outcome;
+use crate::case::{Outcome, Parts, joined_source};
 use crate::digest::Digest;
 use crate::pyjson::{Object, Value};
 
 /// One executable bug case. Unknown fields are kept.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
-#[schemars(rename = "Record")]
+#[schemars(rename = "Record", transform = add_fields_of_parts)]
 pub struct Fields {
     /// Unique in the archive.
     #[schemars(length(min = 1))]
     pub id: String,
-    /// Whole Python programs by stage: `broken`, `attempt`, `fixed` or any other name.
+    /// The code by stage: `broken`, `attempt`, `fixed` or any other name.
     #[schemars(extend("minProperties" = 1))]
     pub implementations: BTreeMap<String, Implementation>,
-    /// The function under test; `solve` by default.
+    /// The function under test; by default `solve` or, in parts, the one outermost function.
     pub entry_point: Option<String>,
     /// Shared by the numbered variants of one bug.
     pub family: Option<String>,
@@ -50,13 +53,31 @@ pub struct Fields {
     /// By stage, what an earlier run recorded.
     #[serde(default)]
     pub verification: BTreeMap<String, Block>,
+    #[serde(skip)]
+    pub parts: Arc<Parts>,
+}
+
+/// The fields of a record in parts have their types only there.
+fn add_fields_of_parts(schema: &mut schemars::Schema) {
+    let settings = schemars::generate::SchemaSettings::default().with(|it| it.inline_subschemas = true);
+    let parts = settings.into_generator().into_root_schema_for::<PartsFields>();
+    let no_source = json!({"type": "object", "not": {"required": ["source"]}});
+    schema.insert("if".into(), json!({"properties": {"implementations": {"additionalProperties": no_source}}}));
+    let text = json!({"type": "string"});
+    let stage = json!({"properties": {"code": text, "files": {"type": "object", "additionalProperties": text}}});
+    let mut properties = parts.as_value()["properties"].clone();
+    properties["implementations"] = json!({"additionalProperties": stage});
+    schema.insert("then".into(), json!({"properties": properties}));
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
-#[serde(expecting = "an object with `source`")]
+#[serde(expecting = "an object with `source`, `code` or `files`")]
+#[schemars(extend("anyOf" = [{"required": ["source"]}, {"required": ["code"]}, {"required": ["files"]}]))]
 pub struct Implementation {
+    /// A whole program that tests itself. Without it, the stage has `code` (one file) or `files` (text by path).
+    #[serde(default)]
     pub source: String,
-    /// Of the source's UTF-8 bytes.
+    /// Of the UTF-8 bytes of its `source` or `code`.
     #[schemars(regex(pattern = "^[0-9a-fA-F]{64}$"))]
     sha256: Option<String>,
     /// The source's true hash, computed once.
@@ -99,12 +120,17 @@ pub struct RecordedCheck {
 
 impl Fields {
     pub(super) fn of(json: &Object) -> Result<Self, Defect> {
+        Self::with_parts(json, parts_of)
+    }
+
+    pub(super) fn with_parts(
+        json: &Object,
+        parts: impl FnOnce(&Object) -> Result<Parts, Defect>,
+    ) -> Result<Self, Defect> {
         let mut fields: Self = serde_path_to_error::deserialize(json.deserializer()).map_err(|error| {
-            let path = error.path().to_string();
-            let cause = error.into_inner().to_string().replace("expected i64", "expected a whole number");
-            match path.as_str() {
-                "." => malformed(cause).hint("a record needs `id` and `implementations`; `caseforge new` writes one, and `caseforge import` converts other layouts"),
-                _ => malformed(format!("`{path}` is not usable")).detail(shortened(&cause)),
+            match error.path().iter().next() {
+                Some(_) => unusable("", error),
+                None => malformed(error.into_inner().to_string()).hint("a record needs `id` and `implementations`; `caseforge new` writes one, and `caseforge import` converts other layouts"),
             }
         })?;
         if fields.id.trim().is_empty() {
@@ -116,10 +142,22 @@ impl Fields {
         if fields.implementations.is_empty() {
             return Err(malformed("`implementations` has no stage").hint("add `broken`, `attempt` or `fixed`"));
         }
+        fields.parts = Arc::new(parts(json)?);
         for (name, stage) in &mut fields.implementations {
-            let source = json.get("implementations").and_then(|stages| stages.get(name)?.get("source")?.as_str());
-            if source.is_none() {
-                return Err(malformed(format!("the stage `{name}` is not valid Unicode: it holds a lone surrogate")));
+            let source = json.get("implementations").and_then(|stages| stages.get(name)?.get("source"));
+            match (fields.parts.stages.get(name), source) {
+                (Some(files), _) => stage.source = joined_source(files),
+                (None, Some(source)) if source.as_str().is_some() => {}
+                (None, None) if !name.contains("\\ud") => {
+                    return Err(malformed(format!("`implementations.{name}` is not usable"))
+                        .detail("missing field `source`")
+                        .hint("a stage has `source` (a whole program), `code` (one file) or `files`"));
+                }
+                _ => {
+                    return Err(malformed(format!(
+                        "the stage `{name}` is not valid Unicode: it holds a lone surrogate"
+                    )));
+                }
             }
             stage.digest = Digest::of(&stage.source);
             stage.check_hash(name)?;
@@ -148,17 +186,5 @@ impl Implementation {
         };
         let message = format!("the source of `{stage}` does not match its sha256{cause}");
         Err(Defect::new(Reason::SourceHashMismatch, message).hint(hint))
-    }
-}
-
-fn malformed(message: impl Into<String>) -> Defect {
-    Defect::new(Reason::Malformed, message)
-}
-
-/// Serde quotes the offending value, which may be a whole program.
-fn shortened(cause: &str) -> String {
-    match cause.rsplit_once(", expected ") {
-        Some((found, expected)) => format!("{}, expected {expected}", crate::text::excerpt(found, 80)),
-        None => crate::text::excerpt(cause, 200).into_owned(),
     }
 }

@@ -19,8 +19,12 @@ pub struct Series {
 }
 
 impl Record {
-    /// `None` unless every stage has the same numbered fixture sets and picks the same one.
+    /// `None` unless every stage has the same numbered fixture sets and picks the same one. Suites have no
+    /// such sets, so a variant would only repeat them.
     pub fn series(&self) -> Option<Series> {
+        if self.fields.parts.has_suites() {
+            return None;
+        }
         let case = self.case();
         let sets = case.stages.iter().map(|stage| numbered_sets(&case, stage.name)).collect::<Option<Vec<_>>>()?;
         let first = sets.first()?;

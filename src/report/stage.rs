@@ -63,6 +63,7 @@ fn ending(stage: &StageRow, limits: &BuildOptions) -> Option<String> {
         Outcome::Timeout => stopped(format!("the time limit ({} s of CPU)", limits.timeout_seconds)),
         Outcome::MemoryLimit => stopped(format!("the memory limit ({} MiB)", number(limits.memory_mib))),
         Outcome::OutputLimit => stopped("the output limit".to_owned()),
+        Outcome::CompileError => "The code does not compile.".to_owned(),
         Outcome::NoReport => "The program gave no sound report.".to_owned(),
     })
 }

@@ -35,6 +35,7 @@ impl<'a> Division<'a> {
                 fixture_sets,
                 fixture_holders: HashSet::new(),
                 prompt: "",
+                linked_pieces: Vec::new(),
                 stored: text.stored,
             },
             entry: None,

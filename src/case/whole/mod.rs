@@ -48,8 +48,8 @@ pub fn whole_programs(mut text: CaseText<'_>) -> Case<'_> {
 
     let subjects = subjects(&text, &divisions, is_exact);
     let stages = divisions.into_iter().map(|division| division.stage).collect();
-    let CaseText { entry_point, contract, symptom, needs_withheld_stage, .. } = text;
-    let mut case = Case { entry_point, contract, symptom, stages, subjects, is_exact, no_task: None };
+    let CaseText { entry_point, contract, symptom, needs_withheld_stage, parts, .. } = text;
+    let mut case = Case { entry_point, contract, symptom, stages, subjects, is_exact, no_task: None, parts };
     case.no_task = if needs_withheld_stage { Some(NoTask::NeedsWithheldStage) } else { obstacle_to_task(&case) };
     case
 }
@@ -134,11 +134,7 @@ fn subjects<'a>(text: &CaseText, divisions: &[Division<'a>], is_exact: bool) -> 
         let mut names: Vec<_> = module.statements[index].binds().collect();
         names.sort_unstable();
         for name in names.into_iter().filter(|name| stage.definition_of(name) == Some(index)) {
-            let kind = match module.statements[index].defines {
-                Some(_) if module.is_class(index) => SubjectKind::Class,
-                Some(_) => SubjectKind::Function,
-                None => SubjectKind::Variable,
-            };
+            let kind = SubjectKind::of(module, index);
             let is_used = match kind {
                 _ if name == text.entry_point => true,
                 _ if module.statements[index].is_import || defined_by_tests.contains(name) => false,
