@@ -6,11 +6,12 @@ use anyhow::Result;
 
 use super::context::Context;
 use super::finding::Reason;
+use super::suites;
 use super::table::{self, Item, digest_of_rows};
 use super::task_facts::ExpectedTask;
 use super::tier::Declaration;
 use crate::case::{FIXED, Outcome, Report, stage_rank};
-use crate::dataset::{CaseRow, FixedStatus, StageRow, Summary, TaskRow, content_sha256};
+use crate::dataset::{CaseRow, FORMAT_WITH_SUITES, FixedStatus, StageRow, Summary, TaskRow, content_sha256};
 use crate::digest::Digest;
 use crate::exec::EXIT_CODE_AT_LIMIT;
 use crate::pyjson::{Object, Style, Value};
@@ -29,6 +30,9 @@ pub(super) struct Facts {
     pub derived_from: Option<Box<str>>,
     /// Whether its record may have had more than the row shows.
     pub is_reduced: bool,
+    pub has_withheld_suites: bool,
+    /// The stages that fail only suites which the row withholds.
+    pub unproven_stages: Vec<String>,
     pub links: Links,
     /// The number and the digest of the rows that `checks` should hold.
     pub checks: (usize, Digest),
@@ -54,14 +58,20 @@ fn inspect(context: &Context, row: &CaseRow, report: &dyn Fn(Reason, String)) ->
     if content_sha256 != row.content_sha256 {
         report(Reason::RowHashMismatch, "it does not match its `content_sha256`".into());
     }
-    row.stages.iter().for_each(|stage| check_stage(stage, report));
+    row.stages.iter().for_each(|stage| check_stage(stage, row.has_suites(), report));
+    if context.manifest.format_version >= FORMAT_WITH_SUITES {
+        suites::check(row, report);
+    }
     let malformed = |message| report(Reason::MalformedCase, message);
     let extra = row.extra().inspect_err(|error| malformed(format!("`extra_json` cannot be read: {error}")));
     extra.iter().flat_map(|extra| extra_faults(row, extra)).chain(shape_faults(row)).for_each(malformed);
 
     let record = row.to_record().unwrap_or_default();
-    let declaration = Declaration::of(&record);
+    let declaration = Declaration::of(&record, row.is_in_parts());
     let is_public = context.manifest.options.tier == Tier::Public;
+    if let Some(suite) = row.withheld_suites().find(|suite| !is_public || !declaration.names_suite(suite)) {
+        malformed(format!("it withholds the suite `{suite}`, which this tier has no reason to"));
+    }
     if is_public {
         declaration.breaches(row, &record).into_iter().for_each(|message| report(Reason::MemberOnlyContent, message));
     }
@@ -82,6 +92,8 @@ fn inspect(context: &Context, row: &CaseRow, report: &dyn Fn(Reason, String)) ->
         fixed_status: row.fixed_status,
         derived_from: record.get("derived_from").and_then(Value::as_str).map(Box::from),
         is_reduced: is_public && !declaration.is_empty(),
+        has_withheld_suites: row.withheld_suites().next().is_some(),
+        unproven_stages: suites::unproven_stages(row).into_iter().map(str::to_owned).collect(),
         links: (context.rules.links)(&record),
         checks: (checks.len(), digest_of_rows(&checks)),
         task: expected_task(context, row),
@@ -89,25 +101,24 @@ fn inspect(context: &Context, row: &CaseRow, report: &dyn Fn(Reason, String)) ->
 }
 
 fn expected_task(context: &Context, row: &CaseRow) -> Option<ExpectedTask> {
-    let text = row.case_text();
-    let entry_point = text.entry_point.clone();
-    let task = (context.rules.task)(text)?;
+    let (entry_point, task) = (context.rules.task)(row.case_text())?;
     Some(ExpectedTask::of(task.key, &TaskRow::draft(row, &entry_point, task)))
 }
 
-fn check_stage(stage: &StageRow, report: &dyn Fn(Reason, String)) {
+/// With suites, [`suites::check`] holds the outcome against theirs.
+fn check_stage(stage: &StageRow, has_suites: bool, report: &dyn Fn(Reason, String)) {
     let (name, outcome) = (&stage.stage, stage.outcome.name());
     if Digest::of(&stage.source).to_string() != stage.source_sha256 {
         report(Reason::SourceHashMismatch, format!("the source of `{name}` does not match its `source_sha256`"));
     }
     let stated = Report::in_stdout(&stage.stdout);
     let implied = Outcome::of(stage.exit_code, stated.as_ref());
-    if stage.outcome.is_limit() {
+    if !has_suites && stage.outcome.is_limit() {
         if (stage.exit_code, &*stage.stdout, &*stage.stderr) != (EXIT_CODE_AT_LIMIT, "", "") {
             let message = format!("`{name}` has the outcome {outcome}, which leaves no output and exit code -9");
             report(Reason::OutcomeMismatch, message);
         }
-    } else if implied != stage.outcome {
+    } else if !has_suites && implied != stage.outcome {
         let message =
             format!("`{name}` has the outcome {outcome}, but its output and exit code give {}", implied.name());
         report(Reason::OutcomeMismatch, message);
@@ -121,7 +132,7 @@ fn check_stage(stage: &StageRow, report: &dyn Fn(Reason, String)) {
     let last_error = stage.stderr.trim_end().rsplit('\n').next().unwrap_or_default();
     if label_fault(name, stage.outcome).is_some() {
         report(Reason::WrongLabel, format!("`{name}` must not have the outcome {outcome}"));
-    } else if stage.outcome == Outcome::Crashed && last_error.starts_with("ModuleNotFoundError") {
+    } else if !has_suites && stage.outcome == Outcome::Crashed && last_error.starts_with("ModuleNotFoundError") {
         report(Reason::WrongLabel, format!("`{name}` died on a missing module, not on its bug"));
     }
 }
@@ -140,10 +151,18 @@ fn shape_faults(row: &CaseRow) -> impl Iterator<Item = String> {
 fn extra_faults(row: &CaseRow, extra: &Object) -> Vec<String> {
     // `implementations` may stay, with the stages' own notes.
     let has_own_place = field_names(|field| field.storage != Storage::Extra && field.name != "implementations");
-    let shadowed = has_own_place.filter(|name| extra.has_key(name));
+    let in_parts: &[&str] = if row.is_in_parts() {
+        &["suites", "files", "language"]
+    } else if row.has_suites() {
+        &["suites"]
+    } else {
+        &[]
+    };
+    let shadowed = has_own_place.chain(in_parts.iter().copied()).filter(|name| extra.has_key(name));
     let mut faults: Vec<_> = shadowed.map(|column| format!("`extra_json` must not hold `{column}`")).collect();
+    let code_keys = if row.is_in_parts() { &["source", "code", "files"][..] } else { &["source"] };
     for (name, notes) in extra.get("implementations").and_then(Value::as_object).into_iter().flatten() {
-        if row.stage(&name.escaped()).is_none() || notes.get("source").is_some() {
+        if row.stage(&name.escaped()).is_none() || code_keys.iter().any(|key| notes.get(key).is_some()) {
             faults.push(format!("`extra_json` holds a stage `{}` that `stages` does not", name.escaped()));
         }
     }

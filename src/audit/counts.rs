@@ -1,6 +1,6 @@
 //! Holds the manifest's numbers against the rows.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::case::AuditedCase;
 use super::context::Context;
@@ -73,6 +73,10 @@ fn check_records(context: &Context, cases: &[AuditedCase], sources: &Sources) {
     let (doubtful, certain): (Vec<_>, Vec<_>) = ungrouped.partition(|case| case.facts.is_reduced);
     within("`counts.ungrouped`", counts.ungrouped, certain.len(), doubtful.len());
     if let Some(rows) = &sources.rows {
+        let packages: BTreeSet<_> = rows.values().flat_map(|row| &row.packages).collect();
+        if packages.into_iter().ne(&context.manifest.packages) {
+            wrong("`packages` are not those of sources.jsonl");
+        }
         let count = |holds: fn(&SourceRow) -> bool| rows.values().filter(|row| holds(row)).count();
         compare(context, "`counts.drifted`", counts.drifted, count(|row| row.drifted));
         compare(context, "`counts.unstable`", counts.unstable, count(|row| row.unstable));

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::dataset::CaseRow;
+use crate::dataset::{CaseRow, FileRole};
 use crate::digest::Digest;
 use crate::pyjson::{self, Style};
 
@@ -34,6 +34,22 @@ impl Fields {
                 ("stages", Value::Array(stages)) => {
                     for (stage, json) in row.stages.iter().zip(stages) {
                         add(format!("stages.{}", stage.stage), &STAGE_COLUMNS.map(|column| hash(&json[column])));
+                    }
+                }
+                ("files", Value::Array(files)) => {
+                    for (file, json) in row.files.iter().zip(files) {
+                        match file.role {
+                            // A whole program is its stage's source.
+                            FileRole::Stage if !row.is_in_parts() => {}
+                            FileRole::Stage => add(format!("stages.{}.files.{}", file.owner, file.path), &[hash(json)]),
+                            FileRole::Shared => add(format!("files.{}", file.path), &[hash(json)]),
+                            FileRole::Suite => add(format!("suites.{}.files.{}", file.owner, file.path), &[hash(json)]),
+                        }
+                    }
+                }
+                ("suites", Value::Array(suites)) => {
+                    for (suite, json) in row.suites.iter().zip(suites) {
+                        add(format!("suites.{}", suite.suite), &[hash(json)]);
                     }
                 }
                 ("extra_json", _) if let Ok(extra) = row.extra() => {

@@ -8,7 +8,7 @@ use super::finding::{Log, Reason};
 use super::folder::Folder;
 use super::rules::Rules;
 use crate::case::PROMPT_VERSION;
-use crate::dataset::{FORMAT_VERSION, Format, Manifest, TableFile, names};
+use crate::dataset::{FORMAT_VERSIONS, Format, Manifest, TableFile, names};
 use crate::error::hinted;
 use crate::pyjson;
 use crate::split::{self, LINK_RULES_VERSION, Similarity, Weights};
@@ -30,9 +30,12 @@ pub(super) fn read(folder: &Folder, log: &Log) -> Result<Option<(Manifest, Rules
         Ok(json) => json,
         Err(error) => return damaged(error.to_string()),
     };
-    if let Some(version) = json.get("format_version").filter(|it| it.as_int() != Some(FORMAT_VERSION.into())) {
+    let is_known =
+        |version: &pyjson::Value| FORMAT_VERSIONS.into_iter().any(|known| version.as_int() == Some(known.into()));
+    if let Some(version) = json.get("format_version").filter(|version| !is_known(version)) {
         let version = pyjson::dumps(version, pyjson::Style::Plain);
-        return Err(refusal(format!("format_version {}", excerpt(&version, 40)), format!("only {FORMAT_VERSION}")));
+        let known = format!("those up to {}", FORMAT_VERSIONS.end());
+        return Err(refusal(format!("format_version {}", excerpt(&version, 40)), known));
     }
     let mut manifest: Manifest = match serde_json::from_str(&text) {
         Ok(manifest) => manifest,

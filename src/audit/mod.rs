@@ -19,6 +19,7 @@ mod replay;
 mod rules;
 mod sources;
 mod steps;
+mod suites;
 mod table;
 mod task_facts;
 mod tier;

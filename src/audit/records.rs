@@ -11,13 +11,13 @@ use super::fields::Fields;
 use super::finding::Reason;
 use super::sources::Sources;
 use super::{groups, rejections};
-use crate::case::{Observation, Report};
-use crate::dataset::{CaseRow, Dataset, SourceRow, StageRow, names};
+use crate::case::{Observation, Outcome, Report};
+use crate::dataset::{CaseRow, Dataset, FORMAT_WITH_SUITES, SourceRow, StageRow, names};
 use crate::digest::Digest;
 use crate::exec::Executor;
 use crate::ingest::{self, Archive, Entry, State};
 use crate::parallel;
-use crate::pyjson::Style;
+use crate::pyjson::{Style, Value};
 use crate::record::{Exposure, Record, Tier};
 use crate::released;
 use crate::text::{counted, some_of};
@@ -143,7 +143,7 @@ impl<'a> Inputs<'a> {
         let Some(shown) = record.view(self.context.manifest.options.tier) else {
             return Ok(Some("is not public".into()));
         };
-        let mut expected = expected_row(&shown, row);
+        let mut expected = expected_row(&shown, row, self.context.manifest.format_version);
         if self.context.manifest.prompt_version != released::VERSION {
             expected.mark_if_bug_is_hidden(&record.case());
         }
@@ -151,7 +151,7 @@ impl<'a> Inputs<'a> {
         if !fields.is_empty() {
             return Ok(Some(format!("differs in {}", some_of(&fields, 8))));
         }
-        let drifted = row.stages.iter().find(|stage| has_blocks && contradicts_block(&record, stage));
+        let drifted = row.stages.iter().find(|stage| has_blocks && contradicts_block(&record, row, stage));
         Ok(drifted.map(|stage| format!("recorded another result for `{}`, and no drift is declared", stage.stage)))
     }
 
@@ -182,21 +182,39 @@ impl<'a> Inputs<'a> {
 }
 
 /// The row that `record` gives if its programs run as `row` says.
-fn expected_row(record: &Record, row: &CaseRow) -> CaseRow {
+fn expected_row(record: &Record, row: &CaseRow, format_version: u32) -> CaseRow {
     let stages = record.stages().into_iter().filter_map(|stage| {
         let run = row.stage(stage.name).or(row.stages.first())?.clone();
         let source_sha256 = Digest::of(stage.source).to_string();
         Some(StageRow { stage: stage.name.into(), source: stage.source.into(), source_sha256, ..run })
     });
-    CaseRow { stages: stages.collect(), ..CaseRow::without_runs(record) }
+    // Releases that knew no suites kept those of a whole program as an extra field.
+    if format_version < FORMAT_WITH_SUITES {
+        return CaseRow { stages: stages.collect(), ..CaseRow::without_runs(record, &[]) };
+    }
+    let suite_runs = row.suite_runs.clone();
+    let mut expected =
+        CaseRow { stages: stages.collect(), suite_runs, ..CaseRow::without_runs(record, record.fields_in_parts()) };
+    expected.set_parts(&record.fields.parts, |suite| row.returned_in(suite));
+    expected
 }
 
-fn contradicts_block(record: &Record, stage: &StageRow) -> bool {
+fn contradicts_block(record: &Record, row: &CaseRow, stage: &StageRow) -> bool {
     let Some(block) = record.fields.verification.get(&stage.stage) else { return false };
-    let texts = |checks: Vec<Observation>| checks.iter().map(|it| it.json.dumps(Style::Sorted)).collect::<Vec<_>>();
+    let is_shown = |check: &&Observation| {
+        !row.withheld_suites().any(|suite| check.json.get("suite").and_then(Value::as_str) == Some(suite))
+    };
+    let texts = |checks: Vec<Observation>| {
+        checks.iter().filter(is_shown).map(|it| it.json.dumps(Style::Sorted)).collect::<Vec<_>>()
+    };
     let stored = texts(Report::in_stdout(&stage.stdout).map(|report| report.observations).unwrap_or_default());
     let recorded = record.recorded_observations(&stage.stage).filter(|_| block.table_rows.is_none());
-    block.outcome.is_some_and(|outcome| outcome != stage.outcome)
-        || block.exit_code.is_some_and(|code| code != stage.exit_code && !stage.outcome.is_limit())
-        || recorded.is_some_and(|recorded| texts(recorded) != stored)
+    let has_other_end = match row.withheld_suites().next() {
+        Some(_) => block.passed.is_some_and(|passed| passed != (stage.outcome == Outcome::Passed)),
+        None => {
+            block.outcome.is_some_and(|outcome| outcome != stage.outcome)
+                || block.exit_code.is_some_and(|code| code != stage.exit_code && !stage.outcome.is_limit())
+        }
+    };
+    has_other_end || recorded.is_some_and(|recorded| texts(recorded) != stored)
 }

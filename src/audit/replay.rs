@@ -9,11 +9,13 @@ use super::context::Context;
 use super::finding::Reason;
 use super::sources::Sources;
 use crate::case::Outcome;
-use crate::dataset::{Dataset, StageRow};
-use crate::exec::{Executor, HashSeed, Run};
+use crate::dataset::{CaseRow, Dataset, StageRow};
+use crate::digest::Digest;
+use crate::error::hinted;
+use crate::exec::{Executor, HashSeed};
 use crate::parallel;
 use crate::text::{counted, some_of};
-use crate::verify::{StageRun, label_fault};
+use crate::verify::{StageRun, StageRunner, label_fault};
 
 pub(super) fn check(
     context: &Context,
@@ -32,17 +34,27 @@ pub(super) fn check(
         let interpreter = executor.interpreter(recorded)?;
         let other_python = (recorded != Some(&interpreter.version))
             .then(|| format!("Python {} in place of {}", interpreter.version, recorded.unwrap_or("an unknown one")));
-        let programs = case.stages.iter().map(|stage| Run::script(&stage.source, HashSeed::First));
-        for (stage, execution) in case.stages.iter().zip(executor.run(&interpreter, &programs.collect::<Vec<_>>())?) {
-            let run = StageRun::of(&stage.stage, execution);
-            if let Some(difference) = difference(stage, &run, is_unstable, other_python.is_none()) {
-                let remark = other_python.as_ref().map(|other| format!(" (on {other})")).unwrap_or_default();
+        let packages = interpreter.packages().differences(source.map_or(&[], |it| &it.packages));
+        if !packages.missing.is_empty() {
+            let missing = Vec::from_iter(packages.missing).join(" ");
+            let python = interpreter.executable().display();
+            let message = format!("cannot replay {}: it needs {missing}, which {python} does not have", case.id);
+            return Err(hinted(
+                message,
+                "install the `packages` of manifest.json, or name another interpreter with --python",
+            ));
+        }
+        let others: Vec<_> = other_python.into_iter().chain(packages.other).collect();
+        let remark = if others.is_empty() { String::new() } else { format!(" (on {})", others.join(", ")) };
+        let runner = StageRunner { executor, python: &interpreter, hash_seed: HashSeed::First };
+        for (stage, run) in case.stages.iter().zip(run_again(&case, runner)?) {
+            if let Some(difference) = difference(&case, stage, &run, is_unstable, others.is_empty()) {
                 let (path, message) = (paths.get(&case.id), format!("`{}` {difference}{remark}", stage.stage));
                 log.about_case(Reason::ReplayMismatch, path.unwrap_or(&""), &case.id, message);
             }
         }
         context.progress.advance(1);
-        Ok((case.stages.len(), is_unstable.then_some(case.id), other_python))
+        Ok((case.stages.len(), is_unstable.then_some(case.id), others))
     })?;
 
     let programs = replayed.iter().map(|(programs, ..)| programs).sum();
@@ -52,15 +64,52 @@ pub(super) fn check(
         let (count, ids) = (counted(unstable.len(), "case"), some_of(&unstable, 5));
         log.unchecked(format!("the output, as opposed to the labels, of {count} flagged unstable: {ids}"));
     }
-    let others: BTreeSet<_> = replayed.iter().filter_map(|(.., other)| other.as_ref()).collect();
+    let others: BTreeSet<_> = replayed.iter().flat_map(|(.., others)| others).collect();
     if !others.is_empty() {
-        log.unchecked(format!("standard error, where the replay used {}", some_of(&Vec::from_iter(others), 3)));
+        log.unchecked(format!("standard error, where the replay used {}", some_of(&Vec::from_iter(others), 10)));
     }
     Ok(())
 }
 
+fn run_again(row: &CaseRow, runner: StageRunner) -> Result<Vec<StageRun>> {
+    if !row.has_suites() {
+        return runner.run_programs(&row.stages.iter().map(|it| (&*it.stage, &*it.source)).collect::<Vec<_>>());
+    }
+    // Parts that cannot be read are a finding already.
+    if row.parts().is_err() {
+        return Ok(Vec::new());
+    }
+    let case = row.case();
+    runner.run(&case, &case.stages.iter().collect::<Vec<_>>())
+}
+
 /// Tracebacks quote the standard library, so they are compared only on the very same version.
-fn difference(stage: &StageRow, run: &StageRun, is_unstable: bool, is_same_python: bool) -> Option<String> {
+fn difference(
+    row: &CaseRow,
+    stage: &StageRow,
+    run: &StageRun,
+    is_unstable: bool,
+    is_same_python: bool,
+) -> Option<String> {
+    let mut suites = run.suites.clone();
+    for recorded in row.suite_runs_of(stage) {
+        match run.suites.iter().find(|it| it.suite == recorded.suite) {
+            Some(new)
+                if new.has_passed() != recorded.has_passed() || new.outcome != recorded.outcome && !is_unstable =>
+            {
+                let (new, old) = (new.outcome.name(), recorded.outcome.name());
+                return Some(format!("has the outcome {new} in the suite `{}`, not {old}", recorded.suite));
+            }
+            Some(_) => {}
+            None => suites.push(recorded),
+        }
+    }
+    // The row is taken at its word for the suites that it withholds.
+    let run = &if row.has_suites() {
+        row.stage_row(&stage.stage, &stage.source, &suites)
+    } else {
+        StageRow::of(run, "", Digest::default())
+    };
     let passes = |outcome| outcome == Outcome::Passed;
     let keeps_label = passes(run.outcome) == passes(stage.outcome) && label_fault(&stage.stage, run.outcome).is_none();
     if is_unstable && keeps_label {

@@ -12,7 +12,8 @@ const _: () =
 #[derive(Clone, Copy)]
 pub(super) struct Rules {
     pub links: fn(&Object) -> Links,
-    pub task: fn(CaseText) -> Option<Task>,
+    /// With the entry point.
+    pub task: fn(CaseText) -> Option<(String, Task)>,
 }
 
 impl Rules {
@@ -23,9 +24,12 @@ impl Rules {
             LINK_RULES_VERSION => Links::of,
             _ => return None,
         };
-        let task: fn(CaseText) -> Option<Task> = match prompt_version {
-            released::VERSION => |text| released::task(&text),
-            PROMPT_VERSION => |text| Task::of(&case_of(text)).ok(),
+        let task: fn(CaseText) -> Option<(String, Task)> = match prompt_version {
+            released::VERSION => |text| released::task(&text).map(|task| (text.entry_point, task)),
+            PROMPT_VERSION => |text| {
+                let case = case_of(text);
+                Task::of(&case).ok().map(|task| (case.entry_point, task))
+            },
             _ => return None,
         };
         Some(Self { links, task })

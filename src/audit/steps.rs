@@ -11,6 +11,7 @@ use super::{case, counts, derived, descriptions, groups, lock, manifest, records
 use crate::dataset::{Dataset, DatasetHasher, Table, names};
 use crate::exec::Executor;
 use crate::progress::Progress;
+use crate::text::{counted, some_of};
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -69,6 +70,7 @@ fn contents(context: &Context, options: &Options, executor: Option<&Executor>) -
     lock::check(context, &cases, &sources)?;
     groups::check(context, &cases);
     descriptions::check(context, &summary)?;
+    list_withheld_labels(&cases, log);
 
     let dataset = Dataset { folder: context.folder.root().to_owned(), manifest: manifest.clone() };
     match &options.records[..] {
@@ -80,6 +82,20 @@ fn contents(context: &Context, options: &Options, executor: Option<&Executor>) -
         Some(executor) => replay::check(context, &dataset, executor, &cases, &sources)?,
     }
     Ok(Some(digest))
+}
+
+fn list_withheld_labels(cases: &[case::AuditedCase], log: &Log) {
+    let count = cases.iter().filter(|case| case.facts.has_withheld_suites).count();
+    if count > 0 {
+        log.unchecked(format!("which stages pass the withheld suites of {}", counted(count, "case")));
+    }
+    let labels = cases
+        .iter()
+        .flat_map(|case| case.facts.unproven_stages.iter().map(|stage| format!("`{stage}` of {}", case.id)));
+    let labels: Vec<_> = labels.collect();
+    if !labels.is_empty() {
+        log.unchecked(format!("the labels of stages that fail only withheld suites: {}", some_of(&labels, 10)));
+    }
 }
 
 fn check_expected(expected: Option<&str>, dataset: Option<&str>, sums: Option<&str>, log: &Log) {

@@ -123,7 +123,8 @@ fn read_authoritative<R: Row, Facts: Send>(
         return Ok(None);
     }
     let full_path = context.folder.root().join(&path);
-    let opened = schema_difference(&full_path, R::TABLE).and_then(|it| Ok((it, read_parquet(&full_path)?)));
+    let opened = schema_difference(&full_path, R::TABLE, context.manifest.format_version)
+        .and_then(|it| Ok((it, read_parquet(&full_path)?)));
     let (difference, rows) = match opened {
         Ok(opened) => opened,
         Err(error) => {
@@ -181,6 +182,11 @@ pub(super) fn parse_line<R: Serialize + DeserializeOwned>(line: &[u8]) -> Result
         let (meant, written) = (serde_json::to_value(&row)?, serde_json::from_slice::<Value>(line)?);
         if let Some((key, _)) = meant.as_object().into_iter().flatten().find(|(key, value)| written[key] != **value) {
             bail!("`{key}` has the wrong form");
+        }
+        let is_empty = |value: &Value| *value == "" || value.as_array().is_some_and(Vec::is_empty);
+        let mut fields = written.as_object().into_iter().flatten();
+        if let Some((key, _)) = fields.find(|(key, value)| meant.get(key).is_none() && is_empty(value)) {
+            bail!("`{key}` is empty, which a build does not write");
         }
     }
     Ok((row, text))

@@ -27,6 +27,6 @@ impl ExpectedTask {
 /// In the order of [`PARTS`], without the cases' ids.
 pub(super) fn parts(task: &TaskRow) -> [Digest; 3] {
     let about = &task.metadata;
-    let metadata = Digest::of_parts([&about.evaluation_group, &about.category, &about.entry_point]);
+    let metadata = Digest::of_parts([&about.evaluation_group, &about.category, &about.entry_point, &task.language]);
     [Digest::of(&task.input), Digest::of(&task.target), metadata]
 }

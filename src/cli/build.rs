@@ -47,6 +47,10 @@ pub struct Args {
     #[arg(long, value_name = "SIZE", default_value = "256M", value_parser = size)]
     shard_size: u64,
 
+    /// The dataset format; 2 has files and suites [default: the lowest that holds the cases]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=2))]
+    format_version: Option<u32>,
+
     /// The splits, and their weights in records
     #[arg(
         long,
@@ -107,6 +111,7 @@ pub fn run(args: Args, terminal: &Arc<Terminal>) -> Result<Status> {
         keep_going: args.keep_going,
         deny: args.deny,
         shard_bytes: args.shard_size,
+        format_version: args.format_version,
         limits: args.execution.limits(),
         sandbox: args.execution.is_sandboxed(),
     };

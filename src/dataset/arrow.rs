@@ -14,12 +14,12 @@ use arrow_schema::{DataType, Field, Fields, Schema, SchemaRef};
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
 use serde_json::Value;
 
-use super::Table;
+use super::{FORMAT_WITH_SUITES, Table};
 
 /// Small, because one row can hold several programs.
 const ROWS_PER_READ: usize = 128;
 
-pub(super) fn schema(table: Table) -> SchemaRef {
+pub(super) fn schema(table: Table, format_version: u32) -> SchemaRef {
     use DataType::{Boolean, Int64, Utf8};
     let typed = |names: &str, data_type: DataType| -> Vec<Field> {
         names.split(' ').map(|name| Field::new(name, data_type.clone(), false)).collect()
@@ -27,7 +27,7 @@ pub(super) fn schema(table: Table) -> SchemaRef {
     let record = |parts: &[Vec<Field>]| DataType::Struct(parts.concat().into());
     // `element` is the name that Parquet's own specification gives a list's items.
     let list = |item| DataType::List(Arc::new(Field::new("element", item, false)));
-    let parts = match table {
+    let mut parts = match table {
         Table::Cases => {
             let stage = record(&[
                 typed("stage source source_sha256 outcome", Utf8),
@@ -57,6 +57,22 @@ pub(super) fn schema(table: Table) -> SchemaRef {
             typed("content_sha256", Utf8),
         ],
     };
+    // New columns come last, so that the others keep their positions too.
+    match table {
+        _ if format_version < FORMAT_WITH_SUITES => {}
+        Table::Cases => {
+            let suite = typed("suite kind code checks_json returned_json compare tolerance_json checker", Utf8);
+            let run = [typed("stage suite", Utf8), typed("passed", Boolean), typed("outcome", Utf8)];
+            parts.extend([
+                typed("language", Utf8),
+                typed("files", list(record(&[typed("role owner path text", Utf8)]))),
+                typed("suites", list(record(&[suite]))),
+                typed("suite_runs", list(record(&run))),
+            ]);
+        }
+        Table::Checks => parts.push(typed("suite", Utf8)),
+        Table::Tasks => parts.push(typed("language", Utf8)),
+    }
     Arc::new(Schema::new(parts.concat()))
 }
 
@@ -116,8 +132,8 @@ pub fn read_parquet(path: &Path) -> Result<impl Iterator<Item = Result<Value>> +
 
 /// How a Parquet file's schema differs from the table's, if it does. Readers take types from the Parquet schema, from
 /// the Arrow schema stored beside it, and from metadata such as that of pandas, so all three count.
-pub fn schema_difference(path: &Path, table: Table) -> Result<Option<String>> {
-    let wanted = schema(table);
+pub fn schema_difference(path: &Path, table: Table, format_version: u32) -> Result<Option<String>> {
+    let wanted = schema(table, format_version);
     for skips_arrow_schema in [true, false] {
         let options = ArrowReaderOptions::new().with_skip_arrow_metadata(skips_arrow_schema);
         let file = open(path)?;

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt::Write as _;
 
 use super::summary::{Summary, most_common};
-use super::{Format, Manifest, Table, columns, licenses};
+use super::{FORMAT_WITH_SUITES, Format, Manifest, Table, columns, licenses};
 use crate::digest::Digest;
 use crate::record::Tier;
-use crate::text::{counted, excerpt};
+use crate::text::{counted, excerpt, some_of};
 
 pub const TITLE: &str = "Verified bug cases";
 
@@ -100,10 +100,14 @@ pub(super) fn filled_tables(manifest: &Manifest) -> impl Iterator<Item = Table> 
 }
 
 fn introduction(manifest: &Manifest, summary: &Summary) -> String {
+    let form = match manifest.format_version {
+        FORMAT_WITH_SUITES.. => "each with its suites of tests",
+        _ => "as whole programs that check themselves",
+    };
     let mut text = format!(
-        "# {TITLE}\n\n{} of bugs in Python, as whole programs that check themselves: `broken` shows the failure, \
-         `attempt` is a fix that does not work, and `fixed` is the repair. Every program was run when the dataset was \
-         built, and its output is stored beside it.\n\n",
+        "# {TITLE}\n\n{} of bugs in Python, {form}: `broken` shows the failure, `attempt` is a fix that does not work, \
+         and `fixed` is the repair. Every program was run when the dataset was built, and its output is stored beside \
+         it.\n\n",
         counted(manifest.counts.kept, "case")
     );
     if manifest.options.tier == Tier::Member {
@@ -111,6 +115,14 @@ fn introduction(manifest: &Manifest, summary: &Summary) -> String {
     }
     if summary.withheld_repairs > 0 {
         _ = write!(text, "The repair is withheld in {}.\n\n", counted(summary.withheld_repairs as usize, "case"));
+    }
+    if summary.withheld_suites > 0 {
+        let cases = counted(summary.withheld_suites as usize, "case");
+        _ = write!(text, "Some tests are withheld in {cases}, whose rows say only which stages pass them.\n\n");
+    }
+    if !manifest.packages.is_empty() {
+        let packages: Vec<_> = manifest.packages.iter().map(|package| literal(package, LONGEST_NAME)).collect();
+        _ = write!(text, "Running it needs these packages: {}.\n\n", some_of(&packages, MOST_CATEGORIES));
     }
     text += "```python\nfrom datasets import load_dataset\n\n";
     for table in filled_tables(manifest) {
@@ -169,7 +181,7 @@ fn tables(manifest: &Manifest) -> String {
     for table in filled_tables(manifest) {
         _ = write!(text, "\n### {}\n\n{}\n\n", table.name(), columns::purpose(table));
         text += "| Column | Type | Meaning |\n|---|---|---|\n";
-        for column in columns::of(table) {
+        for column in columns::of(table, manifest.format_version) {
             _ = writeln!(text, "| `{}` | {} | {} |", column.name, column.kind, column.meaning);
         }
     }

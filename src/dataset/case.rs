@@ -3,43 +3,89 @@
 use anyhow::{Result, bail};
 
 use super::hashes::content_sha256;
-use super::rows::{CaseRow, CheckRow, FixedStatus, StageRow};
-use crate::case::{Case, CaseText, DEFAULT_ENTRY_POINT, FIXED, Report, StageText, StoredRun, whole_programs};
+use super::rows::{CaseRow, CheckRow, FixedStatus, StageRow, SuiteKind, SuiteRow, SuiteRunRow};
+use crate::case::{
+    Case, CaseText, DEFAULT_ENTRY_POINT, FIXED, HARNESS, Observation, Outcome, Report, StageText, StoredRun, case_of,
+};
+use crate::digest::Digest;
 use crate::pyjson::{self, Object, Rules, Style, Value};
 use crate::record::{NO_TASK_MARK, Record, Storage, Tier, field_names};
-use crate::verify::VerifiedCase;
+use crate::suite::SuiteRun;
+use crate::verify::{StageRun, VerifiedCase};
 
 impl CaseRow {
     /// The row as `tier` shows it, not yet placed in a split; `None` if the tier shows none of the case.
     pub fn of(case: &VerifiedCase, tier: Tier) -> Option<Self> {
         let record = case.record().view(tier)?;
-        let fields = &record.fields;
-        let stages = case.runs().iter().filter_map(|run| {
-            let implementation = fields.implementations.get(&run.stage)?;
-            Some(StageRow {
-                stage: run.stage.clone(),
-                source: implementation.source.clone(),
-                source_sha256: implementation.digest.to_string(),
-                outcome: run.outcome,
-                exit_code: run.exit_code,
-                checks_passed: run.observations().iter().filter(|observation| observation.passed).count() as i64,
-                checks_total: run.observations().len() as i64,
-                stdout: run.stdout.clone(),
-                stderr: run.stderr.clone(),
-            })
-        });
-        let mut row = Self { stages: stages.collect(), ..Self::without_runs(&record) };
+        let mut row = Self::without_runs(&record, record.fields_in_parts());
+        let parts = &record.fields.parts;
+        if parts.has_suites() {
+            // A stage's row is made below from the suites that the row itself shows.
+            row.suites = parts.withheld_suites.iter().map(|name| SuiteRow::bare(name, SuiteKind::Withheld)).collect();
+        }
+        for run in case.runs() {
+            let Some(stage) = record.fields.implementations.get(&run.stage) else { continue };
+            if !parts.has_suites() {
+                row.stages.push(StageRow::of(run, &stage.source, stage.digest));
+                continue;
+            }
+            row.stages.push(row.stage_row(&run.stage, &stage.source, &run.suites));
+            for suite in &run.suites {
+                let is_veiled = parts.withheld_suites.contains(&suite.suite) && !suite.has_passed();
+                let outcome = if is_veiled { Outcome::Failed } else { suite.outcome };
+                row.suite_runs.push(SuiteRunRow::of(&run.stage, &suite.suite, outcome));
+            }
+        }
+        if parts.has_suites() {
+            let of_fixed = case.runs().iter().filter(|run| run.stage == FIXED).flat_map(|run| &run.suites);
+            row.set_parts(parts, |name| {
+                of_fixed.clone().filter(|it| it.suite == name).flat_map(|it| it.returned.clone()).collect()
+            });
+        }
         row.mark_if_bug_is_hidden(case.case());
         row.content_sha256 = content_sha256(&row);
         Some(row)
     }
 
-    /// The columns that follow from the record alone. It has no stages, split or hash.
-    pub fn without_runs(record: &Record) -> Self {
+    /// The row of a stage that has suites. Of a suite that this row withholds, only a failure as such shows in it.
+    pub fn stage_row(&self, stage: &str, source: &str, suites: &[SuiteRun]) -> StageRow {
+        let (withheld, shown): (Vec<_>, Vec<_>) =
+            suites.iter().cloned().partition(|run| self.withheld_suites().any(|name| name == run.suite));
+        let mut run = StageRun::of_suites(stage, shown);
+        if run.outcome == Outcome::Passed && withheld.iter().any(|run| !run.has_passed()) {
+            (run.outcome, run.exit_code) = (Outcome::Failed, 1);
+        }
+        StageRow::of(&run, source, Digest::of(source))
+    }
+
+    /// What the row says that a stage gave in each suite, without its standard error.
+    pub fn suite_runs_of(&self, stage: &StageRow) -> Vec<SuiteRun> {
+        let checks = Report::in_stdout(&stage.stdout).map(|report| report.observations).unwrap_or_default();
+        let mut runs = Vec::new();
+        for run in self.suite_runs.iter().filter(|run| run.stage == stage.stage) {
+            let checks = checks.iter().filter(|check| self.suite_of(check) == run.suite).cloned().collect();
+            runs.push(SuiteRun { outcome: run.outcome, checks, ..SuiteRun::new(&run.suite) });
+        }
+        runs
+    }
+
+    /// `""` in format 1.
+    fn suite_of<'c>(&self, check: &'c Observation) -> &'c str {
+        match &self.suites[..] {
+            [] => "",
+            _ if self.has_suites() => check.json.get("suite").and_then(Value::as_str).unwrap_or_default(),
+            _ => HARNESS,
+        }
+    }
+
+    /// The columns that follow from the record alone. It has no stages, parts, split or hash.
+    /// `in_parts` are the fields that go into the columns of format 2.
+    pub fn without_runs(record: &Record, in_parts: &[&'static str]) -> Self {
         let fields = &record.fields;
         let text = |field: &Option<String>| field.clone().unwrap_or_default();
-        let mut extra =
-            record.json().without(&field_names(|field| field.storage != Storage::Extra).collect::<Vec<_>>());
+        let mut extra = record.json().without(
+            &field_names(|field| field.storage != Storage::Extra).chain(in_parts.iter().copied()).collect::<Vec<_>>(),
+        );
         let stage_extras = record.stage_extras();
         if !stage_extras.is_empty() {
             extra.set("implementations", stage_extras);
@@ -67,6 +113,10 @@ impl CaseRow {
             stages: Vec::new(),
             extra_json: extra.dumps(Style::Sorted),
             content_sha256: String::new(),
+            language: String::new(),
+            files: Vec::new(),
+            suites: Vec::new(),
+            suite_runs: Vec::new(),
         }
     }
 
@@ -83,24 +133,29 @@ impl CaseRow {
     }
 
     pub fn case(&self) -> Case<'_> {
-        whole_programs(self.case_text())
+        case_of(self.case_text())
     }
 
-    /// An `extra_json` that cannot be read counts as empty. The audit reports that.
+    /// An `extra_json` or parts that cannot be read count as empty. The audit reports that, and `score` refuses it.
     pub fn case_text(&self) -> CaseText<'_> {
         let extra = self.extra().unwrap_or_default();
         let stages = self.stages.iter().map(|row| {
             let stored = StoredRun { outcome: row.outcome, stdout: &row.stdout, stderr: &row.stderr };
-            StageText { name: &row.stage, source: &row.source, stored: Some(stored) }
+            StageText {
+                name: &row.stage,
+                source: &row.source,
+                stored: if self.has_suites() { None } else { Some(stored) },
+            }
         });
+        let default = if self.is_in_parts() { "" } else { DEFAULT_ENTRY_POINT };
         CaseText {
-            entry_point: extra.get("entry_point").and_then(Value::as_str).unwrap_or(DEFAULT_ENTRY_POINT).to_owned(),
+            entry_point: extra.get("entry_point").and_then(Value::as_str).unwrap_or(default).to_owned(),
             contract: &self.contract,
             symptom: &self.symptom,
             variant: self.variant,
             stages: stages.collect(),
             needs_withheld_stage: extra.has_key(NO_TASK_MARK) && self.stage(FIXED).is_none(),
-            parts: Default::default(),
+            parts: self.parts().unwrap_or_default().into(),
         }
     }
 
@@ -130,6 +185,7 @@ impl CaseRow {
                 actual_json: observation.dumps("actual", Style::Plain),
                 expected_json: observation.dumps("expected", Style::Plain),
                 passed: observation.passed,
+                suite: self.suite_of(observation).to_owned(),
             }));
         }
         rows
@@ -139,7 +195,13 @@ impl CaseRow {
     pub fn to_record(&self) -> Result<Object> {
         let mut record = self.extra()?;
         let has_own_license = provenance_license(&record) != Some(&self.license);
-        let columns = serde_json::to_value(Self { stages: Vec::new(), extra_json: String::new(), ..self.clone() })?;
+        let columns = serde_json::to_value(Self {
+            stages: Vec::new(),
+            files: Vec::new(),
+            suites: Vec::new(),
+            extra_json: String::new(),
+            ..self.clone()
+        })?;
         for name in field_names(|field| field.storage == Storage::Column) {
             match &columns[name] {
                 _ if name == "license" && !has_own_license => {}
@@ -148,17 +210,24 @@ impl CaseRow {
                 _ => {}
             }
         }
-        let extras = record.remove("implementations");
-        let mut stages = Object::default();
-        for stage in &self.stages {
-            let extra = extras.as_ref().and_then(|extras| extras.get(&stage.stage)?.as_object());
-            let mut implementation = extra.cloned().unwrap_or_default();
-            implementation.set("sha256", stage.source_sha256.as_str());
-            implementation.set("source", stage.source.as_str());
-            stages.set(&stage.stage, implementation);
-        }
-        record.set("implementations", stages);
+        self.put_parts(&mut record, self.stage(FIXED).is_none())?;
         Ok(record)
+    }
+}
+
+impl StageRow {
+    pub fn of(run: &StageRun, source: &str, digest: Digest) -> Self {
+        Self {
+            stage: run.stage.clone(),
+            source: source.to_owned(),
+            source_sha256: digest.to_string(),
+            outcome: run.outcome,
+            exit_code: run.exit_code,
+            checks_passed: run.observations().iter().filter(|observation| observation.passed).count() as i64,
+            checks_total: run.observations().len() as i64,
+            stdout: run.stdout.clone(),
+            stderr: run.stderr.clone(),
+        }
     }
 }
 

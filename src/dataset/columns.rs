@@ -22,7 +22,7 @@ pub fn purpose(table: Table) -> &'static str {
 }
 
 /// In the table's order, each followed by the fields inside it.
-pub fn of(table: Table) -> Vec<Column> {
+pub fn of(table: Table, format_version: u32) -> Vec<Column> {
     let generator =
         schemars::generate::SchemaSettings::default().with(|it| it.inline_subschemas = true).into_generator();
     let documented = match table {
@@ -30,7 +30,7 @@ pub fn of(table: Table) -> Vec<Column> {
         Table::Checks => generator.into_root_schema_for::<CheckRow>(),
         Table::Tasks => generator.into_root_schema_for::<TaskRow>(),
     };
-    within(arrow::schema(table).fields(), documented.as_value(), "")
+    within(arrow::schema(table, format_version).fields(), documented.as_value(), "")
 }
 
 fn within(fields: &Fields, documented: &Value, prefix: &str) -> Vec<Column> {
@@ -45,6 +45,7 @@ fn within(fields: &Fields, documented: &Value, prefix: &str) -> Vec<Column> {
             inner => ("string", inner, documented),
         };
         let meaning = documented["description"].as_str().unwrap_or_default().replace('\n', " ");
+        let meaning = meaning.trim_end_matches(" From format 2.").to_owned();
         columns.push(Column { name: name.clone(), kind, meaning });
         if let DataType::Struct(inner) = inner {
             columns.extend(within(inner, inner_documented, &format!("{name}.")));

@@ -38,7 +38,7 @@ pub fn render(manifest: &Manifest, summary: &Summary) -> String {
         "license": names(&summary.licenses).map(license).collect::<Vec<_>>(),
         "creator": names(&summary.creators).map(creator).collect::<Vec<_>>(),
         "distribution": distribution(manifest),
-        "recordSet": filled_tables(manifest).map(record_set).collect::<Vec<_>>(),
+        "recordSet": filled_tables(manifest).map(|table| record_set(table, manifest.format_version)).collect::<Vec<_>>(),
     });
     json.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| *value != json!([])));
     format!("{json:#}\n")
@@ -103,24 +103,26 @@ fn file_set(table: Table) -> String {
 }
 
 /// Croissant readers load only the scalar columns.
-fn record_set(table: Table) -> Value {
+fn record_set(table: Table, format_version: u32) -> Value {
     let name = table.name();
-    let fields = columns::of(table).into_iter().filter(|column| !column.name.contains('.')).filter_map(|column| {
-        let data_type = match column.kind {
-            "string" => "sc:Text",
-            "int64" => "cr:Int64",
-            "bool" => "sc:Boolean",
-            _ => return None,
-        };
-        Some(json!({
-            "@type": "cr:Field",
-            "@id": format!("{name}/{}", column.name),
-            "name": column.name,
-            "description": column.meaning,
-            "dataType": data_type,
-            "source": {"fileSet": {"@id": file_set(table)}, "extract": {"column": column.name}},
-        }))
-    });
+    let fields = columns::of(table, format_version).into_iter().filter(|column| !column.name.contains('.')).filter_map(
+        |column| {
+            let data_type = match column.kind {
+                "string" => "sc:Text",
+                "int64" => "cr:Int64",
+                "bool" => "sc:Boolean",
+                _ => return None,
+            };
+            Some(json!({
+                "@type": "cr:Field",
+                "@id": format!("{name}/{}", column.name),
+                "name": column.name,
+                "description": column.meaning,
+                "dataType": data_type,
+                "source": {"fileSet": {"@id": file_set(table)}, "extract": {"column": column.name}},
+            }))
+        },
+    );
     let (description, fields) = (columns::purpose(table), fields.collect::<Vec<_>>());
     json!({"@type": "cr:RecordSet", "@id": name, "name": name, "description": description, "field": fields})
 }

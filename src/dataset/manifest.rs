@@ -1,5 +1,7 @@
 //! `manifest.json`.
 
+use std::ops::RangeInclusive;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -7,8 +9,9 @@ use super::{Format, Table, TableFile};
 use crate::record::Tier;
 use crate::split::{Similarity, Split};
 
-/// Fixes the hashed columns and how they are hashed.
-pub const FORMAT_VERSION: u32 = 1;
+/// A format fixes the hashed columns and how they are hashed. A build writes the lowest that holds its cases.
+pub const FORMAT_VERSIONS: RangeInclusive<u32> = 1..=2;
+pub const FORMAT_WITH_SUITES: u32 = 2;
 
 /// What a dataset holds, and how it was made.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -22,6 +25,9 @@ pub struct Manifest {
     /// The rules by which tasks were made.
     pub prompt_version: u32,
     pub options: BuildOptions,
+    /// The third-party packages of all cases, as `name==version`. Absent if there are none.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub packages: Vec<String>,
     /// What became of the records.
     pub counts: RecordCounts,
     /// In the order of `options.splits`, empty ones included.

@@ -9,6 +9,7 @@ mod hashes;
 mod layout;
 mod licenses;
 mod manifest;
+mod parts;
 mod publish;
 mod read;
 mod rows;
@@ -20,9 +21,12 @@ mod write;
 pub use arrow::{read_parquet, schema_difference};
 pub use hashes::{DatasetHasher, content_sha256};
 pub use layout::{Format, Table, TableFile, names};
-pub use manifest::{BuildOptions, FORMAT_VERSION, FileEntry, Manifest, RecordCounts, SplitCounts};
+pub use manifest::{BuildOptions, FORMAT_VERSIONS, FORMAT_WITH_SUITES, FileEntry, Manifest, RecordCounts, SplitCounts};
 pub use publish::Staging;
 pub use read::{CaseLinks, Dataset};
-pub use rows::{CaseRow, CheckRow, FixedStatus, RejectedRow, SourceRow, StageRow, TaskMetadata, TaskRow};
+pub use rows::{
+    CaseRow, CheckRow, FileRole, FileRow, FixedStatus, RejectedRow, SourceRow, StageRow, SuiteKind, SuiteRow,
+    SuiteRunRow, TaskMetadata, TaskRow,
+};
 pub use summary::Summary;
 pub use write::{Contents, Placed, Prepared, Preparer, write};

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow};
 use serde::de::DeserializeOwned;
 
-use super::{CaseRow, FORMAT_VERSION, Format, Manifest, Table, names, read_parquet};
+use super::{CaseRow, FORMAT_VERSIONS, Format, Manifest, Table, names, read_parquet};
 use crate::error::hinted;
 use crate::parallel;
 use crate::progress::Progress;
@@ -38,9 +38,10 @@ impl Dataset {
         }
         let damaged = |error| hinted(format!("{} is damaged: {error}", path.display()), DAMAGED);
         let json: serde_json::Value = serde_json::from_slice(&fs_err::read(&path)?).map_err(damaged)?;
-        if let Some(version) = json.get("format_version").filter(|version| **version != FORMAT_VERSION) {
-            let message =
-                format!("{} has format_version {version}, and this caseforge reads {FORMAT_VERSION}", path.display());
+        let is_known = |version: &serde_json::Value| FORMAT_VERSIONS.into_iter().any(|known| *version == known);
+        if let Some(version) = json.get("format_version").filter(|version| !is_known(version)) {
+            let (path, newest) = (path.display(), FORMAT_VERSIONS.end());
+            let message = format!("{path} has format_version {version}, and this caseforge reads those up to {newest}");
             return Err(hinted(message, "use a newer caseforge"));
         }
         Ok(Self { folder: folder.to_owned(), manifest: serde_json::from_value(json).map_err(damaged)? })

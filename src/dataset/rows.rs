@@ -45,6 +45,87 @@ pub struct CaseRow {
     pub extra_json: String,
     /// The hash of this row without `split`, `split_group` and itself.
     pub content_sha256: String,
+    /// The language of the code. From format 2.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub language: String,
+    /// Every file of the case: those of each stage, the shared ones, and those of each suite. From format 2.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<FileRow>,
+    /// Its suites of tests: a whole program's own harness, and then the others by name. From format 2.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub suites: Vec<SuiteRow>,
+    /// How each stage did in each suite. From format 2.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub suite_runs: Vec<SuiteRunRow>,
+}
+
+/// One file of a case.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct FileRow {
+    /// Whether it belongs to a `stage` or a `suite`, or is `shared`.
+    pub role: FileRole,
+    /// The name of its stage or suite.
+    pub owner: String,
+    /// Relative to the working folder.
+    pub path: String,
+    /// Its contents.
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum FileRole {
+    Stage,
+    Shared,
+    Suite,
+}
+
+/// One suite of tests. What does not apply to its kind is `""`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct SuiteRow {
+    /// The suite's name.
+    pub suite: String,
+    /// `harness`, `code`, `files`, `stdio`, `calls`, or `withheld` for a hidden suite.
+    pub kind: SuiteKind,
+    /// Test code that shares a scope with the stage's code.
+    pub code: String,
+    /// A list of objects with `name`, and `input` and `output` or `args` and perhaps `expected`.
+    pub checks_json: String,
+    /// A list of what `fixed` returned, as Python literals, for the calls that have no `expected`.
+    pub returned_json: String,
+    /// How output is compared: `tokens`, `lines` or `exact`.
+    pub compare: String,
+    /// The absolute or relative error that a number may have.
+    pub tolerance_json: String,
+    /// A Python program that judges each result.
+    pub checker: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum SuiteKind {
+    Harness,
+    Code,
+    Files,
+    Stdio,
+    Calls,
+    Withheld,
+}
+
+/// What one stage gave in one suite.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct SuiteRunRow {
+    /// The stage's name.
+    pub stage: String,
+    /// The suite's name.
+    pub suite: String,
+    /// Whether the stage passed the suite.
+    pub passed: bool,
+    /// How the run ended. For a withheld suite it is only `passed` or `failed`.
+    pub outcome: Outcome,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -61,7 +142,7 @@ pub enum FixedStatus {
 pub struct StageRow {
     /// The stage's name.
     pub stage: String,
-    /// The whole Python program.
+    /// The whole program, or the code alone: one file as it is, and several under comments that name them.
     pub source: String,
     /// The hash of the source's UTF-8 bytes.
     pub source_sha256: String,
@@ -73,7 +154,8 @@ pub struct StageRow {
     pub checks_passed: i64,
     /// How many checks its report has.
     pub checks_total: i64,
-    /// Its standard output, whose last line is the report. Empty at a limit.
+    /// A whole program's standard output, whose last line is the report; empty at a limit. With suites, the report of
+    /// those that are not withheld.
     pub stdout: String,
     /// Its standard error. Empty at a limit.
     pub stderr: String,
@@ -99,6 +181,9 @@ pub struct CheckRow {
     pub expected_json: String,
     /// Whether the check passed.
     pub passed: bool,
+    /// The suite that it belongs to. From format 2.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub suite: String,
 }
 
 /// What a model is shown.
@@ -117,6 +202,9 @@ pub struct TaskRow {
     pub metadata: TaskMetadata,
     /// The hash of this row without `split` and itself.
     pub content_sha256: String,
+    /// As in `cases`. From format 2.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub language: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -152,6 +240,9 @@ pub struct SourceRow {
     pub drifted: bool,
     /// Whether a stage's output changed under another hash seed.
     pub unstable: bool,
+    /// The third-party packages that its published code and tests use, as `name==version`. Absent if there are none.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub packages: Vec<String>,
 }
 
 /// A line of `rejected.jsonl`. A public dataset gives only the reason for a record that is not known to be public.

@@ -80,7 +80,7 @@ pub struct Shard {
 
 impl Shard {
     /// Writes `file` in both formats, whichever it names.
-    pub fn create(folder: &Path, file: &TableFile) -> Result<Self> {
+    pub fn create(folder: &Path, file: &TableFile, format_version: u32) -> Result<Self> {
         let output = |format| Output::create(folder, &TableFile { format, ..file.clone() }.path());
         let (jsonl, parquet) = (output(Format::Jsonl)?, output(Format::Parquet)?);
         let properties = WriterProperties::builder()
@@ -88,7 +88,7 @@ impl Shard {
             .set_compression(Compression::ZSTD(ZstdLevel::try_new(ZSTD_LEVEL)?))
             .set_content_defined_chunking(Some(CdcOptions::default()))
             .build();
-        let schema = arrow::schema(file.table);
+        let schema = arrow::schema(file.table, format_version);
         Ok(Self {
             jsonl,
             parquet_path: parquet.path,

@@ -16,6 +16,7 @@ pub struct Summary {
     /// By category and then split.
     pub categories: BTreeMap<(String, String), u64>,
     pub withheld_repairs: u64,
+    pub withheld_suites: u64,
 }
 
 impl Summary {
@@ -27,6 +28,7 @@ impl Summary {
         count(&mut self.licenses, [(case.license.clone(), 1)]);
         count(&mut self.categories, [((case.category.clone(), case.split.clone()), 1)]);
         self.withheld_repairs += u64::from(case.fixed_status == FixedStatus::Withheld);
+        self.withheld_suites += u64::from(case.withheld_suites().next().is_some());
         Ok(())
     }
 
@@ -36,6 +38,7 @@ impl Summary {
         count(&mut self.limitations, other.limitations);
         count(&mut self.categories, other.categories);
         self.withheld_repairs += other.withheld_repairs;
+        self.withheld_suites += other.withheld_suites;
     }
 }
 

@@ -14,7 +14,15 @@ impl TaskRow {
             case_ids: Vec::new(),
         };
         let (id, split) = (case.id.clone(), case.split.clone());
-        Self { id, split, input: task.input, target: task.target, metadata, content_sha256: String::new() }
+        Self {
+            id,
+            split,
+            input: task.input,
+            target: task.target,
+            metadata,
+            content_sha256: String::new(),
+            language: case.language.clone(),
+        }
     }
 
     /// Completes the draft of a task's smallest case with all its cases' ids, ascending.

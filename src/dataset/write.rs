@@ -1,6 +1,6 @@
 //! Writes a whole dataset from spooled rows.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -8,10 +8,10 @@ use anyhow::{Context, Result};
 use super::shard::{Output, Shard};
 use super::summary::Summary;
 use super::{
-    BuildOptions, CaseRow, DatasetHasher, FORMAT_VERSION, FileEntry, Format, Manifest, RecordCounts, RejectedRow,
-    SourceRow, SplitCounts, Table, TableFile, TaskRow, card, croissant, names,
+    BuildOptions, CaseRow, DatasetHasher, FORMAT_WITH_SUITES, FileEntry, Format, Manifest, RecordCounts, RejectedRow,
+    SourceRow, SplitCounts, Table, TableFile, TaskRow, card, content_sha256, croissant, names,
 };
-use crate::case::{NoTask, PROMPT_VERSION, Task};
+use crate::case::{NoTask, PROMPT_VERSION, PYTHON, Task};
 use crate::digest::Digest;
 use crate::parallel;
 use crate::progress::Progress;
@@ -19,7 +19,7 @@ use crate::record::{Exposure, Tier};
 use crate::split::Lock;
 use crate::spool::{Slot, Spool};
 use crate::text::{counted, some_of};
-use crate::verify::VerifiedCase;
+use crate::verify::{VerifiedCase, packages_of};
 
 /// From about here, pyarrow and datasets fail on a JSONL line with their default block size.
 const LONG_LINE_BYTES: usize = 1_000_000;
@@ -40,6 +40,9 @@ pub struct Prepared {
     bytes: [usize; 3],
     /// The key and the parked draft of its task.
     task: Result<(Digest, Slot), NoTask>,
+    pub has_suites: bool,
+    /// Only of what the row shows.
+    pub packages: Vec<String>,
 }
 
 impl Prepared {
@@ -61,6 +64,7 @@ pub struct Contents<'a> {
     pub cases: Vec<Placed<'a>>,
     pub rejected: Vec<RejectedRow>,
     pub lock: &'a Lock,
+    pub format_version: u32,
     pub options: BuildOptions,
     pub counts: RecordCounts,
 }
@@ -70,10 +74,9 @@ impl Preparer {
         Ok(Self { spool: Spool::new(scratch)?, tier })
     }
 
-    /// `None` if the tier withholds the whole case.
-    pub fn prepare(&self, case: &VerifiedCase) -> Result<Option<Prepared>> {
-        let Some(row) = CaseRow::of(case, self.tier) else { return Ok(None) };
-        let text = serde_json::to_vec(&row)?;
+    /// `row` is the case as this tier shows it.
+    pub fn prepare(&self, case: &VerifiedCase, row: &CaseRow) -> Result<Prepared> {
+        let text = serde_json::to_vec(row)?;
         let reports = row.stages.iter().filter(|stage| stage.checks_total > 0);
         let checks = reports.map(|stage| stage.stdout.len() + stage.checks_total as usize * CHECK_ROW_BYTES).sum();
         let reduced;
@@ -87,24 +90,38 @@ impl Preparer {
         let task = match Task::of(shown) {
             Ok(task) => {
                 task_bytes = task.input.len() + task.target.len();
-                let (key, draft) = (task.key, TaskRow::draft(&row, &shown.entry_point, task));
+                let (key, draft) = (task.key, TaskRow::draft(row, &shown.entry_point, task));
                 Ok((key, self.spool.put(&serde_json::to_vec(&draft)?)?))
             }
             Err(reason) => Err(case.case().no_task.clone().unwrap_or(reason)),
         };
-        Ok(Some(Prepared { row: self.spool.put(&text)?, bytes: [text.len(), checks, task_bytes], task }))
+        let (has_suites, packages) = (row.has_suites(), packages_of(shown, case.python()));
+        Ok(Prepared {
+            row: self.spool.put(&text)?,
+            bytes: [text.len(), checks, task_bytes],
+            task,
+            has_suites,
+            packages,
+        })
     }
 
     /// The task that `cases` share.
-    fn task(&self, cases: &[&Placed], split: &str) -> Result<TaskRow> {
+    fn task(&self, cases: &[&Placed], split: &str, format_version: u32) -> Result<TaskRow> {
         let (_, slot) = cases[0].prepared.task.as_ref().ok().context("a case without a task is among the tasks")?;
-        let draft: TaskRow = serde_json::from_slice(&self.spool.get(*slot)?)?;
+        let mut draft: TaskRow = serde_json::from_slice(&self.spool.get(*slot)?)?;
+        if format_version >= FORMAT_WITH_SUITES && draft.language.is_empty() {
+            draft.language = PYTHON.to_owned();
+        }
         let case_ids = cases.iter().map(|case| case.source.id.clone()).collect();
         Ok(TaskRow { split: split.to_owned(), ..draft }.with_cases(case_ids))
     }
 
-    fn row(&self, case: &Placed, split: &str) -> Result<CaseRow> {
-        let row = serde_json::from_slice(&self.spool.get(case.prepared.row)?)?;
+    fn row(&self, case: &Placed, split: &str, format_version: u32) -> Result<CaseRow> {
+        let mut row: CaseRow = serde_json::from_slice(&self.spool.get(case.prepared.row)?)?;
+        if format_version >= FORMAT_WITH_SUITES && !row.has_suites() {
+            row.widen();
+            row.content_sha256 = content_sha256(&row);
+        }
         Ok(CaseRow { split: split.to_owned(), split_group: case.split_group.to_owned(), ..row })
     }
 }
@@ -139,7 +156,9 @@ pub fn write(folder: &Path, preparer: &Preparer, mut contents: Contents, progres
     }
     progress.begin("writing", Some(plans.iter().map(|plan| plan.items.len()).sum()));
     let mut all = Written::default();
-    for written in parallel::map(parallel::cores(), &plans, |plan| write_shard(folder, preparer, plan, progress))? {
+    for written in parallel::map(parallel::cores(), &plans, |plan| {
+        write_shard(folder, preparer, plan, contents.format_version, progress)
+    })? {
         all.files.extend(written.files);
         all.hasher.merge(written.hasher);
         all.summary.merge(written.summary);
@@ -161,13 +180,15 @@ pub fn write(folder: &Path, preparer: &Preparer, mut contents: Contents, progres
     all.files.push(write_lines(folder, names::REJECTED, &contents.rejected)?);
     all.files.push(Output::whole(folder, names::LOCK, &contents.lock.render(contents.options.tier))?);
     all.files.sort_by(|left, right| left.path.cmp(&right.path));
+    let packages: BTreeSet<_> = contents.cases.iter().flat_map(|case| &case.source.packages).collect();
     let manifest = Manifest {
-        format_version: FORMAT_VERSION,
+        format_version: contents.format_version,
         dataset_sha256: all.hasher.finish(),
         caseforge_version: env!("CARGO_PKG_VERSION").to_owned(),
         link_rules_version: contents.lock.link_rules_version,
         prompt_version: PROMPT_VERSION,
         options: contents.options,
+        packages: packages.into_iter().cloned().collect(),
         counts: contents.counts,
         splits,
         files: all.files,
@@ -217,25 +238,31 @@ fn plan_shards<'a>(table: Table, split: &str, cases: &[&'a Placed<'a>], shard_by
     shards.into_iter().enumerate().map(|(shard, (_, items))| ShardPlan { file: file(shard), items }).collect()
 }
 
-fn write_shard(folder: &Path, preparer: &Preparer, plan: &ShardPlan, progress: &dyn Progress) -> Result<Written> {
-    let mut shard = Shard::create(folder, &plan.file)?;
+fn write_shard(
+    folder: &Path,
+    preparer: &Preparer,
+    plan: &ShardPlan,
+    format_version: u32,
+    progress: &dyn Progress,
+) -> Result<Written> {
+    let mut shard = Shard::create(folder, &plan.file, format_version)?;
     let mut written = Written::default();
     for item in &plan.items {
         let mut longest = 0;
         match plan.file.table {
             Table::Cases => {
-                let case = preparer.row(item[0], &plan.file.split)?;
+                let case = preparer.row(item[0], &plan.file.split, format_version)?;
                 written.hasher.add(Table::Cases, &case.content_sha256, &case.split);
                 written.summary.add(&case)?;
                 longest = shard.push(&case)?;
             }
             Table::Checks => {
-                for check in preparer.row(item[0], &plan.file.split)?.checks() {
+                for check in preparer.row(item[0], &plan.file.split, format_version)?.checks() {
                     longest = longest.max(shard.push(&check)?);
                 }
             }
             Table::Tasks => {
-                let task = preparer.task(item, &plan.file.split)?;
+                let task = preparer.task(item, &plan.file.split, format_version)?;
                 written.hasher.add(Table::Tasks, &task.content_sha256, &task.split);
                 longest = shard.push(&task)?;
             }

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use tracing::{debug, info};
 
 use super::cache::CachingEngine;
-use super::conditions::{RunConditions, SandboxProfile};
+use super::conditions::{Limits, RunConditions, SandboxProfile};
 use super::dask::DaskEngine;
 use super::engine::{Engine, FinishedRun, PairReuse, ResultOrigin};
 use super::execution::{Execution, Limit, PairExecution};
@@ -100,6 +100,11 @@ impl Executor {
     /// Whether programs run in the sandbox, unless they ask for it themselves.
     pub fn is_sandboxed(&self) -> bool {
         self.defaults.sandbox == SandboxProfile::Isolated
+    }
+
+    /// Those of a run that names none.
+    pub fn limits(&self) -> Limits {
+        self.defaults.limits
     }
 
     pub fn counts(&self) -> Counts {

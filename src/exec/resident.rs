@@ -1,12 +1,15 @@
-//! The form of program that lets many runs of a pair share their start.
+//! The form of program that lets many runs share their start.
+
+/// A script at this path is taken for a resident one. In a folder of its own, it imports no file of the run by mistake.
+pub const RUNNER_SCRIPT: &str = ".caseforge/runner.py";
 
 const CALL: &str = "\nmain('";
 const END: &str = "')\n";
 
 /// A program that defines `main`, and then calls it with one text.
 ///
-/// In a pair, the fork engine runs the definitions once for many arguments, and keeps no `program.py`. So they must do
-/// nothing but define.
+/// In a pair, or as [`RUNNER_SCRIPT`], the fork engine runs the definitions once for many arguments. So they must do
+/// nothing but define. A pair's folder then stays empty.
 #[derive(Clone, Copy)]
 pub struct Resident<'a> {
     pub definitions: &'a str,

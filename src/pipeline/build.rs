@@ -8,7 +8,11 @@ use super::build_settings::{BuildSettings, Denial};
 use super::execute::{Verified, execute, say_why_no_task};
 use super::tally::Tally;
 use super::{lock_file, partial_disclosure, place};
-use crate::dataset::{self, Contents, Manifest, Placed, Prepared, Preparer, RejectedRow, SourceRow, Staging};
+use crate::dataset::{
+    self, CaseRow, Contents, FORMAT_VERSIONS, FORMAT_WITH_SUITES, Manifest, Placed, Prepared, Preparer, RejectedRow,
+    SourceRow, Staging,
+};
+use crate::error::hinted;
 use crate::exec::Executor;
 use crate::ingest::{self, Archive, State};
 use crate::progress::Progress;
@@ -38,7 +42,9 @@ pub fn build(options: &BuildSettings, executor: &Executor, progress: &dyn Progre
         ingest::ReadOptions { links: true, released_links, rehash: false, expand_variants: options.expand_variants };
     let mut archive = Archive::read(&options.paths, reading, staging.scratch(), progress)?;
     let preparer = Preparer::new(staging.scratch(), options.tier)?;
-    let results = execute(&mut archive, executor, progress, |_, _, case| preparer.prepare(case))?;
+    let results = execute(&mut archive, executor, progress, |_, _, case| {
+        CaseRow::of(case, options.tier).map(|row| preparer.prepare(case, &row)).transpose()
+    })?;
 
     progress.begin("splitting", None);
     let kept_lock = options.lock.as_deref().map(lock_file::Kept::hold).transpose()?;
@@ -75,8 +81,10 @@ pub fn build(options: &BuildSettings, executor: &Executor, progress: &dyn Progre
         partial_disclosure::warn(&archive, &assignment, progress)?;
     }
 
+    let cases = placed(&archive, &results, &assignment);
     let contents = Contents {
-        cases: placed(&archive, &results, &assignment),
+        format_version: format_version(&cases, options.format_version)?,
+        cases,
         rejected: rejected_rows(&archive, options.tier),
         lock: &assignment.lock,
         options: options.recorded(),
@@ -88,6 +96,20 @@ pub fn build(options: &BuildSettings, executor: &Executor, progress: &dyn Progre
     }
     staging.publish()?;
     Ok(Built { tally, result: Ok(manifest), joined_beyond_labels: assignment.joined_beyond_labels })
+}
+
+/// The one that was asked for, or else the lowest that holds the cases.
+fn format_version(cases: &[Placed], asked: Option<u32>) -> Result<u32> {
+    let with_suites: Vec<_> =
+        cases.iter().filter(|case| case.prepared.has_suites).map(|case| &case.source.id).collect();
+    let lowest = if with_suites.is_empty() { *FORMAT_VERSIONS.start() } else { FORMAT_WITH_SUITES };
+    match asked {
+        Some(asked) if asked < lowest => Err(hinted(
+            format!("format {asked} has no place for the suites of {}", some_of(&with_suites, 5)),
+            "leave out --format-version",
+        )),
+        _ => Ok(asked.unwrap_or(lowest)),
+    }
 }
 
 fn tally(archive: &Archive, results: &Results) -> Tally {
@@ -138,7 +160,7 @@ fn placed<'a>(archive: &'a Archive, results: &'a Results, assignment: &Assignmen
     let mut rows: Vec<_> = rows.collect();
     rows.sort_by_key(|(entry, ..)| &entry.id);
     let mut group_names = HashMap::new();
-    let place = |(entry, verified, prepared, (group, split)): (&'a ingest::Entry, &Verified<_>, _, _)| {
+    let place = |(entry, verified, prepared, (group, split)): (&'a ingest::Entry, &Verified<_>, &'a Prepared, _)| {
         let file = &archive.files[entry.place.file];
         let source = SourceRow {
             id: entry.id.clone(),
@@ -150,6 +172,7 @@ fn placed<'a>(archive: &'a Archive, results: &'a Results, assignment: &Assignmen
             stages_verified: verified.stages.clone(),
             drifted: !verified.drift.is_empty(),
             unstable: verified.is_unstable,
+            packages: prepared.packages.clone(),
         };
         Placed { prepared, source, split, split_group: group_names.entry(group).or_insert(entry.id.as_str()) }
     };

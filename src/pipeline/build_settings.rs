@@ -18,6 +18,8 @@ pub struct BuildSettings {
     pub keep_going: bool,
     pub deny: Vec<Denial>,
     pub shard_bytes: u64,
+    /// `None` for the lowest that holds the cases.
+    pub format_version: Option<u32>,
     /// What the executor was started with, for the manifest.
     pub limits: Limits,
     pub sandbox: bool,

@@ -43,7 +43,7 @@ pub fn execute<T: Send>(
             Ok(case) => Ok(Verified {
                 doubts: if entry.derived.is_none() { case.doubts() } else { Vec::new() },
                 with_other_tests: if entry.derived.is_none() { case.with_other_tests().to_vec() } else { Vec::new() },
-                python: case.python().to_owned(),
+                python: case.python().version.clone(),
                 stages: case.runs().iter().map(|run| run.stage.clone()).collect(),
                 drift: case.drift().to_vec(),
                 is_unstable: case.runs().iter().any(|run| run.is_unstable),

@@ -13,6 +13,8 @@ pub struct NewBlock<'a> {
     pub outcome: Outcome,
     pub stdout: &'a str,
     pub stderr: &'a str,
+    /// How each suite ended; empty for a whole program that has only its harness.
+    pub suites: Vec<(&'a str, Outcome)>,
     pub python: Option<&'a str>,
     pub is_unstable: bool,
 }
@@ -34,7 +36,17 @@ impl NewBlock<'_> {
         }
         block.set("passed", Value::Bool(self.outcome == Outcome::Passed));
         block.set("stderr", self.stderr);
-        block.set("stdout", self.stdout);
+        if self.suites.is_empty() {
+            block.set("stdout", self.stdout);
+        } else {
+            // It would only repeat the observations, on one line that nobody could review.
+            block.remove("stdout");
+            let mut outcomes = Object::default();
+            for (suite, outcome) in &self.suites {
+                outcomes.set(suite, outcome.name());
+            }
+            block.set("suites", outcomes);
+        }
         block.set("outcome", self.outcome.name());
         if let Some(python) = self.python {
             block.set("python", python);

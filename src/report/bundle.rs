@@ -45,6 +45,7 @@ pub fn data_url(case: &CaseRow, entry: &Listed) -> Result<Option<String>> {
 /// What the dataset recorded of a run, so that building the download again also checks for drift.
 fn block(stage: &StageRow, entry: &Listed) -> Object {
     let run = NewBlock {
+        suites: Vec::new(),
         elapsed_ms: None,
         exit_code: stage.exit_code,
         outcome: stage.outcome,

@@ -1,5 +1,6 @@
 //! Notices what is allowed, but in a record that has just been written or edited is more often a slip.
 
+use super::run::StageRun;
 use super::verified::VerifiedCase;
 use crate::case::Outcome;
 use crate::text::{excerpt, last_line};
@@ -9,7 +10,9 @@ impl VerifiedCase<'_> {
     pub fn doubts(&self) -> Vec<String> {
         let record = self.record();
         let is_new = |stage: &str| !record.fields.verification.contains_key(stage);
-        let crashes = self.runs().iter().filter(|run| run.outcome == Outcome::Crashed && is_new(&run.stage));
+        let has_crashed =
+            |run: &StageRun| matches!(run.outcome, Outcome::Crashed | Outcome::CompileError) && run.report.is_none();
+        let crashes = self.runs().iter().filter(|run| has_crashed(run) && is_new(&run.stage));
         let crashes = crashes.map(|run| match last_line(&run.stderr) {
             Some(line) => format!("`{}` crashes before its report: {}", run.stage, excerpt(line.trim(), 200)),
             None => format!("`{}` ends with exit code {} before its report", run.stage, run.exit_code),

@@ -2,12 +2,13 @@
 
 use super::drift;
 use super::run::StageRun;
-use crate::case::{ATTEMPT, BROKEN, FIXED, Outcome, other_language};
+use crate::case::{ATTEMPT, BROKEN, Case, FIXED, HARNESS, Observation, Outcome, other_language};
 use crate::code::lex;
 use crate::exec::sandbox_refusal;
 use crate::pyjson::Style;
 use crate::record::{Defect, Reason, Record};
-use crate::text::excerpt;
+use crate::suite::SuiteRun;
+use crate::text::{excerpt, last_line};
 
 /// What is wrong with a stage of this name having this outcome, if anything.
 pub fn label_fault(stage: &str, outcome: Outcome) -> Option<Reason> {
@@ -28,10 +29,13 @@ pub(super) fn judge(record: &Record, runs: &[StageRun], python: &str) -> Option<
 }
 
 /// For a stage that ran in the sandbox. What failed there might pass anywhere else, so it shows no bug.
-pub(super) fn refusal(run: &StageRun, source: &str) -> Option<Defect> {
+pub(super) fn refusal(case: &Case, run: &StageRun) -> Option<Defect> {
     if run.outcome == Outcome::Passed {
         return None;
     }
+    let mut sources = vec![case.stage(&run.stage)?.module.source];
+    sources.extend(case.parts.suites.iter().flat_map(|suite| suite.test_sources()));
+    let source = &sources.concat();
     let mut failed = run.observations().iter().filter(|check| !check.passed);
     let call = sandbox_refusal(&run.stderr, source)
         .or_else(|| failed.find_map(|check| sandbox_refusal(&check.json.dumps(Style::Plain), source)))?;
@@ -46,12 +50,20 @@ pub(super) fn refusal(run: &StageRun, source: &str) -> Option<Defect> {
 
 pub(super) fn flakiness(first: &StageRun, second: &StageRun) -> Option<Defect> {
     let passes = |run: &StageRun| run.outcome == Outcome::Passed;
-    let message = || format!("`{}` is flaky: it passes on one run and not on another", first.stage);
-    (passes(first) != passes(second)).then(|| {
-        Defect::new(Reason::Flaky, message())
-            .detail(symptom(if passes(first) { second } else { first }))
-            .hint("its result depends on chance, on the clock or on the order of a set; sort sets and seed `random`")
-    })
+    let changed =
+        first.suites.iter().zip(&second.suites).find(|(first, second)| first.has_passed() != second.has_passed());
+    let detail = match changed {
+        Some((first, second)) => symptom_in(if first.has_passed() { second } else { first }),
+        None if passes(first) != passes(second) => symptom(if passes(first) { second } else { first }),
+        None => return None,
+    };
+    let defect =
+        Defect::new(Reason::Flaky, format!("`{}` is flaky: it passes on one run and not on another", first.stage));
+    Some(
+        defect
+            .detail(detail)
+            .hint("its result depends on chance, on the clock or on the order of a set; sort sets and seed `random`"),
+    )
 }
 
 fn fault(record: &Record, run: &StageRun, python: &str) -> Option<Defect> {
@@ -60,17 +72,28 @@ fn fault(record: &Record, run: &StageRun, python: &str) -> Option<Defect> {
         let defect = Defect::new(Reason::NotPython, format!("`{stage}` is not Python, and `language` says {language}"));
         return Some(defect.detail(symptom(run)).hint("caseforge runs only Python; leave this record out"));
     }
-    let has_no_report = run.outcome == Outcome::Crashed || run.outcome.is_limit();
+    let has_ended_early = matches!(run.outcome, Outcome::Crashed | Outcome::CompileError) || run.outcome.is_limit();
+    // A suite keeps the checks that it got to, so its block may have both a report and such an outcome.
+    let recorded = record.fields.verification.get(stage).and_then(|block| block.outcome);
+    let has_no_report = has_ended_early && (run.suites.is_empty() || recorded == Some(Outcome::Failed));
+    let lacks_module = match &run.suites[..] {
+        [] => run.outcome == Outcome::Crashed && run.last_error_line().starts_with("ModuleNotFoundError"),
+        suites => suites.iter().any(|suite| lacks_module(record, suite)),
+    };
     let defect = match label_fault(stage, run.outcome) {
-        _ if run.outcome == Outcome::Crashed && run.last_error_line().starts_with("ModuleNotFoundError") => {
+        _ if lacks_module => {
             Defect::new(Reason::MissingModule, format!("`{stage}` dies on a missing module"))
                 .hint(format!("install it for Python {python}, or name an interpreter that has it with --python"))
+        }
+        Some(reason @ Reason::NoReport) if let Some(suite) = run.failed_suite().filter(|it| it.suite != HARNESS) => {
+            let defect = Defect::new(reason, format!("the suite `{}` cannot judge `{stage}`", suite.suite));
+            return Some(defect.detail(suite.stderr.trim()).hint("mend the suite, so that it makes at least one check"));
         }
         Some(reason @ Reason::NoReport) => Defect::new(reason, format!("`{stage}` {}", lack_of_report(run))).hint(
             r#"its last line must be {"observations": [...], "passed": ...}, and it must exit 0 only if every check passed"#,
         ),
         Some(reason @ Reason::UnexpectedPass) => Defect::new(reason, format!("`{stage}` passes every check, but must fail"))
-            .hint("add a fixture that shows the bug"),
+            .hint(if run.suites.is_empty() { "add a fixture that shows the bug" } else { "add a test that shows the bug" }),
         Some(reason) => Defect::new(reason, format!("`{stage}` does not pass (its outcome is {outcome})")),
         None if has_no_report && drift::had_report(record, stage) => {
             let message = format!("`{stage}` fails for the wrong reason: its block has a report, but its outcome is now {outcome}");
@@ -87,6 +110,17 @@ fn fault(record: &Record, run: &StageRun, python: &str) -> Option<Defect> {
     })
 }
 
+/// Whether the suite failed for want of a module that is none of the case's own.
+fn lacks_module(record: &Record, run: &SuiteRun) -> bool {
+    let failed = run.checks.iter().filter(|check| !check.passed).filter_map(|check| check.json.get("actual")?.as_str());
+    let mut errors = failed.chain(last_line(&run.stderr).filter(|_| run.outcome == Outcome::Crashed));
+    errors.any(|error| {
+        let Some((_, name)) = error.split_once("ModuleNotFoundError: No module named '") else { return false };
+        let top = |path: &'_ str| path.split(['/', '.', '\'']).next().map(str::to_owned);
+        !record.fields.parts.stages.values().flat_map(|files| files.keys()).any(|path| top(path) == top(name))
+    })
+}
+
 /// The language that the record names, if the stage only crashes because it is in that language. A Python program
 /// may use the field for its own ends, and may have a syntax error as its bug.
 fn foreign_language(record: &Record, run: &StageRun) -> Option<&'static str> {
@@ -100,6 +134,9 @@ fn foreign_language(record: &Record, run: &StageRun) -> Option<&'static str> {
 }
 
 fn lack_of_report(run: &StageRun) -> String {
+    if !run.suites.is_empty() {
+        return "has a harness that gives no sound report".into();
+    }
     match run.report.as_ref().map(|report| (report.observations.is_empty(), report.verdict())) {
         None => "exits 0 without a report".into(),
         Some((true, _)) => "gives a report without usable checks".into(),
@@ -112,16 +149,25 @@ fn lack_of_report(run: &StageRun) -> String {
 
 /// The first failing check, or what a crash printed last.
 fn symptom(run: &StageRun) -> String {
-    match run.observations().iter().find(|observation| !observation.passed) {
-        Some(check) => format!(
-            "check {:?} gave {}, expected {}",
-            excerpt(&check.name(), 80),
-            excerpt(&check.dumps("actual", Style::Plain), 200),
-            excerpt(&check.dumps("expected", Style::Plain), 200),
-        ),
-        None if run.outcome == Outcome::Crashed && run.stderr.trim().is_empty() => {
+    match (run.failed_suite(), failed_check(run.observations())) {
+        (Some(suite), _) => symptom_in(suite),
+        (None, Some(check)) => check,
+        (None, None) if run.outcome == Outcome::Crashed && run.stderr.trim().is_empty() => {
             format!("exit code {}", run.exit_code)
         }
-        None => excerpt(run.last_error_line(), 200).into_owned(),
+        (None, None) => excerpt(run.last_error_line(), 200).into_owned(),
     }
+}
+
+fn symptom_in(run: &SuiteRun) -> String {
+    let error = last_line(&run.stderr).unwrap_or(run.outcome.name());
+    let symptom = failed_check(&run.checks).unwrap_or_else(|| excerpt(error, 200).into_owned());
+    format!("in the suite `{}`, {symptom}", run.suite)
+}
+
+fn failed_check(checks: &[Observation]) -> Option<String> {
+    let check = checks.iter().find(|check| !check.passed)?;
+    let [actual, expected] = ["actual", "expected"].map(|field| check.dumps(field, Style::Plain));
+    let name = excerpt(&check.name(), 80).into_owned();
+    Some(format!("check {name:?} gave {}, expected {}", excerpt(&actual, 200), excerpt(&expected, 200)))
 }

@@ -3,11 +3,15 @@
 mod doubts;
 mod drift;
 mod labels;
+mod packages;
 mod run;
 mod same_tests;
+mod stages;
 mod verified;
 
 pub use drift::Drift;
 pub use labels::label_fault;
+pub use packages::packages_of;
 pub use run::{StageRun, outcome_of};
+pub use stages::StageRunner;
 pub use verified::{VerifiedCase, verify};

@@ -1,5 +1,7 @@
 //! Runs a record's stages, and vouches for it if its labels hold.
 
+use std::sync::Arc;
+
 use anyhow::Result;
 use tracing::info_span;
 
@@ -7,10 +9,11 @@ use super::drift::{self, Drift};
 use super::labels;
 use super::run::StageRun;
 use super::same_tests::{self, Comparison};
-use crate::case::{ATTEMPT, BROKEN, Case, FIXED};
-use crate::exec::{Executor, HashSeed, Interpreter, Run};
+use super::stages::StageRunner;
+use crate::case::{ATTEMPT, BROKEN, Case, FIXED, Outcome};
+use crate::exec::{Executor, HashSeed, Interpreter};
 use crate::pyjson::{Object, Value};
-use crate::record::{Defect, Record};
+use crate::record::{Defect, Reason, Record};
 
 /// A record whose labels held when it was run. Only [`verify`] makes one, so nothing unverified can be exported.
 pub struct VerifiedCase<'r> {
@@ -18,7 +21,7 @@ pub struct VerifiedCase<'r> {
     case: Case<'r>,
     runs: Vec<StageRun>,
     drift: Vec<Drift>,
-    python: String,
+    python: Arc<Interpreter>,
     with_other_tests: Vec<&'static str>,
 }
 
@@ -26,11 +29,19 @@ pub struct VerifiedCase<'r> {
 pub fn verify<'r>(record: &'r Record, executor: &Executor) -> Result<Result<VerifiedCase<'r>, Defect>> {
     let _span = info_span!("case", id = record.id()).entered();
     let interpreter = executor.interpreter(record.recorded_python())?;
-    let case = record.case();
-    let programs: Vec<_> = case.stages.iter().map(|stage| (stage.name, stage.module.source)).collect();
-    let mut runs = run_all(&programs, HashSeed::First, &interpreter, executor)?;
+    let first = StageRunner { executor, python: &interpreter, hash_seed: HashSeed::First };
+    let mut case = record.case();
+    let mut runs = match run_with_expected_values(&mut case, first)? {
+        Ok(runs) => runs,
+        Err(defect) => return Ok(Err(defect)),
+    };
     if executor.is_sandboxed()
-        && let Some(defect) = runs.iter().zip(&programs).find_map(|(run, (_, source))| labels::refusal(run, source))
+        && let Some(defect) = runs.iter().find_map(|run| labels::refusal(&case, run))
+    {
+        return Ok(Err(defect));
+    }
+    if runs.len() < case.stages.len()
+        && let Some(defect) = labels::judge(record, &runs, &interpreter.version)
     {
         return Ok(Err(defect));
     }
@@ -45,8 +56,10 @@ pub fn verify<'r>(record: &'r Record, executor: &Executor) -> Result<Result<Veri
         }
         drift.extend(changes);
     }
-    let again: Vec<_> = doubtful.iter().map(|&index| programs[index]).collect();
-    for (&index, second) in doubtful.iter().zip(run_all(&again, HashSeed::Second, &interpreter, executor)?) {
+    let again: Vec<_> = doubtful.iter().map(|&index| &case.stages[index]).collect();
+    for (&index, second) in
+        doubtful.iter().zip(StageRunner { hash_seed: HashSeed::Second, ..first }.run(&case, &again)?)
+    {
         if let Some(defect) = labels::flakiness(&runs[index], &second) {
             return Ok(Err(defect));
         }
@@ -60,31 +73,49 @@ pub fn verify<'r>(record: &'r Record, executor: &Executor) -> Result<Result<Veri
     let run_of = |stage: &str| runs.iter().find(|run| run.stage == stage);
     for stage in [BROKEN, ATTEMPT] {
         let Some((failing, fixed)) = run_of(stage).zip(run_of(FIXED)) else { continue };
-        let run_program =
-            |source: &str| Ok(run_all(&[(stage, source)], HashSeed::First, &interpreter, executor)?.remove(0));
-        match same_tests::compare(&case, [failing, fixed], run_program)? {
+        let harness_runs;
+        let mut pair = [failing, fixed];
+        if case.parts.has_suites() {
+            harness_runs = pair.map(StageRun::of_harness);
+            pair = harness_runs.each_ref();
+        }
+        // Every stage has the same suites, so only a harness can differ.
+        if pair[0].outcome == Outcome::Passed {
+            continue;
+        }
+        let run_program = |source: &str| Ok(first.run_programs(&[(stage, source)])?.remove(0));
+        match same_tests::compare(&case, pair, run_program)? {
             Comparison::Same => {}
             Comparison::Differ => with_other_tests.push(stage),
             Comparison::Rejected(defect) => return Ok(Err(defect)),
         }
     }
-    Ok(Ok(VerifiedCase { record, case, runs, drift, python: interpreter.version.clone(), with_other_tests }))
+    Ok(Ok(VerifiedCase { record, case, runs, drift, python: interpreter, with_other_tests }))
 }
 
-/// Runs each program, given as the name of its stage and its source.
-fn run_all(
-    programs: &[(&str, &str)],
-    seed: HashSeed,
-    python: &Interpreter,
-    executor: &Executor,
-) -> Result<Vec<StageRun>> {
-    if programs.is_empty() {
-        return Ok(Vec::new());
+/// Runs every stage, and gives the calls that have no expected value what `fixed` returns. If that fails, only it is run.
+fn run_with_expected_values(case: &mut Case, runner: StageRunner) -> Result<Result<Vec<StageRun>, Defect>> {
+    if case.parts.is_in_parts() && case.parts.suites.is_empty() {
+        let defect = Defect::new(Reason::Malformed, "it holds none of the suites that `member_only.suites` names");
+        return Ok(Err(defect.hint("use the full record, or add a suite")));
     }
-    let _span = info_span!("stages", names = ?programs.iter().map(|(stage, _)| stage).collect::<Vec<_>>()).entered();
-    let runs: Vec<_> = programs.iter().map(|(_, source)| Run::script(source, seed)).collect();
-    let executions = executor.run(python, &runs)?;
-    Ok(programs.iter().zip(executions).map(|((stage, _), execution)| StageRun::of(stage, execution)).collect())
+    let Some(suite) = case.parts.suites.iter().find(|suite| suite.lacks_expected()) else {
+        return Ok(Ok(runner.run(case, &case.stages.iter().collect::<Vec<_>>())?));
+    };
+    let Some(position) = case.stages.iter().position(|stage| stage.name == FIXED) else {
+        let message = format!("the suite `{}` has calls without `expected`, and no `fixed` gives it", suite.name);
+        return Ok(Err(Defect::new(Reason::Malformed, message).hint("add `expected` to each call, or add `fixed`")));
+    };
+    let fixed = runner.run(case, &[&case.stages[position]])?.remove(0);
+    if fixed.outcome != Outcome::Passed {
+        return Ok(Ok(vec![fixed]));
+    }
+    for run in &fixed.suites {
+        Arc::make_mut(&mut case.parts).expect(&run.suite, &run.returned);
+    }
+    let mut runs = runner.run(case, &case.stages.iter().filter(|stage| stage.name != FIXED).collect::<Vec<_>>())?;
+    runs.insert(position, fixed);
+    Ok(Ok(runs))
 }
 
 impl VerifiedCase<'_> {
@@ -110,8 +141,7 @@ impl VerifiedCase<'_> {
         &self.drift
     }
 
-    /// The version that ran it.
-    pub fn python(&self) -> &str {
+    pub fn python(&self) -> &Interpreter {
         &self.python
     }
 
@@ -120,7 +150,7 @@ impl VerifiedCase<'_> {
         let mut blocks = written.get("verification").and_then(Value::as_object).cloned().unwrap_or_default();
         for run in &self.runs {
             let mut block = blocks.get(&run.stage).and_then(Value::as_object).cloned().unwrap_or_default();
-            run.block(&self.python).write_into(&mut block);
+            run.block(&self.python.version).write_into(&mut block);
             blocks.set(&run.stage, block);
         }
         written.set("verified", Value::Bool(true));

@@ -19,7 +19,7 @@ use crate::exec::launch::{LaunchKey, Launcher};
 use crate::exec::mutex::lock;
 use crate::exec::pipes::{InputPipe, OutputPipes};
 use crate::exec::python::interpreter::Interpreter;
-use crate::exec::resident::Resident;
+use crate::exec::resident::{RUNNER_SCRIPT, Resident};
 use crate::exec::run::{CheckedRun, HashSeed, RunFile};
 use crate::exec::sandbox::gate::send_with_descriptors;
 use crate::exec::settings::Warn;
@@ -103,8 +103,7 @@ impl ForkServers {
         }
         let script = MainScript::of(run, python)?;
         let (preloaded, payload) = match Resident::of(script.source) {
-            // A resident program gets no scratch files, so it must have none but its script.
-            Some(resident) if is_in_pair && run.files.len() == 1 => (
+            Some(resident) if is_in_pair && run.files.len() == 1 || script.path == RUNNER_SCRIPT => (
                 Preloaded::Definitions(resident.definitions.to_owned()),
                 ForkPayload::ResidentArgument(resident.argument.to_owned()),
             ),
@@ -163,7 +162,7 @@ impl ForkServers {
         let Some(mut server) = idle.or_else(|| self.new_server(launcher, python, run.conditions, plan)) else {
             return Ok(None);
         };
-        if !matches!(plan.payload, ForkPayload::ResidentArgument(_)) {
+        if !matches!(plan.payload, ForkPayload::ResidentArgument(_)) || run.files.len() > 1 {
             server.scratch.install(run.files)?;
         }
         let script = match &plan.payload {
@@ -265,11 +264,12 @@ fn start_server(
             variables.push(("CASEFORGE_SERVER", format!("{loader} {names}").into()));
         }
         Preloaded::Definitions(definitions) => {
-            debug!("starting a fork server for one side of a pair");
+            debug!("starting a fork server for a resident program");
+            let folder = script.trim_end_matches(|it| it != '/');
             let source = format!("{definitions}\nmain(__import__('caseforge_server').next_argument())\n");
             scratch.install(&[
                 RunFile { path: script, contents: source.as_bytes() },
-                RunFile { path: "caseforge_server.py", contents: SERVER },
+                RunFile { path: &format!("{folder}caseforge_server.py"), contents: SERVER },
             ])?;
         }
     }

@@ -64,6 +64,10 @@ impl Installation {
         names
     }
 
+    pub(super) fn folders_of_packages(&self) -> impl Iterator<Item = &Path> {
+        self.path.iter().filter(|entry| !self.is_standard(entry)).map(PathBuf::as_path)
+    }
+
     /// Files and folders that hold packages other than the standard library's.
     /// Of a project, only what can be imported counts: its data and secrets are none of the interpreter's.
     fn packages(&self) -> Vec<PathBuf> {

@@ -10,6 +10,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::installation::Installation;
 use super::libraries::LinkedLibraries;
+use super::packages::Packages;
 use crate::text::last_line;
 
 /// A major and a minor version.
@@ -32,6 +33,7 @@ pub struct Interpreter {
     /// The libraries that it links from other prefixes, and the targets of installed links.
     linked: BTreeSet<PathBuf>,
     fingerprint: OnceLock<[u8; 32]>,
+    packages: OnceLock<Packages>,
     #[cfg(target_os = "linux")]
     standard_modules: OnceLock<Vec<String>>,
 }
@@ -79,6 +81,7 @@ impl Interpreter {
             placeholders,
             linked,
             fingerprint: OnceLock::new(),
+            packages: OnceLock::new(),
             #[cfg(target_os = "linux")]
             standard_modules: OnceLock::new(),
         })
@@ -86,6 +89,10 @@ impl Interpreter {
 
     pub fn executable(&self) -> &Path {
         &self.installation.executable
+    }
+
+    pub fn packages(&self) -> &Packages {
+        self.packages.get_or_init(|| Packages::in_folders(self.installation.folders_of_packages()))
     }
 
     pub(crate) fn minor(&self) -> MinorVersion {

@@ -5,3 +5,4 @@ mod contents;
 pub mod installation;
 pub mod interpreter;
 mod libraries;
+pub mod packages;

@@ -1,0 +1,58 @@
+//! What every kind of suite is run with.
+
+use anyhow::Result;
+use serde_json::json;
+
+use crate::case::{DEFAULT_MAIN_FILE, Files, Parts};
+use crate::exec::{Execution, Executor, HashSeed, Interpreter, Limits, RUNNER_SCRIPT, Resident, Run, RunFile};
+
+/// Where `channel.py` looks for its job.
+const JOB_FILE: &str = ".caseforge/job.json";
+
+#[derive(Clone, Copy)]
+pub struct SuiteRunner<'a> {
+    pub executor: &'a Executor,
+    pub python: &'a Interpreter,
+    pub parts: &'a Parts,
+    /// `""` if the case has none.
+    pub entry_point: &'a str,
+    pub hash_seed: HashSeed,
+    pub extent: Extent,
+}
+
+/// How far a suite goes on after a check has failed. None goes on after a limit, which the next would likely meet too.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Extent {
+    AllChecks,
+    FirstFailure,
+}
+
+impl SuiteRunner<'_> {
+    pub(super) fn main_file<'s>(&'s self, code: &'s Files) -> &'s str {
+        self.parts.main_file(code).unwrap_or(DEFAULT_MAIN_FILE)
+    }
+
+    /// A run in a folder that holds `root`.
+    pub(super) fn in_folder<'r>(&self, root: &'r Files, argv: Vec<&'r str>) -> Run<'r> {
+        let files = root.iter().map(|(path, text)| RunFile { path, contents: text.as_bytes() }).collect();
+        Run { files, argv, stdin: None, limits: None, sandbox: None, hash_seed: self.hash_seed }
+    }
+
+    /// Runs a script of ours that opens with `channel.py`. `code` is those of the files in `root` that are under test.
+    pub fn run_script(
+        &self,
+        definitions: &str,
+        mut job: serde_json::Value,
+        [root, code]: [&Files; 2],
+        limits: Option<Limits>,
+    ) -> Result<Execution> {
+        job["main_file"] = json!(self.main_file(code));
+        job["code_files"] = json!(code.keys().collect::<Vec<_>>());
+        job["entry_point"] = json!(self.entry_point);
+        let (script, job) = (Resident { definitions, argument: "" }.source(), job.to_string());
+        let mut run = Run { limits, ..self.in_folder(root, vec![RUNNER_SCRIPT]) };
+        run.files.push(RunFile { path: RUNNER_SCRIPT, contents: script.as_bytes() });
+        run.files.push(RunFile { path: JOB_FILE, contents: job.as_bytes() });
+        Ok(self.executor.run(self.python, &[run])?.remove(0))
+    }
+}

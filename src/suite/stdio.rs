@@ -1,0 +1,59 @@
+//! Suites that run the code as a program: one process a check, through real pipes.
+
+use anyhow::Result;
+
+use super::checker::{Checked, check};
+use super::output;
+use super::result::{SuiteRun, outcome_at_limit};
+use super::runner::{Extent, SuiteRunner};
+use crate::case::{Exchange, Files, Matching, Outcome};
+use crate::exec::Run;
+use crate::pyjson::backslashreplace;
+use crate::text::last_line;
+
+pub fn run(
+    runner: &SuiteRunner,
+    exchanges: &[Exchange],
+    matching: &Matching,
+    code: &Files,
+    run: &mut SuiteRun,
+) -> Result<()> {
+    let root = runner.parts.root(code);
+    for Exchange { name, input, output: expected } in exchanges {
+        let program = Run { stdin: Some(input.as_bytes()), ..runner.in_folder(&root, vec![runner.main_file(code)]) };
+        let execution = runner.executor.run(runner.python, &[program])?.remove(0);
+        run.elapsed_ms += execution.elapsed_ms;
+        if let Some(outcome) = outcome_at_limit(&execution) {
+            run.add(name, outcome.name(), expected, outcome);
+            break;
+        }
+        if execution.exit_code != 0 {
+            run.end_as(&execution, code);
+            if run.outcome == Outcome::CompileError {
+                break;
+            }
+            let stderr = backslashreplace(&execution.stderr);
+            let cause = last_line(&stderr).map(|line| format!(": {line}")).unwrap_or_default();
+            run.add(name, &format!("exit code {}{cause}", execution.exit_code), expected, Outcome::Crashed);
+        } else {
+            let is_right = match &matching.checker {
+                None => output::matches(&execution.stdout, expected, matching),
+                Some(checker) => {
+                    match check(runner, checker, [input.as_bytes(), expected.as_bytes(), &execution.stdout])? {
+                        Checked::Broken(cause) => {
+                            run.give_up(&cause);
+                            break;
+                        }
+                        checked => matches!(checked, Checked::Accepted),
+                    }
+                }
+            };
+            let outcome = if is_right { Outcome::Passed } else { Outcome::Failed };
+            run.add(name, &backslashreplace(&execution.stdout), expected, outcome);
+        }
+        if runner.extent == Extent::FirstFailure && !run.has_passed() {
+            break;
+        }
+    }
+    Ok(())
+}
