@@ -63,7 +63,7 @@ impl Task {
             (None, _) => {}
         }
         let input = task_in_parts::input(case, &signatures);
-        let target = case.stage(FIXED).map(|fixed| task_in_parts::target(case, fixed)).unwrap_or_default();
+        let target = case.stage(FIXED).map(|fixed| case.as_answer(fixed)).unwrap_or_default();
         let key = Digest::of_parts([Digest::of(&input), Digest::of(&case.entry_point), case.parts.tests_digest()]);
         Self { input, target, key, shown }
     }

@@ -1,7 +1,7 @@
 //! The prompt and the target of a case in parts. They show no file of a suite.
 
 use super::model::{BROKEN, Case, FIXED, Role, Stage};
-use super::parts::{Files, is_python_file, python_sources};
+use super::parts::{Files, is_python_file, joined_source, python_sources};
 use super::wording::{fenced, listed, opening};
 use crate::code::{Module, imported_modules};
 
@@ -41,9 +41,12 @@ pub fn input(case: &Case, signatures: &str) -> String {
     }
 }
 
-/// The repair in the form of an answer.
-pub fn target(case: &Case, fixed: &Stage) -> String {
-    if answer_paths(case).len() > 1 { blocks(&case.files_of(fixed), true) } else { fixed.module.source.to_owned() }
+impl Case<'_> {
+    /// A stage's code under test in the form of an answer.
+    pub fn as_answer(&self, stage: &Stage) -> String {
+        let files = self.files_of(stage);
+        if answer_paths(self).len() > 1 { blocks(&files, true) } else { joined_source(&files) }
+    }
 }
 
 /// The files that an answer may supply, ascending.

@@ -8,6 +8,7 @@ use serde_json::json;
 
 use super::{Status, Terminal, flags, tally};
 use crate::dataset::Manifest;
+use crate::grade::IsolationChoice;
 use crate::pipeline::build::{Built, build};
 use crate::pipeline::{BuildSettings, Denial};
 use crate::progress::Progress;
@@ -16,7 +17,7 @@ use crate::split::{self, Weights};
 use crate::text::{counted, some_of};
 
 /// A change of interpreter can make every record drift, which would bury the result.
-const MOST_DRIFTED: usize = 20;
+const MOST_SHOWN: usize = 20;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -42,6 +43,10 @@ pub struct Args {
     /// Publish nothing and exit 1 if any kept record is like this
     #[arg(long, value_name = "KIND,…", value_delimiter = ',')]
     deny: Vec<Denial>,
+
+    /// For --deny unscorable: the isolation that answers are to be scored with [default: as for `score`]
+    #[arg(long, requires = "deny")]
+    isolation: Option<IsolationChoice>,
 
     /// How much JSONL one file of a table holds, in bytes or with K, M or G
     #[arg(long, value_name = "SIZE", default_value = "256M", value_parser = size)]
@@ -110,6 +115,7 @@ pub fn run(args: Args, terminal: &Arc<Terminal>) -> Result<Status> {
         expand_variants: args.expand_variants,
         keep_going: args.keep_going,
         deny: args.deny,
+        isolation: args.isolation,
         shard_bytes: args.shard_size,
         format_version: args.format_version,
         limits: args.execution.limits(),
@@ -118,8 +124,11 @@ pub fn run(args: Args, terminal: &Arc<Terminal>) -> Result<Status> {
     let (built, executions) = args.execution.run(terminal, |executor| build(&options, executor, &**terminal))?;
     let Built { tally, result, joined_beyond_labels } = built;
     tally::show_passed_over(&tally, terminal);
-    tally::show_runs(&tally, MOST_DRIFTED, terminal);
+    tally::show_runs(&tally, MOST_SHOWN, terminal);
     tally::show_rejections(&tally.rejections, terminal);
+    for task in tally.unscorable.iter().take(MOST_SHOWN) {
+        terminal.warn(&format!("{} cannot be scored: {}", task.id, task.message));
+    }
     let summary = format!("{}; {}", tally::counts_line(&tally), tally::executions_line(executions));
     match &result {
         Ok(manifest) => {
@@ -143,6 +152,9 @@ pub fn run(args: Args, terminal: &Arc<Terminal>) -> Result<Status> {
         json["dataset_sha256"] = json!(manifest.map(|manifest| &manifest.dataset_sha256));
         json["splits"] = json!(manifest.map_or(&[][..], |manifest| &manifest.splits));
         json["without_task"] = json!(tally.without_task);
+        if options.deny.contains(&Denial::Unscorable) {
+            json["unscorable"] = json!(tally.unscorable);
+        }
         json["joined_beyond_labels"] = json!(joined_beyond_labels);
         terminal.json(&json)?;
     }

@@ -1,5 +1,6 @@
 //! `caseforge score`.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -8,6 +9,7 @@ use anyhow::Result;
 use super::{Status, Terminal, flags};
 use crate::error::hinted;
 use crate::files;
+use crate::grade::{GradingRules, IsolationChoice};
 use crate::output;
 use crate::progress::Progress;
 use crate::score::{Scores, Scoring, Summary};
@@ -32,13 +34,26 @@ pub struct Args {
     #[arg(long, value_name = "K,…", value_delimiter = ',', value_parser = clap::value_parser!(u32).range(1..))]
     k: Vec<u32>,
 
+    /// Grade by these suites alone [default: all that the dataset holds]
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    suites: Vec<String>,
+
+    /// How far an answer is kept from its tests [default: best for cases in parts, separate for whole programs]
+    #[arg(long)]
+    isolation: Option<IsolationChoice>,
+
+    /// Run each answer as it stands: take no code out of it, and lend it none of the task's
+    #[arg(long)]
+    verbatim: bool,
+
     #[command(flatten)]
     execution: flags::RunFlags,
 }
 
 pub fn run(mut args: Args, terminal: &Arc<Terminal>) -> Result<Status> {
     let ks: Vec<_> = args.k.iter().map(|&k| k as usize).collect();
-    let scoring = Scoring::read(&args.dataset, &args.predictions, &ks)?;
+    let rules = GradingRules { isolation: args.isolation, suites: args.suites.clone(), is_verbatim: args.verbatim };
+    let scoring = Scoring::read(&args.dataset, &args.predictions, &ks, rules)?;
     args.execution.default_to_limits_of(scoring.build_options())?;
     let score =
         || args.execution.run(terminal, |executor| scoring.score(executor, args.execution.limits(), &**terminal));
@@ -92,9 +107,39 @@ fn show(summary: &Summary, terminal: &Terminal) {
         counted(overall.samples, "sample"),
         outcomes.join(", ")
     ));
-    if overall.tasks == 0 {
+    if summary.suites.len() > 1 {
+        let each = summary.suites.iter().map(|(name, tally)| format!("{name} {} of {}", tally.passed, tally.samples));
+        terminal.say(&format!("by suite: {}", some_of(&each.collect::<Vec<_>>(), SHOWN)));
+    }
+    if summary.shared_tasks > 0 {
+        let tasks = counted(summary.shared_tasks, "task");
+        terminal
+            .say(&format!("{tasks} ran shared: an answer is in its tests' process there, and could attack the runner"));
+    }
+    if overall.tasks > 0 {
+        show_table(summary, terminal);
+    }
+    show_left_out(summary, terminal);
+}
+
+/// This comes last, beside the figures that it qualifies.
+fn show_left_out(summary: &Summary, terminal: &Terminal) {
+    let left_out = summary.unscorable.len();
+    if left_out == 0 {
         return;
     }
+    let mut flags: BTreeMap<&str, usize> = BTreeMap::new();
+    for flag in summary.unscorable.iter().filter_map(|task| task.flag) {
+        *flags.entry(flag).or_default() += 1;
+    }
+    let remedies: String = flags.iter().map(|(flag, count)| format!("; {flag} would grade {count} of them")).collect();
+    let all = counted(left_out + summary.overall.tasks, "task");
+    terminal.say("");
+    terminal.say(&format!("LEFT OUT: {left_out} of {all}, so this is not a score on all of them{remedies}"));
+}
+
+fn show_table(summary: &Summary, terminal: &Terminal) {
+    let overall = &summary.overall;
     let row = |name: String, scores: &Scores| {
         let rates = scores.pass_at.values().zip(scores.interval_95.values()).flat_map(|(rate, [low, high])| {
             [format!("{:.1}%", rate * 100.0), format!("{:.1} to {:.1}", low * 100.0, high * 100.0)]

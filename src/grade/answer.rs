@@ -2,13 +2,13 @@
 
 use std::collections::HashSet;
 
-use super::chat::{code_in, defines};
+use super::chat::{Reply, code_in, defines};
 use super::lent::Lent;
 use crate::case::providers_in_plain_code;
 use crate::code::{Module, SELECTOR, edited, has_loose_return, indented, lex, text_at};
 
 pub fn code_of(reply: &str, lent: &Lent) -> String {
-    let code = code_in(&reply.trim_start_matches('\u{feff}').replace("\r\n", "\n"), lent);
+    let code = code_in(&Reply::of(reply), lent);
     without_demonstration(&completed(code, lent), lent)
 }
 
@@ -60,6 +60,9 @@ fn without_demonstration(code: &str, lent: &Lent) -> String {
     let wanted = subjects.iter().copied().chain(shown.statements.iter().flat_map(|statement| statement.binds()));
     let needed = providers_in_plain_code(&module, module.indices(), &subjects).needed_for(&module, wanted);
 
+    // What the task itself shows is no demonstration, and may be the bug.
+    let is_live_action = |&index: &usize| shown.statements[index].is_action() && !shown.statements[index].is_under_main;
+    let shown_shapes: HashSet<_> = shown.indices().filter(is_live_action).map(|index| shown.shape(index)).collect();
     let mut callers: HashSet<_> = subjects.iter().copied().collect();
     let mut has_begun = false;
     let mut edits = Vec::new();
@@ -81,7 +84,7 @@ fn without_demonstration(code: &str, lent: &Lent) -> String {
         if let Some(name) = statement.defines.filter(|_| calls) {
             callers.insert(name);
         }
-        let is_spare = statement.is_action() && !is_needed;
+        let is_spare = statement.is_action() && !is_needed && !shown_shapes.contains(&module.shape(index));
         has_begun |= is_spare && (calls || statement.names.reads.contains("input"));
         if is_selector || has_begun && is_spare {
             edits.push((statement.span.clone(), String::new()));

@@ -3,21 +3,109 @@
 use std::collections::HashSet;
 
 use super::lent::Lent;
+use super::patch::is_diff;
 use crate::code::{Module, Statement, Token, TokenKind, indented, is_prose, lex};
+use crate::text::last_line;
 
 /// Other marks that models put around code.
 const TAGS: [(&str, &str); 3] = [("[PYTHON]", "[/PYTHON]"), ("<code>", "</code>"), ("<answer>", "</answer>")];
 
+/// A reply without the model's thoughts.
+pub struct Reply {
+    text: String,
+    /// Where its first fence starts.
+    first_fence: Option<usize>,
+}
+
+/// A fenced block.
+#[derive(Clone, Default)]
+pub struct Block {
+    /// The last line of prose above it.
+    pub heading: String,
+    /// What follows its opening fence, such as `python title="a.py"`.
+    pub label: String,
+    /// The first word of the label, in lower case.
+    pub language: String,
+    pub text: String,
+}
+
+impl Block {
+    pub fn is_python(&self) -> bool {
+        let language = &self.language;
+        language.is_empty() || language.starts_with("py") && language != "pycon" || language.ends_with(".py")
+    }
+}
+
+impl Reply {
+    pub fn of(reply: &str) -> Self {
+        let reply = reply.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+        let thought = reply.split_once("</think>").filter(|(before, _)| !has_string_open(before));
+        let text = with_backticks(thought.map_or(&reply, |(_, after)| after));
+        let lexed_fence = first_fence(&text);
+        // A quote in prose hides a fence from the lexer.
+        let is_prose_first = opens_with_sentence(&text) || lexed_fence.is_some() && !starts_as_code(&text);
+        Self { first_fence: if is_prose_first { text.find("```") } else { lexed_fence }, text }
+    }
+
+    pub fn before_first_fence(&self) -> Option<&str> {
+        Some(&self.text[..self.first_fence?])
+    }
+
+    /// The code of a reply that has no fence.
+    pub fn unfenced_code(&self) -> &str {
+        if self.first_fence.is_some() { "" } else { between_prose(&self.text).unwrap_or(&self.text) }
+    }
+
+    /// A diff that opens the reply, or follows only sentences.
+    pub fn unfenced_diff(&self) -> Option<&str> {
+        let mut rest = &self.text[..];
+        while !is_diff(rest) {
+            let (line, after) = rest.split_once('\n')?;
+            if !line.trim().is_empty() && !opens_with_sentence(line) || line.contains("```") {
+                return None;
+            }
+            rest = after;
+        }
+        Some(rest)
+    }
+
+    /// The last need not be closed.
+    pub fn blocks(&self) -> Vec<Block> {
+        let Some(first) = self.first_fence else { return Vec::new() };
+        let (mut above, mut rest) = self.text.split_at(first);
+        let mut blocks = Vec::new();
+        while let Some(start) = rest.find("```") {
+            let heading =
+                last_line(&rest[..start]).or(last_line(std::mem::take(&mut above))).unwrap_or_default().to_owned();
+            let margin = rest[..start].rsplit('\n').next().filter(|it| it.trim().is_empty()).unwrap_or_default();
+            let (opening, inside) = rest[start..].split_once('\n').unwrap_or((&rest[start..], ""));
+            let label = opening.trim_start_matches('`');
+            if let Some((inline, _)) = label.split_once("```") {
+                let text = inline.strip_prefix("python ").unwrap_or(inline).trim().to_owned();
+                blocks.push(Block { text, ..Block::default() });
+                rest = inside;
+                continue;
+            }
+            let language = label.split_whitespace().next().unwrap_or_default().to_lowercase();
+            let mut block = Block { heading, label: label.to_owned(), language, text: String::new() };
+            let fence = &opening[..opening.len() - label.len()];
+            let long_fence = if fence.len() > 3 { inside.find(fence) } else { None };
+            let outside_strings = || if block.is_python() && !is_diff(inside) { first_fence(inside) } else { None };
+            let end = long_fence.or_else(outside_strings).or_else(|| inside.find("```")).unwrap_or(inside.len());
+            block.text =
+                inside[..end].lines().flat_map(|line| [line.strip_prefix(margin).unwrap_or(line), "\n"]).collect();
+            blocks.push(block);
+            rest = inside[end..].trim_start_matches('`');
+        }
+        blocks
+    }
+}
+
 /// A reply that is all code comes back as it is.
-pub fn code_in(reply: &str, lent: &Lent) -> String {
-    let thought = reply.split_once("</think>").filter(|(before, _)| !has_string_open(before));
-    let reply = with_backticks(thought.map_or(reply, |(_, after)| after));
-    let lexed_fence = first_fence(&reply);
-    // A quote in prose hides a fence from the lexer.
-    let is_prose_first = opens_with_sentence(&reply) || lexed_fence.is_some() && !starts_as_code(&reply);
-    match if is_prose_first { reply.find("```") } else { lexed_fence } {
-        Some(first) => unfenced(&reply, first, lent),
-        None => between_prose(&reply).unwrap_or(&reply).to_owned(),
+pub fn code_in(reply: &Reply, lent: &Lent) -> String {
+    match reply.before_first_fence() {
+        Some(before) => unfenced(reply, before, lent),
+        None => reply.unfenced_code().to_owned(),
     }
 }
 
@@ -72,41 +160,15 @@ fn first_fence(text: &str) -> Option<usize> {
     lex(text).tokens.iter().find(is_fence).map(|token| token.start)
 }
 
-/// The text of each block that could be Python. The last need not be closed.
-fn blocks(mut rest: &str) -> Vec<String> {
-    let mut blocks = Vec::new();
-    while let Some(start) = rest.find("```") {
-        let margin = rest[..start].rsplit('\n').next().filter(|it| it.trim().is_empty()).unwrap_or_default();
-        let (info, inside) = rest[start..].split_once('\n').unwrap_or((&rest[start..], ""));
-        let language = info.trim_start_matches('`');
-        if let Some((inline, _)) = language.split_once("```") {
-            blocks.push(inline.strip_prefix("python ").unwrap_or(inline).trim().to_owned());
-            rest = inside;
-            continue;
-        }
-        let language = language.split_whitespace().next().unwrap_or("py").to_lowercase();
-        let is_python = language.starts_with("py") && language != "pycon";
-        let end =
-            is_python.then(|| first_fence(inside)).flatten().or_else(|| inside.find("```")).unwrap_or(inside.len());
-        if is_python {
-            blocks.push(
-                inside[..end].lines().flat_map(|line| [line.strip_prefix(margin).unwrap_or(line), "\n"]).collect(),
-            );
-        }
-        rest = inside[end..].trim_start_matches('`');
-    }
-    blocks
-}
-
 /// The last block that defines the entry point (or else another subject) anew, after the blocks of imports and helpers that it needs.
-fn unfenced(reply: &str, first_fence: usize, lent: &Lent) -> String {
-    let blocks = blocks(&reply[first_fence..]);
+fn unfenced(reply: &Reply, before: &str, lent: &Lent) -> String {
+    let blocks: Vec<_> = reply.blocks().into_iter().filter(Block::is_python).map(|block| block.text).collect();
     let defining = |name: &String| (0..blocks.len()).rev().filter(|&at| defines(&blocks[at], name)).collect::<Vec<_>>();
     let whole = lent.subjects.iter().map(defining).find(|blocks| !blocks.is_empty()).unwrap_or_default();
     let is_new = |at: &usize| !is_quoted(&blocks[*at], &lent.shown) && !is_elided(&blocks[*at]);
     let Some(chosen) = whole.iter().copied().find(is_new).or(whole.first().copied()) else {
         // The prompt may have opened the block that this fence closes.
-        let before = Some(&reply[..first_fence]).filter(|before| starts_as_code(before));
+        let before = Some(before).filter(|before| starts_as_code(before));
         return before.or(blocks.first().map(String::as_str)).unwrap_or_default().to_owned();
     };
     let blocks: Vec<_> = blocks.iter().map(|block| indented(block, "")).collect();
@@ -115,7 +177,7 @@ fn unfenced(reply: &str, first_fence: usize, lent: &Lent) -> String {
 }
 
 /// Whether the block repeats code of the task, whatever comments it adds.
-fn is_quoted(block: &str, shown: &str) -> bool {
+pub fn is_quoted(block: &str, shown: &str) -> bool {
     let words = |code| {
         let lexed = lex(code);
         let line = |line| lexed.of(line).iter().map(|token| token.text).collect::<Vec<_>>();

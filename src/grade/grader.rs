@@ -1,123 +1,202 @@
 //! The one grader: a case and an answer give a grade.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
 use anyhow::Result;
-use tracing::debug;
 
-use super::answer::code_of;
-use super::harness::{Harness, Sharing, crosses_by_name};
-use super::lent::Lent;
-use super::result::Grade;
-use super::split_harness::SplitHarness;
-use super::trial::Trial;
-use crate::case::{ATTEMPT, BROKEN, Case, FIXED, Outcome, Stage, Subject, SubjectKind, Task};
-use crate::code::{Effects, Module, Providers, lex};
+use super::harness_grader::lent_of;
+use super::judges::{self, Judge, StageResults, Way};
+use super::reading::{Answer, Reader};
+use super::result::{Grade, SetResult, Verdict};
+use super::rules::{Conditions, GradingRules, Isolation, IsolationChoice, Unscorable};
+use crate::case::{BROKEN, Case, FIXED, HARNESS, Outcome, Parts, Stage, Task, joined_source};
+use crate::code::Module;
 use crate::digest::Digest;
-use crate::exec::Executor;
-
-const UNSEEN_BUG: &str = "the harness does not see the bug from another process, so it would pass the broken code";
-const UNSHOWN_BUG: &str = "its prompt does not show the bug; build the dataset again";
-
-/// What a dataset knows of a case beyond the case itself.
-#[derive(Clone, Copy, Default)]
-pub struct Conditions<'a> {
-    /// The version of Python that verified it.
-    pub python: Option<&'a str>,
-    /// Whether its output changes from run to run.
-    pub is_unstable: bool,
-    /// The prompt that models were shown, if older rules made it.
-    pub older_prompt: Option<&'a str>,
-    /// Whether the user chose higher limits than those that made its labels.
-    pub has_looser_limits: bool,
-}
-
-/// Why no answer to a case can be graded. It follows from the case alone, so every model gets the same denominator.
-pub struct Unscorable(pub String);
+use crate::exec::{Executor, HashSeed, Interpreter};
+use crate::suite::{Extent, SuiteRunner};
 
 pub struct Grader {
-    lent: Lent,
-    /// An answer must pass each. In the first, everything that the tests use of the code is the answer's. In a second,
-    /// the tests keep the helpers, constants and data classes that they may judge by.
-    harnesses: Vec<SplitHarness>,
+    reader: Reader,
+    /// One for each selected suite.
+    judges: Vec<Judge>,
+    python: Arc<Interpreter>,
+    parts: Arc<Parts>,
+    entry_point: String,
+    is_verbatim: bool,
     /// For a bug that only a limit shows: that outcome, and the shapes of the broken code's statements.
     bug_at_limit: Option<(Outcome, Vec<Digest>)>,
-    passes_bug: bool,
+}
+
+/// Whose code is graded.
+#[derive(Clone, Copy, PartialEq)]
+enum Author {
+    Case,
+    Model,
 }
 
 impl Grader {
-    pub fn prepare(case: &Case, conditions: Conditions, executor: &Executor) -> Result<Result<Self, Unscorable>> {
+    pub fn prepare(
+        case: &Case,
+        conditions: Conditions,
+        rules: &GradingRules,
+        executor: &Executor,
+    ) -> Result<Result<Self, Unscorable>> {
         let task = match Task::of(case) {
             Ok(task) => task,
-            Err(reason) => return Ok(Err(Unscorable(reason.to_string()))),
+            Err(reason) => return Ok(Err(Unscorable::because(reason.to_string()))),
         };
-        let (Some(shown), Some(reference)) = (case.stage(BROKEN).or(case.stage(FIXED)), reference_of(case)) else {
-            return Ok(Err(Unscorable("it has neither `broken` nor `fixed`".into())));
+        let python = executor.interpreter(conditions.python)?;
+        let results = match StageResults::of(case, &rules.suites, &python, executor)? {
+            Ok(results) => results,
+            Err(reason) => return Ok(Err(Unscorable::because(reason))),
         };
-        if !reference.has_code() {
-            return Ok(Err(Unscorable(format!("`{}` does not define `{}`", reference.name, case.entry_point))));
-        }
-        let older_prompt = conditions.older_prompt.filter(|prompt| *prompt != task.input);
-        if older_prompt.is_some_and(|prompt| !shows_bug(case, prompt)) {
-            return Ok(Err(Unscorable(UNSHOWN_BUG.into())));
-        }
-        // An older write-this task asked for the entry point alone.
-        let has_fallbacks = older_prompt.is_some() && shown.name == FIXED;
-        let lent = Lent::of(case, shown, &task, has_fallbacks);
-        let trial = Trial::new(case, reference, &lent, conditions.python, conditions.is_unstable, executor)?;
-        let harnesses = match choose_harnesses(case, reference, &trial, has_fallbacks)? {
-            Ok(harnesses) => harnesses,
-            Err(reason) => return Ok(Err(Unscorable(reason))),
+        let reader = match lent_of(case, &task, conditions) {
+            Some(lent) if !case.parts.is_in_parts() => Reader::of_whole_program(case, lent),
+            _ => Reader::of_parts(case, &task),
         };
-        let mut grader = Self { lent, harnesses, bug_at_limit: bug_at_limit(case), passes_bug: false };
-        for failing in case.labelled_stages().filter(|stage| stage.name != FIXED && stage.name != reference.name) {
-            if !failing.has_code() || !grader.run(&code_of(&failing.code_text(), &grader.lent), true, executor)?.passed
-            {
-                continue;
+        let mut grader = Self {
+            reader,
+            judges: Vec::new(),
+            python,
+            parts: case.parts.clone(),
+            entry_point: case.entry_point.clone(),
+            is_verbatim: rules.is_verbatim,
+            bug_at_limit: bug_at_limit(case),
+        };
+        let usual = if case.parts.is_in_parts() { IsolationChoice::Best } else { IsolationChoice::Separate };
+        let mut needs_sharing = None;
+        for suite in results.suites() {
+            let mut tried = grader.try_suite(case, suite, Isolation::Separate, &results, conditions, executor)?;
+            if let Err(reason) = tried {
+                let shared = grader.try_suite(case, suite, Isolation::Shared, &results, conditions, executor)?;
+                tried = shared.map_err(|of_shared| if case.parts.is_in_parts() { of_shared } else { reason.clone() });
+                needs_sharing.get_or_insert(reason);
             }
-            let needs_limit = failing.stored.is_some_and(|stored| stored.outcome.is_limit());
-            if !(needs_limit && conditions.has_looser_limits) {
-                return Ok(Err(Unscorable(UNSEEN_BUG.into())));
+            match tried {
+                Ok(judge) => grader.judges.push(judge),
+                Err(reason) => return Ok(Err(Unscorable::because(reason))),
             }
-            grader.passes_bug = true;
         }
-        Ok(Ok(grader))
+        if case.stage(BROKEN).is_none() && case.parts.has_suites() && grader.passes_nothing(executor)? {
+            return Ok(Err(Unscorable::because("its tests pass an empty answer")));
+        }
+        Ok(match needs_sharing.filter(|_| rules.isolation.unwrap_or(usual) == IsolationChoice::Separate) {
+            Some(reason) => Err(Unscorable::needs_sharing(&reason)),
+            None => Ok(grader),
+        })
     }
 
-    /// `reply` is code, the body of a function, or a chat reply that holds either.
-    pub fn grade(&self, reply: &str, executor: &Executor) -> Result<Grade> {
-        let code = code_of(reply, &self.lent);
-        if lex(&code).tokens.is_empty() {
-            return Ok(Grade::without_run(Outcome::Crashed.name(), "the answer holds no code"));
+    /// A judge for the suite that gives the case's own stages, as answers, the verdicts that they have.
+    fn try_suite(
+        &self,
+        case: &Case,
+        suite: &str,
+        isolation: Isolation,
+        results: &StageResults,
+        conditions: Conditions,
+        executor: &Executor,
+    ) -> Result<Result<Judge, String>> {
+        let judge = match judges::prepare(case, suite, isolation, results, conditions, executor)? {
+            // A harness has tried the stages itself.
+            Ok(judge) if suite == HARNESS => return Ok(Ok(judge)),
+            Ok(judge) => judge,
+            Err(reason) if suite == HARNESS => return Ok(Err(reason)),
+            Err(reason) => {
+                return Ok(Err(format!("the suite `{suite}` cannot be kept apart from the answer, as {reason}")));
+            }
+        };
+        for stage in case.labelled_stages() {
+            let Ok(answer) = self.reader.read(&case.as_answer(stage)) else { continue };
+            if matches!(judge.way, Way::Direct { .. }) && answer.files == *case.files_of(stage) {
+                continue;
+            }
+            let has_passed = self.run(&judge, &answer, Author::Case, executor)?.passed;
+            if has_passed != results.has_passed(stage.name, suite) {
+                let verdict = if has_passed { "passes" } else { "fails" };
+                return Ok(Err(format!(
+                    "as an answer, `{}` {verdict} the suite `{suite}`, unlike the stage itself",
+                    stage.name
+                )));
+            }
         }
-        if let Some((outcome, broken)) = &self.bug_at_limit
-            && changes_nothing(&code, broken)
-        {
-            return Ok(Grade::without_run(outcome.name(), "the answer leaves the broken code as it is"));
+        Ok(Ok(judge))
+    }
+
+    fn passes_nothing(&self, executor: &Executor) -> Result<bool> {
+        let answer = self.reader.verbatim("");
+        for judge in &self.judges {
+            if !self.run(judge, &answer, Author::Case, executor)?.passed {
+                return Ok(false);
+            }
         }
-        self.run(&code, false, executor)
+        Ok(true)
+    }
+
+    /// `reply` is code, the body of a function, files, a diff, or a chat reply that holds one of these.
+    pub fn grade(&self, reply: &str, executor: &Executor) -> Result<Verdict> {
+        let answer = if self.is_verbatim { Ok(self.reader.verbatim(reply)) } else { self.reader.read(reply) };
+        let refusal = match (&answer, &self.bug_at_limit) {
+            (Err(reason), _) => Some(Grade::without_run(Outcome::Crashed.name(), reason)),
+            (Ok(answer), Some((outcome, broken))) if changes_nothing(&answer.code, broken) => {
+                Some(Grade::without_run(outcome.name(), "the answer leaves the broken code as it is"))
+            }
+            _ => None,
+        };
+        let mut verdict = Verdict {
+            grade: refusal.clone().unwrap_or_else(Grade::pass),
+            failed_suite: None,
+            suites: BTreeMap::new(),
+            isolation: Some(self.isolation()),
+            answer: answer.as_ref().map(|answer| self.text_of(answer)).unwrap_or_default(),
+        };
+        for judge in &self.judges {
+            let Some(answer) = answer.as_ref().ok().filter(|_| refusal.is_none()) else {
+                verdict.suites.insert(judge.suite.clone(), false);
+                continue;
+            };
+            let mut grade = self.run(judge, answer, Author::Model, executor)?;
+            verdict.suites.insert(judge.suite.clone(), grade.passed);
+            if verdict.grade.passed && !grade.passed {
+                if executor.is_sandboxed() {
+                    grade.name_refusal(&verdict.answer);
+                }
+                (verdict.grade, verdict.failed_suite) = (grade, Some(judge.suite.clone()));
+            }
+        }
+        Ok(verdict)
+    }
+
+    /// The weakest of its suites.
+    pub fn isolation(&self) -> Isolation {
+        self.judges.iter().map(|judge| judge.isolation).max().unwrap_or(Isolation::Separate)
     }
 
     /// Whether the user's limits are so loose that the tests no longer fail the bug.
     pub fn passes_bug(&self) -> bool {
-        self.passes_bug
+        self.judges.iter().any(|judge| matches!(&judge.way, Way::Harness(harness) if harness.passes_bug()))
     }
 
-    fn run(&self, code: &str, is_own_stage: bool, executor: &Executor) -> Result<Grade> {
-        let pieces = self.lent.around(code);
-        let harnesses = match &self.harnesses[..] {
-            // The first would only repeat what the second does, and less faithfully.
-            [_, second] if self.lent.leaves_alone(code, &second.harness.own_code) => &self.harnesses[1..],
-            all => all,
-        };
-        for harness in harnesses {
-            let mut grade = harness.grade(&self.lent, &pieces, is_own_stage, executor)?;
-            if !grade.passed {
-                if executor.is_sandboxed() {
-                    grade.name_refusal(code);
-                }
-                return Ok(grade);
+    fn text_of(&self, answer: &Answer) -> String {
+        if self.parts.is_in_parts() { joined_source(&answer.files) } else { answer.code.clone() }
+    }
+
+    fn run(&self, judge: &Judge, answer: &Answer, author: Author, executor: &Executor) -> Result<Grade> {
+        let is_own = author == Author::Case;
+        match &judge.way {
+            Way::Harness(harness) if self.is_verbatim => harness.grade_as_it_stands(&answer.code, is_own, executor),
+            Way::Harness(harness) => harness.grade(&answer.code, is_own, executor),
+            Way::Joined(harness) => harness.grade_as_it_stands(&joined_source(&answer.files), is_own, executor),
+            Way::Direct { suite, required } => {
+                let run = self.suite_runner(executor).run(&self.parts.suites[*suite], &answer.files)?;
+                Ok(SetResult::of_suite(run).failure(required, false).unwrap_or_else(Grade::pass))
             }
         }
-        Ok(Grade::pass())
+    }
+
+    fn suite_runner<'r>(&'r self, executor: &'r Executor) -> SuiteRunner<'r> {
+        let (python, parts, entry_point) = (&*self.python, &*self.parts, &*self.entry_point);
+        SuiteRunner { executor, python, parts, entry_point, hash_seed: HashSeed::First, extent: Extent::FirstFailure }
     }
 }
 
@@ -125,22 +204,6 @@ impl Grader {
 fn changes_nothing(code: &str, broken: &[Digest]) -> bool {
     let answer = Module::parse(code);
     answer.indices().all(|index| broken.contains(&answer.shape(index)))
-}
-
-/// The stage that supplies the tests and is tried against them: the repair, or else one that gives a report.
-fn reference_of<'c, 'a>(case: &'c Case<'a>) -> Option<&'c Stage<'a>> {
-    let reports = |stage: &&Stage| stage.has_code() && stage.stored.is_some_and(|run| run.outcome == Outcome::Failed);
-    let reporting = [BROKEN, ATTEMPT].into_iter().filter_map(|name| case.stage(name)).find(reports);
-    case.stage(FIXED).or(reporting).or(case.stage(BROKEN))
-}
-
-fn shows_bug(case: &Case, prompt: &str) -> bool {
-    let Some((broken, fixed)) = case.stage(BROKEN).zip(case.stage(FIXED)) else { return true };
-    let is_shown = |index: usize| {
-        let first_line = broken.module.text(index).lines().next().unwrap_or_default().trim().to_owned();
-        prompt.contains(&first_line)
-    };
-    broken.code().into_iter().all(|index| is_shown(index) || fixed.has_statement(&broken.module, index))
 }
 
 /// A limit is met less surely than a check fails, so the broken code itself is not given another chance.
@@ -155,98 +218,4 @@ fn bug_at_limit(case: &Case) -> Option<(Outcome, Vec<Digest>)> {
         None => broken.code().into_iter().any(|index| broken.module.statements[index].is_action()),
     };
     if may_only_delete { None } else { Some((outcome, own)) }
-}
-
-/// The harnesses that an answer must pass. `Err` says why none gives the reference's own result.
-fn choose_harnesses(
-    case: &Case,
-    reference: &Stage,
-    trial: &Trial,
-    has_fallbacks: bool,
-) -> Result<Result<Vec<SplitHarness>, String>> {
-    let mut first_reason = None;
-    let mut tried: Vec<Harness> = Vec::new();
-    let mut attempt = |kept: &[&str]| -> Result<Option<SplitHarness>> {
-        // A stand-in will not do for tests that take a result apart, as `dataclasses.asdict` does.
-        for copies_classes in [false, true] {
-            let harness = Harness::of(case, reference, &Sharing { kept: kept.to_vec(), copies_classes, has_fallbacks });
-            if tried.contains(&harness) {
-                continue;
-            }
-            tried.push(harness.clone());
-            match trial.conduct(harness)? {
-                Ok(harness) => return Ok(Some(harness)),
-                Err(reason) => {
-                    debug!("with the tests' own {kept:?}, {reason}");
-                    first_reason.get_or_insert(reason);
-                }
-            }
-        }
-        Ok(None)
-    };
-    let others = || case.subjects.iter().skip(1).filter(|subject| !crosses_by_name(case, reference, subject));
-    let names = |is_wanted: &dyn Fn(&Subject) -> bool| {
-        others().filter(|it| is_wanted(it)).map(|it| it.name).collect::<Vec<_>>()
-    };
-
-    let mut main = attempt(&[])?;
-    if main.is_none() {
-        main = attempt(&names(&|subject| can_be_kept_alone(case, reference, subject, has_fallbacks)))?;
-    }
-    let judges = names(&|subject| may_judge(case, reference, subject));
-    let second = if main.is_some() && !judges.is_empty() { attempt(&judges)? } else { None };
-    Ok(match main {
-        Some(main) => Ok([main].into_iter().chain(second).collect()),
-        None => Err(first_reason.unwrap_or_default()),
-    })
-}
-
-/// Whether the tests may keep a class or a variable that does not work as a stand-in. They then cannot grade it.
-fn can_be_kept_alone(case: &Case, reference: &Stage, subject: &Subject, has_fallbacks: bool) -> bool {
-    let Some(index) = reference.definition_of(subject.name) else { return false };
-    let module = &reference.module;
-    let only_holds_data = || module.methods(index).iter().all(|name| matches!(*name, "__init__" | "__repr__"));
-    let is_given = case.stage(BROKEN).is_some() || has_fallbacks;
-    match subject.kind {
-        SubjectKind::Function => false,
-        SubjectKind::Class => case.is_in_every_stage(reference, index) && (is_given || only_holds_data()),
-        SubjectKind::Variable => case.is_in_every_stage(reference, index) && is_given,
-    }
-}
-
-/// Whether the tests may be judging by this subject, such as a tolerance or the `__eq__` of a result. An answer could
-/// bend that, so it must also pass with the version that the task showed. That is fair only if the bug is elsewhere.
-fn may_judge(case: &Case, reference: &Stage, subject: &Subject) -> bool {
-    let Some(index) = reference.definition_of(subject.name) else { return false };
-    let module = &reference.module;
-    let providers = || Providers::of(module, reference.code());
-    let has_no_methods = || subject.kind == SubjectKind::Class && module.methods(index).is_empty();
-    if case.stage(BROKEN).is_none() {
-        // Its outline shows all of it.
-        return has_no_methods() && module.tokens(index).iter().all(|token| token.text != "=");
-    }
-    let needs = providers().needed_for(module, [subject.name]);
-    if !needs.iter().all(|&needed| case.is_in_every_stage(reference, needed)) {
-        return false;
-    }
-    let has_repair = reference.name == FIXED;
-    match subject.kind {
-        SubjectKind::Function => {
-            // A sibling of the entry point, such as its inverse, may rightly change along with it.
-            let is_helper = providers().needed_for(module, [case.entry_point.as_str()]).contains(&index);
-            is_helper && (has_repair || !case.is_exact)
-        }
-        SubjectKind::Class if has_repair => !module.has_public_methods(index),
-        SubjectKind::Class => has_no_methods(),
-        SubjectKind::Variable => {
-            let effects = Effects::new(module);
-            let is_altered = module.indices().any(|other| {
-                let statement = &module.statements[other];
-                let is_later = statement.defines.is_some() || !reference.roles[other].is_code();
-                is_later
-                    && (statement.names.binds.contains(subject.name) || effects.own(other).any(|it| it == subject.name))
-            });
-            !is_altered
-        }
-    }
 }

@@ -2,11 +2,12 @@
 
 use std::collections::HashSet;
 
+use super::rules::Isolation;
 use crate::case::{Case, Role, Stage, Subject, SubjectKind, providers_in_plain_code};
 use crate::code::{Selection, text_at};
 
 /// Names that `judge.py` and `candidate.py` bind.
-const NAMES: &str = "__caseforge_names__";
+pub const NAMES: &str = "__caseforge_names__";
 pub const SET: &str = "__caseforge_set__";
 
 const COMPARISONS: [&str; 7] = ["__eq__", "__ne__", "__contains__", "__lt__", "__le__", "__gt__", "__ge__"];
@@ -22,8 +23,9 @@ pub struct Sharing<'a> {
     pub has_fallbacks: bool,
 }
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Harness {
+    pub isolation: Isolation,
     pub source: String,
     /// What the answer's process must define.
     pub required: Vec<String>,
@@ -112,6 +114,7 @@ impl Harness {
         let variables = remote.iter().skip(1).filter(|it| it.kind == SubjectKind::Variable || is_rebound(it.name));
         let opaque_classes = remote_names.iter().filter(|name| is_used_as_object(stage, name));
         Self {
+            isolation: Isolation::Separate,
             source,
             required: required.iter().map(|subject| subject.name.to_owned()).collect(),
             remote: owned(&remote_names),

@@ -1,12 +1,12 @@
 //! What an answer's process holds beside the answer. None of it is a fixture, an expected value or the repair.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use super::harness::{SET, statement_text};
 use crate::case::{BROKEN, Case, Role, Stage, SubjectKind, Task, providers_in_plain_code};
-use crate::code::{Module, Providers, Selection, defined_name, is_built_in, is_variable, lex};
+use crate::code::{Module, Providers, Selection, defined_name, edited, indented, is_built_in, is_variable, lex};
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Lent {
     /// The names that an answer must supply, the entry point first.
     pub subjects: Vec<String>,
@@ -23,6 +23,8 @@ pub struct Lent {
     pub openings: [String; 2],
     /// Whether the code under test reads the number of the fixture set.
     pub reads_set: bool,
+    /// The number of the set that the stage itself picks.
+    own_set: u32,
 }
 
 /// A piece of the module that holds an answer.
@@ -75,12 +77,70 @@ impl Lent {
         Self {
             subjects: case.subjects.iter().map(|subject| subject.name.to_owned()).collect(),
             reads_set: shown.contains(SET),
+            own_set: stage.fixture_sets.as_ref().map_or(0, |sets| sets.selected),
             shown,
             unshown: with_future_imports(module, &unshown).collect(),
             unshown_names,
             classes: classes.filter_map(|&index| module.statements[index].defines).map(str::to_owned).collect(),
             openings: [opening.as_deref().unwrap_or(signature), signature].map(|opening| format!("{opening}\n")),
         }
+    }
+
+    /// For a case in parts that is one file. `None` if the tests name nothing of it, so that it is taken whole.
+    pub fn of_file(case: &Case, stage: &Stage, task: &Task) -> Option<Self> {
+        let mut lent = Self::of(case, stage, task, false);
+        if stage.name == BROKEN {
+            lent.shown = stage.module.source.to_owned();
+        }
+        let is_name = !case.entry_point.is_empty() && !case.entry_point.contains(['.', '(']);
+        if lent.subjects.is_empty() && is_name {
+            lent.subjects.push(case.entry_point.clone());
+        }
+        if lent.subjects.is_empty() { None } else { Some(lent) }
+    }
+
+    /// For one of several files, whose definitions any other may use.
+    pub fn of_module(text: &str) -> Self {
+        let module = Module::parse(text);
+        let subjects = module.statements.iter().filter_map(|it| it.defines).map(str::to_owned).collect();
+        Self { subjects, shown: text.to_owned(), ..Self::default() }
+    }
+
+    /// The same, with nothing to lend.
+    pub fn emptied(&self) -> Self {
+        Self {
+            subjects: self.subjects.clone(),
+            classes: self.classes.clone(),
+            reads_set: self.reads_set,
+            ..Self::default()
+        }
+    }
+
+    /// The answer as one file, with what it needs of the shown statements. One that needs none stays as it is.
+    pub fn completed_module(&self, answer: &str) -> String {
+        let (shown, own) = (Module::parse(&self.shown), Module::parse(answer));
+        let bound: HashSet<_> = own.statements.iter().flat_map(|statement| statement.binds()).collect();
+        let offered: HashSet<_> =
+            shown.statements.iter().filter(|it| !it.is_under_main).flat_map(|it| it.binds()).collect();
+        let wanted = own.statements.iter().flat_map(|it| it.reads()).chain(self.subjects.iter().map(String::as_str));
+        let is_offered = |name: &str| offered.contains(name) || offered.contains("*") && !is_built_in(name);
+        if !wanted.filter(|name| !bound.contains(name)).any(is_offered) {
+            return answer.to_owned();
+        }
+        let (mut future, mut rest) = (BTreeSet::new(), String::new());
+        for Piece { source, may_fail } in self.around(answer) {
+            let piece = Module::parse(&source);
+            let imports: Vec<_> = piece.indices().filter(|&index| piece.is_future_import(index)).collect();
+            future.extend(imports.iter().map(|&index| format!("{}\n", piece.text(index))));
+            let text =
+                edited(&source, imports.iter().map(|&it| (piece.statements[it].span.clone(), String::new())).collect());
+            let text = text.trim_matches('\n');
+            rest += &match may_fail {
+                true => format!("try:\n{}\nexcept Exception:\n    pass\n", indented(text, "    ")),
+                false => format!("{text}\n"),
+            };
+        }
+        future.into_iter().chain([rest]).collect::<String>().replace(SET, &self.own_set.to_string())
     }
 
     /// Whether the task showed each of `statements`, and the answer neither replaces nor alters what they define.

@@ -1,22 +1,30 @@
-//! Grades an answer to a case. The tests and the answer never share a process, and nothing that it sends is trusted.
+//! Grades an answer to a case. Nothing that the answer prints or sends is trusted.
 //!
-//! [`Grader::prepare`] tries the case's own stages in the answer's place, and so decides whether answers can be graded
-//! at all. [`Grader::grade`] then takes any number of replies:
+//! [`Grader::prepare`] tries the case's own stages in the answer's place, and so decides for each suite whether and
+//! with what isolation answers can be graded. [`Grader::grade`] then takes any number of replies:
 //!
 //! ```text
-//! let grader = Grader::prepare(&row.case(), Conditions::default(), &executor)?;
-//! let grade = grader.unwrap().grade("def solve(x):\n    return x + 1", &executor)?;
+//! let grader = Grader::prepare(&row.case(), Conditions::default(), &GradingRules::default(), &executor)?;
+//! let verdict = grader.unwrap().grade("def solve(x):\n    return x + 1", &executor)?;
 //! ```
 
 mod answer;
 mod chat;
 mod grader;
 mod harness;
+mod harness_grader;
+mod joined;
+mod judges;
 mod lent;
+mod patch;
 mod programs;
+mod reading;
 mod result;
+mod rules;
 mod split_harness;
+mod together;
 mod trial;
 
-pub use grader::{Conditions, Grader, Unscorable};
-pub use result::{Grade, UNSCORABLE};
+pub use grader::Grader;
+pub use result::Verdict;
+pub use rules::{Conditions, GradingRules, Isolation, IsolationChoice, Unscorable};

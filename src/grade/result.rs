@@ -1,15 +1,41 @@
 //! What an answer earned.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde::Serialize;
 
+use super::rules::Isolation;
 use crate::case::{Observation, Outcome, Report};
 use crate::exec::sandbox_refusal;
 use crate::pyjson::Style;
+use crate::suite::{ENDED_EARLY, SuiteRun};
+use crate::text::{excerpt, last_line};
 
-pub const UNSCORABLE: &str = "unscorable";
+const UNSCORABLE: &str = "unscorable";
 
+/// What an answer earned in all the selected suites.
+#[derive(Clone, Debug, Serialize)]
+pub struct Verdict {
+    /// That of the first suite that it did not pass.
+    #[serde(flatten)]
+    pub grade: Grade,
+    pub failed_suite: Option<String>,
+    /// Whether it passed each.
+    pub suites: BTreeMap<String, bool>,
+    /// `None` if its task cannot be graded.
+    pub isolation: Option<Isolation>,
+    /// The code that ran.
+    pub answer: String,
+}
+
+impl Verdict {
+    pub fn of_unscorable(reason: &str) -> Self {
+        let grade = Grade::without_run(UNSCORABLE, reason);
+        Self { grade, failed_suite: None, suites: BTreeMap::new(), isolation: None, answer: String::new() }
+    }
+}
+
+/// What an answer earned in one suite.
 #[derive(Clone, Debug, Serialize)]
 pub struct Grade {
     pub passed: bool,
@@ -43,6 +69,20 @@ pub struct RequiredCheck {
     pub expected_json: String,
 }
 
+/// What every answer must get to, of the reference's checks. How often one runs may depend on the results, so that
+/// counts only where the reference's are right.
+pub fn required_checks(checks: &[Observation], counts_repeats: bool) -> Vec<RequiredCheck> {
+    let mut seen = HashSet::new();
+    let mut required = Vec::new();
+    for check in checks {
+        let name = check.name();
+        if (check.passed || name != ENDED_EARLY) && (counts_repeats || seen.insert(name.clone())) {
+            required.push(RequiredCheck { name, expected_json: check.dumps("expected", Style::Plain) });
+        }
+    }
+    required
+}
+
 impl Grade {
     pub(super) fn pass() -> Self {
         Self { passed: true, outcome: Outcome::Passed.name(), fixture_set: None, failed_check: None, error: None }
@@ -62,6 +102,11 @@ impl Grade {
 }
 
 impl SetResult {
+    pub fn of_suite(run: SuiteRun) -> Self {
+        let error = last_line(&run.stderr).map(|line| excerpt(line, 1000).into_owned());
+        Self { set: 0, outcome: run.outcome, report: Some(Report { observations: run.checks, passed: None }), error }
+    }
+
     pub fn observations(&self) -> &[Observation] {
         self.report.as_ref().map_or(&[], |report| &report.observations)
     }

@@ -1,4 +1,4 @@
-//! Runs one answer against one harness, each in its own sandbox, and reads the verdict.
+//! Runs one answer against one harness, as a rule each in its own sandbox, and reads the verdict.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -10,13 +10,15 @@ use super::harness::Harness;
 use super::lent::{Lent, Piece};
 use super::programs::{CANDIDATE, JUDGE};
 use super::result::{Grade, RequiredCheck, SetResult};
+use super::rules::Isolation;
+use super::together::run_together;
 use crate::case::{Outcome, Report};
 use crate::digest::hex;
 use crate::exec::{Execution, Executor, Interpreter, PairExecution};
 use crate::text::{excerpt, last_line};
 use crate::verify::outcome_of;
 
-/// A harness that runs apart from the code under test, with what its trial showed.
+/// A harness without the code under test, with what its trial showed.
 pub struct SplitHarness {
     pub interpreter: Arc<Interpreter>,
     pub harness: Harness,
@@ -136,6 +138,10 @@ impl SplitHarness {
         executor: &Executor,
     ) -> Result<PairExecution> {
         let harness = &self.harness;
+        if harness.isolation == Isolation::Shared {
+            let execution = run_together(harness, (lent, code), sets[0], &self.interpreter, executor)?;
+            return Ok(PairExecution { harness: execution.clone(), candidate: execution });
+        }
         let flags = [
             ("trial", purpose == Purpose::Trial),
             ("live", self.is_live),

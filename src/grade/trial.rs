@@ -9,7 +9,8 @@ use anyhow::Result;
 use super::answer::code_of;
 use super::harness::{Harness, prepares_shared_state};
 use super::lent::{Lent, Piece};
-use super::result::{RequiredCheck, SetResult};
+use super::result::{SetResult, required_checks};
+use super::rules::Isolation;
 use super::split_harness::{Purpose, Session, SplitHarness, result_of_program};
 use crate::case::{Case, FIXED, Observation, Outcome, Report, Stage, Subject, SubjectKind};
 use crate::exec::{Executor, HashSeed, Interpreter, Run};
@@ -18,9 +19,6 @@ use crate::text::{excerpt, last_line};
 
 const IN_SHARED_CODE: &str = "the bug is in code of which the harness keeps its own copy";
 const SHARED_STATE: &str = "the harness prepares state that the code under test would not see in its own process";
-
-/// The check that an imported program adds when an exception ends its tests early.
-const ENDED_EARLY: &str = "the tests run to their end";
 
 /// How far to look for fixture sets that the text does not number.
 const MOST_SETS: u32 = 16;
@@ -58,7 +56,8 @@ impl<'a> Trial<'a> {
     /// The inner error says why this harness cannot grade.
     pub fn conduct(&self, harness: Harness) -> Result<Result<SplitHarness, String>> {
         let (name, is_repair) = (self.reference.name, self.reference.name == FIXED);
-        if !is_repair && prepares_shared_state(self.reference, &harness) {
+        let is_separate = harness.isolation == Isolation::Separate;
+        if is_separate && !is_repair && prepares_shared_state(self.reference, &harness) {
             return Ok(Err(SHARED_STATE.into()));
         }
         let mut split = SplitHarness {
@@ -74,7 +73,7 @@ impl<'a> Trial<'a> {
         let tried = if stored.outcome.is_limit() { &self.sets[..1] } else { &self.sets[..] };
         let session = split.run(self.lent, &self.code, tried, Purpose::Trial, self.executor)?;
         for result in &session.results {
-            split.required.insert(result.set, self.required_checks(result));
+            split.required.insert(result.set, required_checks(result.observations(), is_repair && !self.is_unstable));
             let is_own_set = result.set == self.sets[0];
             let is_sound =
                 if is_own_set { self.agree(result, &stored) } else { is_repair && result.outcome == Outcome::Passed };
@@ -95,7 +94,11 @@ impl<'a> Trial<'a> {
         // A stage that dies early does not show what the harness does with the code, or with one of its objects.
         let dies_early = stored.outcome == Outcome::Crashed || stored.outcome.is_limit();
         let mut calls = session.calls;
-        if calls == 0 && dies_early {
+        if !is_separate {
+            // Nothing counts the calls in one process, but code that ends it at once would not go unnoticed.
+            let ended = self.run_stubs(&split, &split.harness.required, "__import__('os')._exit(1)")?;
+            calls = u64::from(ended.results[0].report.is_none());
+        } else if calls == 0 && dies_early {
             calls = self.run_stubs(&split, &split.harness.required, "None")?.calls;
         }
         if calls == 0 && !stored.outcome.is_limit() {
@@ -156,20 +159,6 @@ impl<'a> Trial<'a> {
         let Some(stored) = self.reference.stored else { return self.run_whole(self.sets[0]) };
         let error = last_line(stored.stderr).map(str::to_owned);
         Ok(SetResult { set: self.sets[0], outcome: stored.outcome, report: Report::in_stdout(stored.stdout), error })
-    }
-
-    /// How often a check runs may depend on the results, so that counts only where the reference's are right.
-    fn required_checks(&self, result: &SetResult) -> Vec<RequiredCheck> {
-        let counts_repeats = self.reference.name == FIXED && !self.is_unstable;
-        let mut seen = HashSet::new();
-        let mut required = Vec::new();
-        for check in result.observations() {
-            let name = check.name();
-            if (check.passed || name != ENDED_EARLY) && (counts_repeats || seen.insert(name.clone())) {
-                required.push(RequiredCheck { name, expected_json: check.dumps("expected", Style::Plain) });
-            }
-        }
-        required
     }
 
     /// A pass speaks for itself. A failure must be the same failure, or it might be of our making.

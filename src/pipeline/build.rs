@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::build_settings::{BuildSettings, Denial};
 use super::execute::{Verified, execute, say_why_no_task};
-use super::tally::Tally;
+use super::tally::{Tally, WithoutTask};
 use super::{lock_file, partial_disclosure, place};
 use crate::dataset::{
     self, CaseRow, Contents, FORMAT_VERSIONS, FORMAT_WITH_SUITES, Manifest, Placed, Prepared, Preparer, RejectedRow,
@@ -14,11 +14,13 @@ use crate::dataset::{
 };
 use crate::error::hinted;
 use crate::exec::Executor;
+use crate::grade::{Conditions, Grader, GradingRules};
 use crate::ingest::{self, Archive, State};
 use crate::progress::Progress;
 use crate::record::{Exposure, Tier};
 use crate::split::{Assignment, LINK_RULES_VERSION};
 use crate::text::{counted, some_of};
+use crate::verify::VerifiedCase;
 
 pub struct Built {
     pub tally: Tally,
@@ -32,7 +34,14 @@ pub struct Refusal {
     pub hint: &'static str,
 }
 
-type Results = Vec<Option<Verified<Option<Prepared>>>>;
+/// A case that the tier shows.
+struct Shown {
+    prepared: Prepared,
+    /// Why answers to it could not be graded, if that was tried.
+    unscorable: Option<String>,
+}
+
+type Results = Vec<Option<Verified<Option<Shown>>>>;
 
 pub fn build(options: &BuildSettings, executor: &Executor, progress: &dyn Progress) -> Result<Built> {
     let staging = Staging::beside(&options.out, progress)?;
@@ -43,7 +52,10 @@ pub fn build(options: &BuildSettings, executor: &Executor, progress: &dyn Progre
     let mut archive = Archive::read(&options.paths, reading, staging.scratch(), progress)?;
     let preparer = Preparer::new(staging.scratch(), options.tier)?;
     let results = execute(&mut archive, executor, progress, |_, _, case| {
-        CaseRow::of(case, options.tier).map(|row| preparer.prepare(case, &row)).transpose()
+        let Some(row) = CaseRow::of(case, options.tier) else { return Ok(None) };
+        let is_tried = options.deny.contains(&Denial::Unscorable);
+        let unscorable = if is_tried { try_task(case, &row, options, executor)? } else { None };
+        Ok(Some(Shown { prepared: preparer.prepare(case, &row)?, unscorable }))
     })?;
 
     progress.begin("splitting", None);
@@ -98,6 +110,19 @@ pub fn build(options: &BuildSettings, executor: &Executor, progress: &dyn Progre
     Ok(Built { tally, result: Ok(manifest), joined_beyond_labels: assignment.joined_beyond_labels })
 }
 
+/// Does what `score` will do with the row before it grades an answer.
+fn try_task(
+    case: &VerifiedCase,
+    row: &CaseRow,
+    options: &BuildSettings,
+    executor: &Executor,
+) -> Result<Option<String>> {
+    let is_unstable = case.runs().iter().any(|run| run.is_unstable);
+    let conditions = Conditions { python: Some(&case.python().version), is_unstable, ..Conditions::default() };
+    let rules = GradingRules { isolation: options.isolation, ..GradingRules::default() };
+    Ok(Grader::prepare(&row.case(), conditions, &rules, executor)?.err().map(|unscorable| unscorable.reason))
+}
+
 /// The one that was asked for, or else the lowest that holds the cases.
 fn format_version(cases: &[Placed], asked: Option<u32>) -> Result<u32> {
     let with_suites: Vec<_> =
@@ -116,9 +141,10 @@ fn tally(archive: &Archive, results: &Results) -> Tally {
     let mut tally = Tally::of(archive, |index| results[index].as_ref().is_some_and(|verified| verified.kept.is_some()));
     for (entry, verified) in archive.entries.iter().zip(results).filter(|(entry, _)| entry.is_sound()) {
         if let Some(verified) = verified
-            && let Some(prepared) = &verified.kept
+            && let Some(Shown { prepared, unscorable }) = &verified.kept
         {
             tally.add_run(archive, entry, verified.drift.clone(), verified.is_unstable, prepared.no_task());
+            tally.unscorable.extend(unscorable.clone().map(|message| WithoutTask { id: entry.id.clone(), message }));
         }
     }
     tally
@@ -127,10 +153,12 @@ fn tally(archive: &Archive, results: &Results) -> Tally {
 fn refusal(tally: &Tally, options: &BuildSettings) -> Option<Refusal> {
     let counts = tally.counts;
     let drifted: Vec<_> = tally.drifted.iter().map(|drifted| drifted.id.clone()).collect();
+    let unscorable: Vec<_> = tally.unscorable.iter().map(|task| task.id.clone()).collect();
     let denials = [
         (Denial::Drift, "drift", &drifted),
         (Denial::Ungrouped, "ungrouped", &tally.ungrouped),
         (Denial::Unstable, "unstable", &tally.unstable),
+        (Denial::Unscorable, "unscorable", &unscorable),
     ];
     let denied = denials.iter().filter(|(denial, _, ids)| options.deny.contains(denial) && !ids.is_empty());
     let denied: Vec<_> = denied.map(|(_, name, ids)| format!("--deny {name} forbids {}", some_of(ids, 5))).collect();
@@ -139,6 +167,8 @@ fn refusal(tally: &Tally, options: &BuildSettings) -> Option<Refusal> {
             format!("{} rejected", counted(counts.rejected, "record")),
             if counts.kept == 0 { "mend them" } else { "mend them, or pass --keep-going to publish the rest" },
         )
+    } else if !unscorable.is_empty() {
+        (denied.join("; "), "mend those records, or add --isolation best if you will score with it")
     } else if !denied.is_empty() {
         (denied.join("; "), "mend those records; `caseforge verify --write DIR` saves new blocks")
     } else if counts.kept == 0 && counts.withheld > 0 {
@@ -155,7 +185,7 @@ fn placed<'a>(archive: &'a Archive, results: &'a Results, assignment: &Assignmen
     let rows = archive.entries.iter().zip(results).zip(&assignment.places).filter(|((entry, _), _)| entry.is_sound());
     let rows = rows.filter_map(|((entry, verified), place)| {
         let verified = verified.as_ref()?;
-        Some((entry, verified, verified.kept.as_ref()?, (*place)?))
+        Some((entry, verified, &verified.kept.as_ref()?.prepared, (*place)?))
     });
     let mut rows: Vec<_> = rows.collect();
     rows.sort_by_key(|(entry, ..)| &entry.id);

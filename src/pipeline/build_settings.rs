@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use crate::dataset::BuildOptions;
 use crate::exec::Limits;
+use crate::grade::IsolationChoice;
 use crate::record::Tier;
 use crate::split;
 
@@ -17,6 +18,8 @@ pub struct BuildSettings {
     pub expand_variants: bool,
     pub keep_going: bool,
     pub deny: Vec<Denial>,
+    /// What `score` is to be run with, for `Denial::Unscorable`.
+    pub isolation: Option<IsolationChoice>,
     pub shard_bytes: u64,
     /// `None` for the lowest that holds the cases.
     pub format_version: Option<u32>,
@@ -33,6 +36,8 @@ pub enum Denial {
     Ungrouped,
     /// A stage's output changes under another hash seed
     Unstable,
+    /// A case has no task, or `score` could not grade answers to it
+    Unscorable,
 }
 
 impl BuildSettings {

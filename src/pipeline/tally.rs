@@ -44,6 +44,8 @@ pub struct Tally {
     pub unstable: Vec<String>,
     pub ungrouped: Vec<String>,
     pub without_task: Vec<WithoutTask>,
+    /// Only if the build was asked to try each task.
+    pub unscorable: Vec<WithoutTask>,
     pub passed_over: Vec<PathBuf>,
 }
 

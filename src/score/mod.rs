@@ -1,5 +1,6 @@
 //! Scores a file of predictions against a dataset: matches answers to tasks, has each graded, and sums up.
 
+mod packages;
 mod predictions;
 mod scoring;
 mod statistics;

@@ -6,14 +6,15 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use tracing::info_span;
 
+use super::packages;
 use super::predictions::{self, Sample};
-use super::summary::{Graded, Scores, Summary, TaskTally, UnscorableTask};
-use crate::case::PROMPT_VERSION;
+use super::summary::{Graded, Scores, SuiteTally, Summary, TaskTally, UnscorableTask};
+use crate::case::{HARNESS, PROMPT_VERSION};
 use crate::dataset::{BuildOptions, Dataset, SourceRow, Table, TaskRow, names};
 use crate::digest::hex;
 use crate::error::hinted;
 use crate::exec::{Executor, Limits};
-use crate::grade::{Conditions, Grade, Grader, UNSCORABLE, Unscorable};
+use crate::grade::{Conditions, Grader, GradingRules, Isolation, Unscorable, Verdict};
 use crate::parallel;
 use crate::progress::Progress;
 use crate::text::{counted, some_of};
@@ -27,6 +28,7 @@ pub struct Scoring {
     tasks: Vec<AnsweredTask>,
     samples: Vec<Sample>,
     ks: Vec<usize>,
+    rules: GradingRules,
 }
 
 struct AnsweredTask {
@@ -41,11 +43,14 @@ struct TriedTask {
     /// The grader is kept only for a task with samples.
     tried: Result<Option<Grader>, Unscorable>,
     passes_bug: bool,
+    is_shared: bool,
+    /// Those of its case, withheld ones too.
+    suites: Vec<String>,
 }
 
 impl Scoring {
     /// With no `ks`, takes the usual ones that there are enough samples for.
-    pub fn read(folder: &Path, predictions: &Path, ks: &[usize]) -> Result<Self> {
+    pub fn read(folder: &Path, predictions: &Path, ks: &[usize], rules: GradingRules) -> Result<Self> {
         let dataset = Dataset::open(folder)?;
         let is_older = dataset.manifest.prompt_version < PROMPT_VERSION;
         if dataset.manifest.prompt_version > PROMPT_VERSION {
@@ -79,7 +84,7 @@ impl Scoring {
         }
         let usual = USUAL_KS.into_iter().filter(|k| *k <= fewest && (ks.is_empty() || *k == 1));
         let ks = usual.chain(ks.iter().copied()).collect::<BTreeSet<_>>().into_iter().collect();
-        Ok(Self { dataset, tasks, samples, ks })
+        Ok(Self { dataset, tasks, samples, ks, rules })
     }
 
     pub fn build_options(&self) -> &BuildOptions {
@@ -90,7 +95,6 @@ impl Scoring {
     pub fn score(
         &self,
         executor: &Executor,
-
         limits: Limits,
         progress: &dyn Progress,
     ) -> Result<(Vec<Graded>, Summary)> {
@@ -105,9 +109,11 @@ impl Scoring {
         } else {
             progress.warn("without the sandbox, an answer can read the dataset and its expected values");
         }
+        let lacks_packages = packages::warn_of_differences(&sources, executor, progress)?;
         let built = self.build_options();
         let has_looser_limits = limits.cpu_seconds > built.timeout_seconds || limits.memory_mib > built.memory_mib;
         let prepared = self.prepare(&positions, &sources, has_looser_limits, executor, progress)?;
+        self.check_suites(&prepared)?;
         let blunt = self.tasks.iter().zip(&prepared).filter(|(_, tried)| tried.passes_bug);
         let blunt: Vec<_> = blunt.map(|(task, _)| &task.row.id).collect();
         if !blunt.is_empty() {
@@ -120,18 +126,17 @@ impl Scoring {
             ));
         }
         let graded = self.grade(&prepared, executor, progress)?;
-        let modules = graded
-            .iter()
-            .filter_map(|it| it.grade.error.as_ref()?.strip_prefix("ModuleNotFoundError: No module named "));
-        let modules: Vec<_> = modules.collect::<BTreeSet<_>>().into_iter().collect();
-        if !modules.is_empty() {
-            progress.warn(&format!(
-                "some answers failed for want of {}; --python names another interpreter",
-                some_of(&modules, 5)
-            ));
-        }
+        packages::check_answers(&graded, lacks_packages, progress)?;
         let summary = self.summarize(&prepared, &graded);
         Ok((graded, summary))
+    }
+
+    /// A name that no task has is most likely misspelt.
+    fn check_suites(&self, prepared: &[TriedTask]) -> Result<()> {
+        let known: BTreeSet<_> = prepared.iter().flat_map(|task| &task.suites).collect();
+        let Some(unknown) = self.rules.suites.iter().find(|name| !known.contains(name)) else { return Ok(()) };
+        let hint = format!("give --suites some of these: {}", some_of(&Vec::from_iter(known), 20));
+        Err(hinted(format!("no task of the answered splits has a suite {unknown:?}"), hint))
     }
 
     fn prepare(
@@ -161,11 +166,20 @@ impl Scoring {
                 older_prompt: if task.row.input.is_empty() { None } else { Some(&task.row.input) },
                 has_looser_limits,
             };
-            let grader = Grader::prepare(&case.case(), conditions, executor)?;
+            case.parts().map_err(|error| damaged(format!("usable suites for {}: {error:#}", case.id)))?;
+            let grader = match packages::obstacle(source, executor)? {
+                Some(unscorable) => Err(unscorable),
+                None => Grader::prepare(&case.case(), conditions, &self.rules, executor)?,
+            };
             progress.advance(1);
             let passes_bug = grader.as_ref().is_ok_and(Grader::passes_bug);
+            let is_shared = grader.as_ref().is_ok_and(|grader| grader.isolation() == Isolation::Shared);
+            let mut suites: Vec<_> = case.suites.into_iter().map(|suite| suite.suite).collect();
+            if suites.is_empty() {
+                suites.push(HARNESS.to_owned());
+            }
             let tried = grader.map(|grader| if task.samples.is_empty() { None } else { Some(grader) });
-            Ok((position, TriedTask { group: case.split_group, tried, passes_bug }))
+            Ok((position, TriedTask { group: case.split_group, tried, passes_bug, is_shared, suites }))
         })?;
         let prepared: BTreeMap<_, _> = prepared.into_iter().collect();
         if prepared.len() < self.tasks.len() {
@@ -186,15 +200,26 @@ impl Scoring {
         });
         let graded = parallel::map(executor.concurrency(), distinct, |(task, prepared, answer, samples)| {
             let _span = info_span!("answer", task = task.id, line = self.samples[samples[0].0].line).entered();
-            let grade = match &prepared.tried {
+            let verdict = match &prepared.tried {
                 Ok(grader) => grader.as_ref().context("a task with samples has its grader")?.grade(answer, executor)?,
-                Err(Unscorable(reason)) => Grade::without_run(UNSCORABLE, reason),
+                Err(unscorable) => Verdict::of_unscorable(&unscorable.reason),
             };
             progress.advance(samples.len());
             let line = |(index, sample): (usize, usize)| {
                 let Sample { id, line, .. } = &self.samples[index];
                 let (task, split) = (task.id.clone(), task.split.clone());
-                (index, Graded { id: id.clone(), sample, grade: grade.clone(), task, split, line: *line })
+                (
+                    index,
+                    Graded {
+                        id: id.clone(),
+                        sample,
+                        verdict: verdict.clone(),
+                        task,
+                        split,
+                        line: *line,
+                        dataset_sha256: self.dataset.manifest.dataset_sha256.clone(),
+                    },
+                )
             };
             Ok(samples.into_iter().map(line).collect::<Vec<_>>())
         })?;
@@ -204,8 +229,8 @@ impl Scoring {
     fn summarize(&self, prepared: &[TriedTask], graded: &[Graded]) -> Summary {
         let (mut tallies, mut unanswered, mut unscorable) = (Vec::new(), Vec::new(), Vec::new());
         for (AnsweredTask { row, samples }, prepared) in self.tasks.iter().zip(prepared) {
-            if let Err(Unscorable(reason)) = &prepared.tried {
-                unscorable.push(UnscorableTask { id: row.id.clone(), message: reason.clone() });
+            if let Err(Unscorable { reason, flag }) = &prepared.tried {
+                unscorable.push(UnscorableTask { id: row.id.clone(), message: reason.clone(), flag: *flag });
                 continue;
             }
             if samples.is_empty() {
@@ -216,11 +241,19 @@ impl Scoring {
                 category: &row.metadata.category,
                 group: &prepared.group,
                 samples: samples.len(),
-                passed: samples.iter().filter(|&&index| graded[index].grade.passed).count(),
+                passed: samples.iter().filter(|&&index| graded[index].verdict.grade.passed).count(),
             });
         }
         let mut outcomes = BTreeMap::new();
-        graded.iter().for_each(|sample| *outcomes.entry(sample.grade.outcome).or_default() += 1);
+        let mut suites: BTreeMap<String, SuiteTally> = BTreeMap::new();
+        for Graded { verdict, .. } in graded {
+            *outcomes.entry(verdict.grade.outcome).or_default() += 1;
+            for (suite, has_passed) in &verdict.suites {
+                let tally = suites.entry(suite.clone()).or_default();
+                tally.samples += 1;
+                tally.passed += usize::from(*has_passed);
+            }
+        }
         Summary {
             dataset_sha256: self.dataset.manifest.dataset_sha256.to_string(),
             overall: Scores::of(&tallies.iter().collect::<Vec<_>>(), &self.ks),
@@ -229,6 +262,8 @@ impl Scoring {
             outcomes,
             unanswered,
             unscorable,
+            shared_tasks: prepared.iter().filter(|task| task.is_shared).count(),
+            suites,
         }
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::statistics::{mean_with_interval, pass_at};
-use crate::grade::Grade;
+use crate::grade::Verdict;
 
 /// A line of `--out`.
 #[derive(Debug, Serialize)]
@@ -14,11 +14,12 @@ pub struct Graded {
     /// Its number among the samples of its task, from 0.
     pub sample: usize,
     #[serde(flatten)]
-    pub grade: Grade,
+    pub verdict: Verdict,
     pub task: String,
     pub split: String,
     /// Where it is in the predictions.
     pub line: u64,
+    pub dataset_sha256: String,
 }
 
 /// One scorable task's part in the totals.
@@ -75,6 +76,14 @@ impl Scores {
 pub struct UnscorableTask {
     pub id: String,
     pub message: String,
+    /// The flag with which it would be graded, if there is one.
+    pub flag: Option<&'static str>,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct SuiteTally {
+    pub samples: usize,
+    pub passed: usize,
 }
 
 #[derive(Debug, Serialize)]
@@ -89,4 +98,8 @@ pub struct Summary {
     /// Tasks without a sample, in the splits that the predictions touch. They count as failed.
     pub unanswered: Vec<String>,
     pub unscorable: Vec<UnscorableTask>,
+    /// How many of `tasks` run an answer in its tests' process.
+    pub shared_tasks: usize,
+    /// By suite, how many samples passed it.
+    pub suites: BTreeMap<String, SuiteTally>,
 }

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 type Source = (&'static str, &'static str);
 
 pub const CHANNEL: Source = ("channel", include_str!("python/channel.py"));
-const RECORDING: Source = ("recording", include_str!("python/recording.py"));
+pub const RECORDING: Source = ("recording", include_str!("python/recording.py"));
 const ASSERTS: Source = ("asserts", include_str!("python/asserts.py"));
 const LITERALS: Source = ("literals", include_str!("python/literals.py"));
 

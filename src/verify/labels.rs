@@ -159,7 +159,7 @@ fn symptom(run: &StageRun) -> String {
     }
 }
 
-fn symptom_in(run: &SuiteRun) -> String {
+pub fn symptom_in(run: &SuiteRun) -> String {
     let error = last_line(&run.stderr).unwrap_or(run.outcome.name());
     let symptom = failed_check(&run.checks).unwrap_or_else(|| excerpt(error, 200).into_owned());
     format!("in the suite `{}`, {symptom}", run.suite)

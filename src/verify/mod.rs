@@ -10,7 +10,7 @@ mod stages;
 mod verified;
 
 pub use drift::Drift;
-pub use labels::label_fault;
+pub use labels::{label_fault, symptom_in};
 pub use packages::packages_of;
 pub use run::{StageRun, outcome_of};
 pub use stages::StageRunner;

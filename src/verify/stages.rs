@@ -4,7 +4,7 @@ use anyhow::Result;
 use tracing::info_span;
 
 use super::run::StageRun;
-use crate::case::{Case, Stage};
+use crate::case::{Case, HARNESS, Stage};
 use crate::exec::{Executor, HashSeed, Interpreter, Run};
 use crate::suite::{Extent, SuiteRunner};
 
@@ -17,8 +17,18 @@ pub struct StageRunner<'a> {
 
 impl<'a> StageRunner<'a> {
     pub fn run(self, case: &Case, stages: &[&Stage]) -> Result<Vec<StageRun>> {
+        self.run_suites(case, stages, |_| true)
+    }
+
+    /// Runs only the suites whose names are selected.
+    pub fn run_suites(
+        self,
+        case: &Case,
+        stages: &[&Stage],
+        is_selected: impl Fn(&str) -> bool,
+    ) -> Result<Vec<StageRun>> {
         let mut programs = Vec::new();
-        if !case.parts.is_in_parts() {
+        if !case.parts.is_in_parts() && is_selected(HARNESS) {
             programs = self.run_programs(&stages.iter().map(|it| (it.name, it.module.source)).collect::<Vec<_>>())?;
         }
         if !case.parts.has_suites() {
@@ -31,7 +41,7 @@ impl<'a> StageRunner<'a> {
             let _span = info_span!("stage", name = stage.name).entered();
             let mut suites = Vec::from_iter(programs.next().map(StageRun::into_harness_run));
             let code = case.files_of(stage);
-            for suite in &case.parts.suites {
+            for suite in case.parts.suites.iter().filter(|suite| is_selected(&suite.name)) {
                 suites.push(runner.run(suite, &code)?);
             }
             runs.push(StageRun::of_suites(stage.name, suites));
@@ -39,7 +49,7 @@ impl<'a> StageRunner<'a> {
         Ok(runs)
     }
 
-    pub fn for_suites(self, case: &'a Case) -> SuiteRunner<'a> {
+    fn for_suites(self, case: &'a Case) -> SuiteRunner<'a> {
         let Self { executor, python, hash_seed } = self;
         let (parts, entry_point) = (&*case.parts, &*case.entry_point);
         SuiteRunner { executor, python, parts, entry_point, hash_seed, extent: Extent::AllChecks }
