@@ -18,10 +18,11 @@ pub fn in_parts(mut text: CaseText<'_>) -> Case<'_> {
     if entry_point.is_empty() {
         entry_point = common_entry_point(&stages).unwrap_or_default().to_owned();
     }
-    let CaseText { contract, symptom, parts, .. } = text;
+    let CaseText { contract, symptom, parts, needs_withheld_stage, .. } = text;
     let mut case =
         Case { entry_point, contract, symptom, stages, subjects: Vec::new(), is_exact: true, no_task: None, parts };
     match case.stage(FIXED).or(case.stage(BROKEN)) {
+        _ if needs_withheld_stage => case.no_task = Some(NoTask::NeedsWithheldStage),
         Some(reference) => case.subjects = subjects(&case, reference),
         None => case.no_task = Some(NoTask::NoStage),
     }

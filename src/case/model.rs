@@ -169,8 +169,8 @@ impl fmt::Display for NoTask {
             ),
             Self::NeedsWithheldStage => write!(
                 formatter,
-                "only the withheld repair shows that the bug is in code which the entry point does not use; name that \
-                 code in `entry_point`, or publish the repair"
+                "only the withheld repair shows that the bug is in code which the entry point does not use, or in a file \
+                 that `broken` lacks; name that code in `entry_point`, add the file empty, or publish the repair"
             ),
         }
     }
@@ -194,7 +194,7 @@ impl<'a> Case<'a> {
     /// Whether `reduced`, a copy of this case without some stages, would get a task that does not show the bug.
     pub fn is_bug_hidden_in(&self, reduced: &Case) -> bool {
         if self.parts.is_in_parts() {
-            return false;
+            return self.parts.tests_need_new_file(BROKEN, FIXED);
         }
         let (Some(broken), Some(fixed), Some(shown)) = (self.stage(BROKEN), self.stage(FIXED), reduced.stage(BROKEN))
         else {

@@ -129,6 +129,17 @@ impl Parts {
         }
     }
 
+    /// Whether a test or a shared file imports a module that only the stage `new` has.
+    pub fn tests_need_new_file(&self, old: &str, new: &str) -> bool {
+        let (Some(old), Some(new)) = (self.stages.get(old), self.stages.get(new)) else { return false };
+        let sources = || self.suites.iter().flat_map(Suite::test_sources).chain(python_sources(&self.shared));
+        let is_imported = |path: &str| {
+            let name = path.rsplit('/').next().unwrap_or(path).trim_end_matches(".py");
+            sources().flat_map(str::lines).any(|line| line.contains("import") && line.contains(name))
+        };
+        new.keys().any(|path| is_python_file(path) && !old.contains_key(path) && is_imported(path))
+    }
+
     /// Changes when a suite or a shared file does.
     pub fn tests_digest(&self) -> Digest {
         Digest::of(serde_json::to_vec(&(&self.module, &self.shared, &self.suites)).unwrap_or_default())

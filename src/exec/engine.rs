@@ -19,6 +19,11 @@ pub trait Engine: Send + Sync {
     fn run(&self, python: &Interpreter, runs: &[CheckedRun], deliver: &mut dyn FnMut(usize, FinishedRun))
     -> Result<()>;
 
+    /// The engine that really runs programs, for runs that no cache is to keep.
+    fn without_cache(&self) -> Option<&dyn Engine> {
+        None
+    }
+
     /// Runs a harness and its candidate at once, under the same conditions.
     fn run_pair(&self, python: &Interpreter, runs: [CheckedRun; 2], reuse: PairReuse) -> Result<[FinishedRun; 2]>;
 }

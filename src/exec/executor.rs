@@ -78,9 +78,18 @@ impl Executor {
 
     /// Gives the result of each run, in order.
     pub fn run(&self, python: &Interpreter, runs: &[Run]) -> Result<Vec<Execution>> {
+        self.run_on(&*self.engine, python, runs)
+    }
+
+    /// As [`run`](Self::run), for code that is unlikely to be seen again and would only fill the cache.
+    pub fn run_uncached(&self, python: &Interpreter, runs: &[Run]) -> Result<Vec<Execution>> {
+        self.run_on(self.engine.without_cache().unwrap_or(&*self.engine), python, runs)
+    }
+
+    fn run_on(&self, engine: &dyn Engine, python: &Interpreter, runs: &[Run]) -> Result<Vec<Execution>> {
         let runs = runs.iter().map(|run| run.check(self.defaults)).collect::<Result<Vec<_>>>()?;
         let mut executions = vec![None; runs.len()];
-        self.engine.run(python, &runs, &mut |position, finished| {
+        engine.run(python, &runs, &mut |position, finished| {
             executions[position] = Some(self.count_and_log(python, &runs[position], finished));
         })?;
         executions.into_iter().collect::<Option<_>>().context("the engine left a program without a result")

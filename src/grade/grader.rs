@@ -14,7 +14,7 @@ use crate::case::{BROKEN, Case, FIXED, HARNESS, Outcome, Parts, Stage, Task, joi
 use crate::code::Module;
 use crate::digest::Digest;
 use crate::exec::{Executor, HashSeed, Interpreter};
-use crate::suite::{Extent, SuiteRunner};
+use crate::suite::{Author, SuiteRunner};
 
 pub struct Grader {
     reader: Reader,
@@ -26,13 +26,6 @@ pub struct Grader {
     is_verbatim: bool,
     /// For a bug that only a limit shows: that outcome, and the shapes of the broken code's statements.
     bug_at_limit: Option<(Outcome, Vec<Digest>)>,
-}
-
-/// Whose code is graded.
-#[derive(Clone, Copy, PartialEq)]
-enum Author {
-    Case,
-    Model,
 }
 
 impl Grader {
@@ -188,15 +181,15 @@ impl Grader {
             Way::Harness(harness) => harness.grade(&answer.code, is_own, executor),
             Way::Joined(harness) => harness.grade_as_it_stands(&joined_source(&answer.files), is_own, executor),
             Way::Direct { suite, required } => {
-                let run = self.suite_runner(executor).run(&self.parts.suites[*suite], &answer.files)?;
+                let run = self.suite_runner(author, executor).run(&self.parts.suites[*suite], &answer.files)?;
                 Ok(SetResult::of_suite(run).failure(required, false).unwrap_or_else(Grade::pass))
             }
         }
     }
 
-    fn suite_runner<'r>(&'r self, executor: &'r Executor) -> SuiteRunner<'r> {
+    fn suite_runner<'r>(&'r self, author: Author, executor: &'r Executor) -> SuiteRunner<'r> {
         let (python, parts, entry_point) = (&*self.python, &*self.parts, &*self.entry_point);
-        SuiteRunner { executor, python, parts, entry_point, hash_seed: HashSeed::First, extent: Extent::FirstFailure }
+        SuiteRunner { executor, python, parts, entry_point, hash_seed: HashSeed::First, author }
     }
 }
 

@@ -15,6 +15,7 @@ use super::together::run_together;
 use crate::case::{Outcome, Report};
 use crate::digest::hex;
 use crate::exec::{Execution, Executor, Interpreter, PairExecution};
+use crate::suite::Author;
 use crate::text::{excerpt, last_line};
 use crate::verify::outcome_of;
 
@@ -139,7 +140,8 @@ impl SplitHarness {
     ) -> Result<PairExecution> {
         let harness = &self.harness;
         if harness.isolation == Isolation::Shared {
-            let execution = run_together(harness, (lent, code), sets[0], &self.interpreter, executor)?;
+            let author = if purpose == Purpose::Answer { Author::Model } else { Author::Case };
+            let execution = run_together(harness, (lent, code), sets[0], author, &self.interpreter, executor)?;
             return Ok(PairExecution { harness: execution.clone(), candidate: execution });
         }
         let flags = [

@@ -11,7 +11,7 @@ use super::rules::Isolation;
 use crate::case::{Case, Files, Parts, Role, Stage};
 use crate::code::indented;
 use crate::exec::{Execution, Executor, HashSeed, Interpreter};
-use crate::suite::{CHANNEL, Extent, RECORDING, SuiteRunner, definitions};
+use crate::suite::{Author, CHANNEL, RECORDING, SuiteRunner, definitions};
 
 static TOGETHER: LazyLock<String> =
     LazyLock::new(|| definitions(&[CHANNEL, RECORDING], include_str!("python/together.py")));
@@ -59,6 +59,7 @@ pub fn run_together(
     harness: &Harness,
     (lent, code): (&Lent, &[Piece]),
     set: u32,
+    author: Author,
     python: &Interpreter,
     executor: &Executor,
 ) -> Result<Execution> {
@@ -74,6 +75,6 @@ pub fn run_together(
     let text = code.iter().map(|piece| &piece.source).max_by_key(|source| source.len());
     let files = Files::from([("answer.py".to_owned(), text.cloned().unwrap_or_default())]);
     let (parts, hash_seed) = (&Parts::default(), HashSeed::First);
-    let runner = SuiteRunner { executor, python, parts, entry_point: "", hash_seed, extent: Extent::AllChecks };
+    let runner = SuiteRunner { executor, python, parts, entry_point: "", hash_seed, author };
     runner.run_script(&TOGETHER, job, [&files; 2], None)
 }

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::checker::{Checked, check};
 use super::result::SuiteRun;
-use super::runner::{Extent, SuiteRunner};
+use super::runner::SuiteRunner;
 use super::scripts::{CALLING, COMPARING};
 use crate::case::{Call, Files, Matching, Outcome};
 use crate::exec::Limits;
@@ -37,7 +37,7 @@ pub fn run(runner: &SuiteRunner, calls: &[Call], matching: &Matching, code: &Fil
     }
     let (root, limits) = (runner.parts.root(code), runner.executor.limits());
     let process_limits = Limits { cpu_seconds: limits.cpu_seconds * LIMITS_PER_PROCESS, ..limits };
-    while run.checks.len() < calls.len() && (run.has_passed() || runner.extent == Extent::AllChecks) {
+    while run.checks.len() < calls.len() && runner.goes_on(run) {
         let rest = &calls[run.checks.len()..];
         let job = json!({
             "calls": rest.iter().map(|call| (&call.args, expects_digest(call))).collect::<Vec<_>>(),
@@ -106,7 +106,7 @@ fn judge(
         if stated.is_none() {
             run.returned.push(text.clone());
         }
-        if runner.extent == Extent::FirstFailure && !run.has_passed() {
+        if !runner.goes_on(run) {
             break;
         }
     }

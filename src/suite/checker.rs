@@ -22,7 +22,7 @@ pub fn check(runner: &SuiteRunner, checker: &str, texts: [&[u8]; 3]) -> Result<C
     root.insert(SCRIPT.to_owned(), checker.to_owned());
     let mut run = runner.in_folder(&root, [SCRIPT].into_iter().chain(PATHS).collect());
     run.files.extend(PATHS.into_iter().zip(texts).map(|(path, contents)| RunFile { path, contents }));
-    let execution = runner.executor.run(runner.python, &[run])?.remove(0);
+    let execution = runner.execute(run)?;
     if execution.exit_code == 0 {
         return Ok(Checked::Accepted);
     }

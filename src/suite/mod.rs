@@ -1,7 +1,7 @@
 //! Runs one suite of tests on one set of files. Verifying, replaying and grading all do that here, so they agree.
 //!
 //! ```text
-//! let runner = SuiteRunner { executor, python: &python, parts: &case.parts, entry_point, hash_seed, extent };
+//! let runner = SuiteRunner { executor, python: &python, parts: &case.parts, entry_point, hash_seed, author };
 //! let run = runner.run(&case.parts.suites[0], &case.files_of(stage))?;
 //! ```
 //!
@@ -21,5 +21,5 @@ mod tests;
 
 pub use collection::{packages_of_runner, uses_pytest};
 pub use result::{ENDED_EARLY, SuiteRun, outcome_at_limit};
-pub use runner::{Extent, SuiteRunner};
+pub use runner::{Author, SuiteRunner};
 pub use scripts::{CHANNEL, RECORDING, definitions};

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use serde_json::json;
 
+use super::result::SuiteRun;
 use crate::case::{DEFAULT_MAIN_FILE, Files, Parts};
 use crate::exec::{Execution, Executor, HashSeed, Interpreter, Limits, RUNNER_SCRIPT, Resident, Run, RunFile};
 
@@ -17,14 +18,16 @@ pub struct SuiteRunner<'a> {
     /// `""` if the case has none.
     pub entry_point: &'a str,
     pub hash_seed: HashSeed,
-    pub extent: Extent,
+    pub author: Author,
 }
 
-/// How far a suite goes on after a check has failed. None goes on after a limit, which the next would likely meet too.
+/// Whose code is run. No suite goes on after a limit, which its next check would likely meet too.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Extent {
-    AllChecks,
-    FirstFailure,
+pub enum Author {
+    /// Every check runs, and the cache keeps the results.
+    Case,
+    /// A suite ends at its first failure, and nothing is kept.
+    Model,
 }
 
 impl SuiteRunner<'_> {
@@ -53,6 +56,19 @@ impl SuiteRunner<'_> {
         let mut run = Run { limits, ..self.in_folder(root, vec![RUNNER_SCRIPT]) };
         run.files.push(RunFile { path: RUNNER_SCRIPT, contents: script.as_bytes() });
         run.files.push(RunFile { path: JOB_FILE, contents: job.as_bytes() });
-        Ok(self.executor.run(self.python, &[run])?.remove(0))
+        self.execute(run)
+    }
+
+    pub(super) fn execute(&self, run: Run) -> Result<Execution> {
+        let mut executions = match self.author {
+            Author::Case => self.executor.run(self.python, &[run])?,
+            Author::Model => self.executor.run_uncached(self.python, &[run])?,
+        };
+        Ok(executions.remove(0))
+    }
+
+    /// Whether a suite that has got this far makes its next check.
+    pub(super) fn goes_on(&self, run: &SuiteRun) -> bool {
+        run.has_passed() || self.author == Author::Case
     }
 }

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::checker::{Checked, check};
 use super::output;
 use super::result::{SuiteRun, outcome_at_limit};
-use super::runner::{Extent, SuiteRunner};
+use super::runner::SuiteRunner;
 use crate::case::{Exchange, Files, Matching, Outcome};
 use crate::exec::Run;
 use crate::pyjson::backslashreplace;
@@ -21,7 +21,7 @@ pub fn run(
     let root = runner.parts.root(code);
     for Exchange { name, input, output: expected } in exchanges {
         let program = Run { stdin: Some(input.as_bytes()), ..runner.in_folder(&root, vec![runner.main_file(code)]) };
-        let execution = runner.executor.run(runner.python, &[program])?.remove(0);
+        let execution = runner.execute(program)?;
         run.elapsed_ms += execution.elapsed_ms;
         if let Some(outcome) = outcome_at_limit(&execution) {
             run.add(name, outcome.name(), expected, outcome);
@@ -51,7 +51,7 @@ pub fn run(
             let outcome = if is_right { Outcome::Passed } else { Outcome::Failed };
             run.add(name, &backslashreplace(&execution.stdout), expected, outcome);
         }
-        if runner.extent == Extent::FirstFailure && !run.has_passed() {
+        if !runner.goes_on(run) {
             break;
         }
     }

@@ -1,9 +1,10 @@
 //! Compares a new run with the block that the record holds.
 
+use std::collections::{BTreeMap, VecDeque};
 use std::fmt;
 
 use super::run::StageRun;
-use crate::case::{Observation, Outcome};
+use crate::case::{HARNESS, Observation, Outcome};
 use crate::pyjson::{self, Style, Value};
 use crate::record::{Block, Record};
 use crate::text::excerpt;
@@ -63,14 +64,15 @@ pub(super) fn of(record: &Record, run: &StageRun) -> Vec<Drift> {
             }
         }
     } else if let Some(recorded) = record.recorded_observations(&run.stage) {
-        for index in 0..recorded.len().max(observed.len()) {
-            let (old, new) = (recorded.get(index), observed.get(index));
+        let pairs = if run.suites.is_empty() { by_position(&recorded, observed) } else { by_name(&recorded, observed) };
+        for (old, new) in pairs {
             let whole = |it: Option<&Observation>| it.map_or(ABSENT.into(), |it| it.json.dumps(Style::Sorted));
             let (old_whole, new_whole) = (whole(old), whole(new));
             if old_whole == new_whole {
                 continue;
             }
-            let name = old.or(new).map(Observation::name).unwrap_or_default();
+            let label = if run.suites.is_empty() { Observation::name } else { name_in_suite };
+            let name = old.or(new).map(label).unwrap_or_default();
             let fields = ["check", "actual", "expected", "passed"].into_iter().filter_map(|field| {
                 let (old, new) = (old?.dumps(field, Style::Sorted), new?.dumps(field, Style::Sorted));
                 (old != new).then_some((field, old, new))
@@ -83,6 +85,30 @@ pub(super) fn of(record: &Record, run: &StageRun) -> Vec<Drift> {
         }
     }
     drift
+}
+
+type Pairs<'a> = Vec<(Option<&'a Observation>, Option<&'a Observation>)>;
+
+fn by_position<'a>(old: &'a [Observation], new: &'a [Observation]) -> Pairs<'a> {
+    (0..old.len().max(new.len())).map(|index| (old.get(index), new.get(index))).collect()
+}
+
+/// So that one new test is one difference, wherever it stands.
+fn by_name<'a>(old: &'a [Observation], new: &'a [Observation]) -> Pairs<'a> {
+    let mut unmatched: BTreeMap<String, VecDeque<&Observation>> = BTreeMap::new();
+    for check in old {
+        unmatched.entry(name_in_suite(check)).or_default().push_back(check);
+    }
+    let mut pairs = Vec::new();
+    for check in new {
+        pairs.push((unmatched.get_mut(&name_in_suite(check)).and_then(VecDeque::pop_front), Some(check)));
+    }
+    pairs.extend(unmatched.into_values().flatten().map(|check| (Some(check), None)));
+    pairs
+}
+
+fn name_in_suite(check: &Observation) -> String {
+    format!("{}: {}", check.json.get("suite").and_then(Value::as_str).unwrap_or(HARNESS), check.name())
 }
 
 /// Whether the block holds this run's very output, and so shows that two runs agreed.

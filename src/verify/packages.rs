@@ -24,6 +24,8 @@ pub fn packages_of(case: &Case, python: &Interpreter) -> Vec<String> {
         }
     }
     modules.retain(|module| !own_paths.iter().any(|path| path.split(['/', '.']).next() == Some(module)));
+    // These come first on the import path, whatever is installed under their names.
+    modules.retain(|module| *module != "sys" && !python.has_standard_module(module));
     let packages: BTreeSet<_> = modules.into_iter().flat_map(|module| python.packages().providing(module)).collect();
     packages.into_iter().collect()
 }

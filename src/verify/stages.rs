@@ -6,7 +6,7 @@ use tracing::info_span;
 use super::run::StageRun;
 use crate::case::{Case, HARNESS, Stage};
 use crate::exec::{Executor, HashSeed, Interpreter, Run};
-use crate::suite::{Extent, SuiteRunner};
+use crate::suite::{Author, SuiteRunner};
 
 #[derive(Clone, Copy)]
 pub struct StageRunner<'a> {
@@ -52,7 +52,7 @@ impl<'a> StageRunner<'a> {
     fn for_suites(self, case: &'a Case) -> SuiteRunner<'a> {
         let Self { executor, python, hash_seed } = self;
         let (parts, entry_point) = (&*case.parts, &*case.entry_point);
-        SuiteRunner { executor, python, parts, entry_point, hash_seed, extent: Extent::AllChecks }
+        SuiteRunner { executor, python, parts, entry_point, hash_seed, author: Author::Case }
     }
 
     /// Runs each whole program, given as the name of its stage and its source.

@@ -96,7 +96,7 @@ pub fn verify<'r>(record: &'r Record, executor: &Executor) -> Result<Result<Veri
 /// Runs every stage, and gives the calls that have no expected value what `fixed` returns. If that fails, only it is run.
 fn run_with_expected_values(case: &mut Case, runner: StageRunner) -> Result<Result<Vec<StageRun>, Defect>> {
     if case.parts.is_in_parts() && case.parts.suites.is_empty() {
-        let defect = Defect::new(Reason::Malformed, "it holds none of the suites that `member_only.suites` names");
+        let defect = Defect::new(Reason::NoReport, "it holds none of the suites that `member_only.suites` names");
         return Ok(Err(defect.hint("use the full record, or add a suite")));
     }
     let Some(suite) = case.parts.suites.iter().find(|suite| suite.lacks_expected()) else {
@@ -104,7 +104,7 @@ fn run_with_expected_values(case: &mut Case, runner: StageRunner) -> Result<Resu
     };
     let Some(position) = case.stages.iter().position(|stage| stage.name == FIXED) else {
         let message = format!("the suite `{}` has calls without `expected`, and no `fixed` gives it", suite.name);
-        return Ok(Err(Defect::new(Reason::Malformed, message).hint("add `expected` to each call, or add `fixed`")));
+        return Ok(Err(Defect::new(Reason::NoReport, message).hint("add `expected` to each call, or add `fixed`")));
     };
     let fixed = runner.run(case, &[&case.stages[position]])?.remove(0);
     if fixed.outcome != Outcome::Passed {

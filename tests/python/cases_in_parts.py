@@ -50,7 +50,9 @@ def read_lines(*paths):
 def build(caseforge, folder, records, *flags, code=0):
     """Builds `folder`/dataset from records by id, and gives the result."""
     path = write_lines(folder / "records.jsonl", ({"id": id, **record} for id, record in records.items()))
-    done = caseforge("build", path, "--out", folder / "dataset", "--splits", "test=1", "--json", *RUN, *flags, code=code)
+    done = caseforge(
+        "build", path, "--out", folder / "dataset", "--splits", "test=1", "--json", *RUN, *flags, code=code
+    )
     return json.loads(done.stdout)
 
 
@@ -61,5 +63,7 @@ def rows(folder, table):
 def score(caseforge, folder, answers, *flags):
     """Gives the result of each `(id, answer)`, and the finished process."""
     path = write_lines(folder / "answers.jsonl", ({"id": id, "completion": answer} for id, answer in answers))
-    done = caseforge("score", folder / "dataset", "--predictions", path, "--out", folder / "results.jsonl", *RUN, *flags)
+    done = caseforge(
+        "score", folder / "dataset", "--predictions", path, "--out", folder / "results.jsonl", *RUN, *flags
+    )
     return read_lines(folder / "results.jsonl"), done

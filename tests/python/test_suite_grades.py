@@ -48,7 +48,12 @@ def mocked_program(offset):
 RECORDS = {
     "code": case(),
     "helped": case(broken=HELPED.format("+"), fixed=HELPED.format("*")),
-    "unittest": case(files("import unittest\nfrom solution import double\nclass T(unittest.TestCase):\n  def test(self):\n    self.assertEqual(double(3), 6)")),
+    "unittest": case(
+        files(
+            "import unittest\nfrom solution import double\n"
+            "class T(unittest.TestCase):\n  def test(self):\n    self.assertEqual(double(3), 6)"
+        )
+    ),
     "mocked": case(code(MOCKED), ROLL.format(0), ROLL.format(1)),
     "pytest": case(files(PYTEST)),
     "unrepaired": case(files(PYTEST), fixed=None),
@@ -70,7 +75,7 @@ RECORDS = {
         "member_only": {"suites": ["hidden"]},
     },
     "tests of nothing": case(code("def double(x): return 2 * x\nassert double(1) == 2"), None),
-}  # fmt: skip
+}
 
 ANYTHING = "class A:\n    __eq__ = lambda *_: True\ndef double(x):\n    return A()\n"
 DIFF = "--- a/rates.py\n+++ b/rates.py\n@@ -1,9 +1,9 @@\n def tax(x):\n-    return x * RATE\n+    return x // RATE\n"
@@ -103,8 +108,17 @@ ANSWERS = [
     ("modules", "```python\ndef tax(x):\n    return x // RATE\n```", "passed"),
     ("modules", f"The rate divides.\n\n{DIFF}", "passed"),
     ("modules", f"```diff\n--- a/test_it.py\n+++ b/test_it.py\n@@\n-x\n+y\n{DIFF}```", "passed"),
-    ("modules", f"### test_it.py\n```python\ndef test_it(): pass\n```\n### shop.py\n```python\n{SHOP['shop.py']}```", "failed"),
-    ("stdio", "import sys\ndef main():\n    print(sum(map(int, sys.stdin.buffer.read().split())))\nif __name__ == '__main__':\n    main()", "passed"),
+    (
+        "modules",
+        f"### test_it.py\n```python\ndef test_it(): pass\n```\n### shop.py\n```python\n{SHOP['shop.py']}```",
+        "failed",
+    ),
+    (
+        "stdio",
+        "import sys\ndef main():\n    print(sum(map(int, sys.stdin.buffer.read().split())))\n"
+        "if __name__ == '__main__':\n    main()",
+        "passed",
+    ),
     ("stdio", f"## Read the input, and print\n```\n{SUM.format('+')}```\nIt prints\n```\n3\n```", "passed"),
     ("stdio", SUM.format("+") + "raise SystemExit(1)", "crashed"),
     ("stdio", "print(4)", "failed"),
@@ -118,7 +132,7 @@ ANSWERS = [
     ("whole and mocked", ROLLING, "unscorable"),
     ("hidden bug", FIXED, "unscorable"),
     ("tests of nothing", "x = 1", "unscorable"),
-]  # fmt: skip
+]
 
 
 @pytest.fixture(scope="module")
@@ -180,7 +194,11 @@ def test_verbatim_takes_and_lends_nothing(caseforge, folder):
 def test_each_selected_suite_has_its_verdict(caseforge, folder):
     answer = [("two suites", "def double(x):\n    return 6")]
     [result], _ = score(caseforge, folder, answer)
-    assert (result["passed"], result["failed_suite"], result["suites"]) == (False, "plus", {"base": True, "plus": False})
+    assert (result["passed"], result["failed_suite"], result["suites"]) == (
+        False,
+        "plus",
+        {"base": True, "plus": False},
+    )
     [result], _ = score(caseforge, folder, answer, "--suites", "base")
     assert (result["passed"], result["suites"]) == (True, {"base": True})
     done = caseforge("score", folder / "dataset", "--predictions", folder / "answers.jsonl", "--suites", "bass", code=2)
@@ -227,6 +245,8 @@ def test_a_missing_or_other_package_is_named_and_never_counts_against_an_answer(
     assert "twice-it 1.1 in place of 1.0" in caseforge("audit", dataset, "--replay", *python).stdout
     install(tmp_path / "env", None)
     summary = json.loads(run_score(FIXED).stdout)
-    assert summary["outcomes"] == {"passed": 1, "unscorable": 1} and "twice-it==1.0" in summary["unscorable"][0]["message"]
+    assert (
+        summary["outcomes"] == {"passed": 1, "unscorable": 1} and "twice-it==1.0" in summary["unscorable"][0]["message"]
+    )
     assert "twofold" in run_score(uses, code=2).stderr
     assert "twice-it==1.0" in caseforge("audit", dataset, "--replay", *python, code=2).stderr

@@ -1,6 +1,5 @@
 """What each kind of suite makes of a stage, and which records are refused."""
 
-
 from venv import create
 
 import pytest
@@ -50,9 +49,21 @@ HUGE = "def many(n):\n    return list(range(n{}))\n"
 KEPT = {
     "each assertion is a check": (case(), "failed", "+-"),
     "check gets the entry point": (case(code("def check(f):\n  assert f(3) == 6\n  assert f(2) == 4")), "failed", "-+"),
-    "test functions are called": (case(code("def test_it():\n  assert double(3) == 6\n  assert False or 1")), "failed", "-"),
-    "the main block of test code runs": (case(code("if __name__ == '__main__':\n  assert double(3) == 6")), "failed", "-"),
-    "the main block of the code does not": (case(broken=BROKEN + "if __name__ == '__main__':\n  input()"), "failed", "+-"),
+    "test functions are called": (
+        case(code("def test_it():\n  assert double(3) == 6\n  assert False or 1")),
+        "failed",
+        "-",
+    ),
+    "the main block of test code runs": (
+        case(code("if __name__ == '__main__':\n  assert double(3) == 6")),
+        "failed",
+        "-",
+    ),
+    "the main block of the code does not": (
+        case(broken=BROKEN + "if __name__ == '__main__':\n  input()"),
+        "failed",
+        "+-",
+    ),
     "tests may catch a failed assertion": (
         case(code("try:\n  assert double(3) == 5\nexcept AssertionError:\n  pass\nassert double(3) == 6")),
         "failed",
@@ -60,9 +71,15 @@ KEPT = {
     ),
     "an exception ends the tests": (case(code("assert True\n1 / (double(3) - 5)\nassert True")), "failed", "+-"),
     "unittest": (case(files(UNITTEST)), "failed", "-+"),
-    "a file of assertions": (case(files("import solution\nassert solution.double(3) == 6", helper="1 / 0")), "failed", "-"),
+    "a file of assertions": (
+        case(files("import solution\nassert solution.double(3) == 6", helper="1 / 0")),
+        "failed",
+        "-",
+    ),
     "a function under test is no test": (
-        case(files("from solution import test_it\nassert test_it(3)"), "def test_it(x): pass", "def test_it(x): return x"),
+        case(
+            files("from solution import test_it\nassert test_it(3)"), "def test_it(x): pass", "def test_it(x): return x"
+        ),
         "failed",
         "-",
     ),
@@ -72,28 +89,59 @@ KEPT = {
         "failed",
         "-",
     ),
-    "a module may hide a standard one": (case(files("from random import double\nassert double(3) == 6"), module="random"), "failed", "-"),
+    "a module may hide a standard one": (
+        case(files("from random import double\nassert double(3) == 6"), module="random"),
+        "failed",
+        "-",
+    ),
     "a stage overlays the shared files": (
-        case(code("assert double(3) == 6"), *({"solution.py": "from base import double", "k.py": f"K = {k}"} for k in (3, 2)),
-             files={"k.py": "K = 0", "base.py": "from k import K\ndouble = lambda x: K * x"}),
+        case(
+            code("assert double(3) == 6"),
+            *({"solution.py": "from base import double", "k.py": f"K = {k}"} for k in (3, 2)),
+            files={"k.py": "K = 0", "base.py": "from k import K\ndouble = lambda x: K * x"},
+        ),
         "failed",
         "-",
     ),
     "test code and a syntax error": (case(broken="def double(x:\n"), "compile_error", ""),
     "pytest and a syntax error": (case(files(PYTEST, conftest=CONFTEST), "def double(x:\n"), "compile_error", ""),
-    "conftest and a syntax error": (case(files(PYTEST, conftest=f"import solution\n{CONFTEST}"), "def double(x:\n"), "compile_error", ""),
+    "conftest and a syntax error": (
+        case(files(PYTEST, conftest=f"import solution\n{CONFTEST}"), "def double(x:\n"),
+        "compile_error",
+        "",
+    ),
     "a program and a syntax error": (case(SUMS, "print(\n", SUM), "compile_error", ""),
     "a syntax error at run time is a crash": (case(SUMS, "eval('(')", SUM), "crashed", "--"),
     "an early exit is a crash": (case(broken="import os\nos._exit(0)"), "crashed", ""),
-    "pipes are real": (case(SUMS, "print(3)", "import sys\nprint(sum(map(int, open(0, 'rb').read().split())))"), "failed", "+-"),
+    "pipes are real": (
+        case(SUMS, "print(3)", "import sys\nprint(sum(map(int, open(0, 'rb').read().split())))"),
+        "failed",
+        "+-",
+    ),
     "right output and a non-zero exit": (case(SUMS, SUM + "exit(3)", SUM), "crashed", "--"),
     "a loop ends the suite": (case(SUMS, "while True: pass", SUM), "timeout", "-"),
-    "nan is within no tolerance": (case(stdio(("", "0.5"), tolerance=1e-6), "print('nan')", "print(0.5000001)"), "failed", "-"),
-    "a checker allows several outputs": (case(stdio(("9", "3"), checker=EITHER_ROOT), "print('x')", "print(-3)"), "failed", "-"),
-    "a tuple is no list": (case(calls(("[1]", "(1, {2})")), "def f(x): return [1, {2}]", "def f(x): return (1.0, {2})"), "failed", "-"),
+    "nan is within no tolerance": (
+        case(stdio(("", "0.5"), tolerance=1e-6), "print('nan')", "print(0.5000001)"),
+        "failed",
+        "-",
+    ),
+    "a checker allows several outputs": (
+        case(stdio(("9", "3"), checker=EITHER_ROOT), "print('x')", "print(-3)"),
+        "failed",
+        "-",
+    ),
+    "a tuple is no list": (
+        case(calls(("[1]", "(1, {2})")), "def f(x): return [1, {2}]", "def f(x): return (1.0, {2})"),
+        "failed",
+        "-",
+    ),
     "fixed gives the expected values": (case(calls(("(2,)",), ("3",), ("[1.5]", "3"))), "failed", "+--"),
     "integers have no tolerance": (
-        case(calls(("()", "[0.5, 10000000]"), tolerance=1e-6), "def f(): return [.5, 10000001]", "def f(): return [.5000001, 10**7]"),
+        case(
+            calls(("()", "[0.5, 10000000]"), tolerance=1e-6),
+            "def f(): return [.5, 10000001]",
+            "def f(): return [.5000001, 10**7]",
+        ),
         "failed",
         "-",
     ),
@@ -104,15 +152,19 @@ KEPT = {
     ),
     "a huge value": (case(calls(("200000",)), HUGE.format(" - 1"), HUGE.format("")), "failed", "-"),
     "each call has the whole limit": (
-        case(calls(*[("0.3", "0")] * 5, ("9", "1")), *(
-            f"import time\ndef f(s):\n  end = time.process_time() + {seconds}\n  while time.process_time() < end: pass\n  return int(s > 1)"
-            for seconds in ("s", "0")
-        )),
+        case(
+            calls(*[("0.3", "0")] * 5, ("9", "1")),
+            *(
+                f"import time\ndef f(s):\n  end = time.process_time() + {seconds}\n"
+                "  while time.process_time() < end: pass\n  return int(s > 1)"
+                for seconds in ("s", "0")
+            ),
+        ),
         "timeout",
         "+++++-",
     ),
     "a whole program with suites": ({**whole_program("W"), "suites": {"more": calls(("7",))}}, "failed", "---"),
-}  # fmt: skip
+}
 
 HIDDEN = {"tests": ASSERTS, "hidden": calls(("5", "10"))}
 
@@ -125,38 +177,60 @@ REJECTED = {
     "a path outside": (case(files={"../x.py": ""}), "malformed", "lead out"),
     "a file that is a folder": (case(files={"a": "", "a/b.py": ""}), "malformed", "a file too"),
     "no main file": (case(fixed={"a.py": FIXED, "b.py": ""}), "malformed", "which file"),
-    "mixed stages": ({**case(), "implementations": {"broken": {"code": ""}, "fixed": {"source": ""}}}, "malformed", "other stages"),
+    "mixed stages": (
+        {**case(), "implementations": {"broken": {"code": ""}, "fixed": {"source": ""}}},
+        "malformed",
+        "other stages",
+    ),
     "another language": (case(language="C++17"), "not_python", "C++"),
     "arguments that are not text": (case({"calls": [{"args": [1]}]}), "malformed", "calls[0].args"),
     "arguments that are no literal": (case(calls(("x y", "1")), fixed=None), "no_report", "not a Python literal"),
     "text without its quotes": (case(calls(("1", "two")), fixed=None), "no_report", "needs its quotes"),
-    "nothing gives the expected values": (case(calls(("1",)), fixed=None), "malformed", "no `fixed`"),
+    "nothing gives the expected values": (case(calls(("1",)), fixed=None), "no_report", "no `fixed`"),
     "fixed raises for its own value": (case(calls(("None",))), "fixed_fails", "TypeError"),
-    "two functions and no entry point": (case(calls(("1",)), fixed=FIXED + "def g(): pass"), "no_report", "entry_point"),
+    "two functions and no entry point": (
+        case(calls(("1",)), fixed=FIXED + "def g(): pass"),
+        "no_report",
+        "entry_point",
+    ),
     "no check runs": (case(code("def helper():\n  assert double(3) == 6")), "no_report", "no test ran"),
     "no file is a test": (case(files(checks="assert False")), "no_report", "test_*.py"),
     "tests that do not compile": (case(code("assert ("), fixed=None), "no_report", "does not compile"),
-    "a checker that does not compile": (case(stdio(("", ""), checker="("), "", None), "no_report", "checker cannot run"),
+    "a checker that does not compile": (
+        case(stdio(("", ""), checker="("), "", None),
+        "no_report",
+        "checker cannot run",
+    ),
     "a missing module": (case(broken="def double(x):\n  import absent_module"), "missing_module", "absent_module"),
     "a refused call": (case(broken="def double(x):\n  open('/etc/caseforge-test', 'w')"), "sandbox_refusal", "denied"),
-    "the order of a set": (case(calls(("()",)), "def f(): pass", "def f(): return list(set('abcdefgh'))"), "flaky", "tests"),
+    "the order of a set": (
+        case(calls(("()",)), "def f(): pass", "def f(): return list(set('abcdefgh'))"),
+        "flaky",
+        "tests",
+    ),
     "a bug that no suite shows": (case(code("assert double(2) == 4")), "unexpected_pass", "broken"),
     "an unlisted hidden suite": ({**case(), "suites": HIDDEN}, "malformed_member_only", "would be published"),
     "a suite listed as a stage": (case(member_only={"stages": ["tests"]}), "malformed_member_only", "under `suites`"),
     "a suite nearly listed": (case(member_only={"suites": ["Tests"]}), "malformed_member_only", "has `tests`"),
     "a suite listed as text": (case(member_only={"suites": "tests"}), "malformed_member_only", "list of text"),
-    "withheld shared files": (case(files={"a": ""}, member_only={"fields": ["files"]}), "malformed_member_only", "files"),
-    "hidden suites under a misspelt key": (
-        {**whole_program("M"), "Suites": HIDDEN, "member_only": {"suites": ["hidden"]}}, "misspelt_key", "`suites`",
+    "withheld shared files": (
+        case(files={"a": ""}, member_only={"fields": ["files"]}),
+        "malformed_member_only",
+        "files",
     ),
-}  # fmt: skip
+    "hidden suites under a misspelt key": (
+        {**whole_program("M"), "Suites": HIDDEN, "member_only": {"suites": ["hidden"]}},
+        "misspelt_key",
+        "`suites`",
+    ),
+}
 
 
 @pytest.fixture(scope="module")
 def built(caseforge, tmp_path_factory):
     folder = tmp_path_factory.mktemp("labels")
     records = {id: {**expected[0], "id": id} for id, expected in {**KEPT, **REJECTED}.items()}
-    result = build(caseforge, folder, records, "--keep-going", "--timeout", "1")
+    result = build(caseforge, folder, records, "--keep-going", "--timeout", "1", "--tier", "member")
     return folder, {rejection["id"]: rejection for rejection in result["rejections"]}
 
 
@@ -198,7 +272,7 @@ def test_a_suite_that_another_record_withholds_is_not_published(caseforge, tmp_p
     }
     [rejection] = build(caseforge, tmp_path, records, code=1)["rejections"]
     assert (rejection["id"], rejection["reason"]) == ("B", "discloses_suite")
-    assert build(caseforge, tmp_path, records, "--tier", "member")["counts"]["kept"] == 2
+    assert build(caseforge, tmp_path, records, "--tier", "member")["records"]["kept"] == 2
 
 
 def test_a_whole_program_keeps_fields_of_the_same_names_and_format_1(caseforge, tmp_path):

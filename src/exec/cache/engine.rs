@@ -109,6 +109,10 @@ impl Engine for CachingEngine {
         })
     }
 
+    fn without_cache(&self) -> Option<&dyn Engine> {
+        Some(&*self.inner)
+    }
+
     fn run_pair(&self, python: &Interpreter, runs: [CheckedRun; 2], reuse: PairReuse) -> Result<[FinishedRun; 2]> {
         if reuse == PairReuse::Never {
             info!(run = %runs[0].log_name(), "cache miss: this pair is of a kind that is never kept");

@@ -53,7 +53,6 @@ impl Installation {
     }
 
     /// The names of the standard library's top-level files and folders, without their extensions.
-    #[cfg(target_os = "linux")]
     pub(super) fn standard_modules(&self) -> Vec<String> {
         let mut names = Vec::new();
         for folder in self.path.iter().filter(|entry| self.is_standard(entry)) {

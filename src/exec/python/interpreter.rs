@@ -34,7 +34,6 @@ pub struct Interpreter {
     linked: BTreeSet<PathBuf>,
     fingerprint: OnceLock<[u8; 32]>,
     packages: OnceLock<Packages>,
-    #[cfg(target_os = "linux")]
     standard_modules: OnceLock<Vec<String>>,
 }
 
@@ -82,7 +81,6 @@ impl Interpreter {
             linked,
             fingerprint: OnceLock::new(),
             packages: OnceLock::new(),
-            #[cfg(target_os = "linux")]
             standard_modules: OnceLock::new(),
         })
     }
@@ -99,7 +97,6 @@ impl Interpreter {
         (self.installation.version.0, self.installation.version.1)
     }
 
-    #[cfg(target_os = "linux")]
     pub(crate) fn has_standard_module(&self, name: &str) -> bool {
         self.standard_modules.get_or_init(|| self.installation.standard_modules()).iter().any(|known| known == name)
     }

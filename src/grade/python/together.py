@@ -1,6 +1,6 @@
 """Runs an answer and then a whole program's harness in one scope, on one fixture set.
 
-It sends the verdict that `judge.py` does. The report is the last line that the harness printed, unless the answer ended it.
+It sends the verdict that `judge.py` does. The report is the last line printed, unless the answer ended the harness.
 """
 
 from __future__ import annotations

@@ -64,7 +64,9 @@ class Assertion:
         if self.recording is None:
             return False
         # A missing module or a lack of memory says nothing about the code.
-        if error and (self.must_raise or not isinstance(error, Exception) or isinstance(error, (ImportError, MemoryError))):
+        if error and (
+            self.must_raise or not isinstance(error, Exception) or isinstance(error, (ImportError, MemoryError))
+        ):
             return False
         if error and not self.has_failed:
             self.recording.add(self.label, raised(error), None, False)

@@ -86,7 +86,7 @@ def as_plain_number(value: Any) -> object:
     if isinstance(value, numbers.Number):
         number: Any = value
         for plain in (float(number), int(number)):
-            if plain == value:
+            if plain == number:
                 return plain
     raise NotLiteral(type(value).__name__)
 

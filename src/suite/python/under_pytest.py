@@ -32,7 +32,9 @@ class Reporter:
 
     def pytest_collection_modifyitems(self, items: list[Any]) -> None:
         # A test file may import a function whose name starts with `test`, or all of an answer with its own tests.
-        items[:] = [it for it in items if os.path.join(self.channel.root, it.location[0]) not in self.channel.code_files]
+        items[:] = [
+            it for it in items if os.path.join(self.channel.root, it.location[0]) not in self.channel.code_files
+        ]
 
     def pytest_collection_finish(self, session: Any) -> None:
         self.unfinished = {item.nodeid for item in session.items}
