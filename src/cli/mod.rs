@@ -4,6 +4,7 @@ mod audit;
 mod build;
 mod cache;
 mod check;
+mod convert;
 mod diff;
 mod doctor;
 mod exhaustion;
@@ -69,6 +70,8 @@ enum Command {
     Report(report::Args),
     /// Write a small working record to start from
     New(new::Args),
+    /// Save cases as folders of plain files, or as JSON
+    Convert(convert::Args),
     /// Show or clear the cache of executions
     Cache(cache::Args),
     /// Check the sandbox, interpreters, limits and cache of this machine
@@ -131,6 +134,7 @@ fn run(command: Command, terminal: &Arc<Terminal>) -> Result<Status> {
         Command::Score(args) => score::run(args, terminal),
         Command::Report(args) => report::run(args, terminal),
         Command::New(args) => new::run(args, terminal),
+        Command::Convert(args) => convert::run(args, terminal),
         Command::Cache(args) => cache::run(args, terminal),
         Command::Doctor(args) => doctor::run(args, terminal),
         Command::Worker => crate::exec::serve_worker().map(|()| Status::Done),

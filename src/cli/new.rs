@@ -1,22 +1,31 @@
 //! `caseforge new`.
 
-use std::io::{ErrorKind, Write};
-use std::path::PathBuf;
+use std::io::{self, ErrorKind, Write};
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde_json::json;
 
 use super::{Status, Terminal};
+use crate::case::other_language;
 use crate::error::hinted;
 use crate::pyjson::Style;
-use crate::record::{file_stem, starter};
+use crate::record::{file_stem, starter, starter_folder};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// The new record's id
     id: String,
 
-    /// The folder to write ID.json in
+    /// Write the case as a folder ID of plain files, not as ID.json
+    #[arg(long)]
+    folder: bool,
+
+    /// The language of the case [default: python]
+    #[arg(long, value_name = "L", requires = "folder")]
+    language: Option<String>,
+
+    /// The folder to write it in
     #[arg(long, value_name = "DIR", default_value = "records")]
     out: PathBuf,
 }
@@ -25,15 +34,50 @@ pub fn run(args: Args, terminal: &Terminal) -> Result<Status> {
     if args.id.trim().is_empty() {
         return Err(hinted("the id is empty", "for example: caseforge new LEAP-1"));
     }
+    if let Some(language) = &args.language {
+        check_is_python(language)?;
+    }
     fs_err::create_dir_all(&args.out)?;
-    let path = args.out.join(format!("{}.json", file_stem(&args.id)));
-    let mut file = fs_err::File::create_new(&path).map_err(|error| match error.kind() {
-        ErrorKind::AlreadyExists => hinted(format!("{} exists already", path.display()), "choose another id"),
-        _ => error.into(),
-    })?;
-    file.write_all((starter(&args.id).dumps(Style::Indented) + "\n").as_bytes())?;
+    let [folder, file] = ["", ".json"].map(|extension| args.out.join(file_stem(&args.id) + extension));
+    let exists = |path: &Path| hinted(format!("{} exists already", path.display()), "choose another id");
+    // The same id in both forms would make two records conflict.
+    if args.folder && file.exists() {
+        return Err(exists(&file));
+    }
+    if crate::ingest::folder::is_case_folder(&folder) {
+        return Err(exists(&folder));
+    }
+    let path = if args.folder { folder } else { file };
+    let written = if args.folder { write_folder(&path, &args.id) } else { write_file(&path, &args.id) };
+    written.map_err(|error| if error.kind() == ErrorKind::AlreadyExists { exists(&path) } else { error.into() })?;
     terminal.say(&format!("wrote {}", path.display()));
     terminal.hint(&format!("edit it, then run `caseforge verify {}`", path.display()));
     terminal.json(&json!({"path": path.to_string_lossy()}))?;
     Ok(Status::Done)
+}
+
+fn check_is_python(spelling: &str) -> Result<()> {
+    let hint = "use --language python";
+    if let Some(language) = other_language(spelling) {
+        return Err(hinted(format!("this version of caseforge cannot run cases in {language}"), hint));
+    }
+    let lower = spelling.trim().to_lowercase();
+    match lower.trim_end_matches(|character: char| character.is_ascii_digit() || " .-".contains(character)) {
+        "python" | "py" => Ok(()),
+        _ => Err(hinted(format!("`{spelling}` is not a language that caseforge knows"), hint)),
+    }
+}
+
+fn write_file(path: &Path, id: &str) -> io::Result<()> {
+    fs_err::File::create_new(path)?.write_all((starter(id).dumps(Style::Indented) + "\n").as_bytes())
+}
+
+fn write_folder(folder: &Path, id: &str) -> io::Result<()> {
+    fs_err::create_dir(folder)?;
+    for (path, text) in starter_folder(id) {
+        let path = folder.join(path);
+        fs_err::create_dir_all(path.parent().unwrap_or(folder))?;
+        fs_err::write(path, text)?;
+    }
+    Ok(())
 }

@@ -14,7 +14,7 @@ pub struct Args {
     #[command(flatten)]
     records: flags::Records,
 
-    /// Save each sound record in this folder as ID.json, with new blocks
+    /// Save each sound record in this folder with new blocks: as ID.json, or as a folder if it is one
     #[arg(long, value_name = "DIR")]
     write: Option<PathBuf>,
 

@@ -16,8 +16,10 @@ pub struct SourceFile {
     pub path: PathBuf,
     /// Relative to the path given.
     pub relative: String,
-    /// Of its bytes as stored.
+    /// Of its bytes as stored. For a `case.toml`, of all the files of its case.
     pub sha256: Digest,
+    /// For a `case.toml`, its folder.
+    pub case_folder: Option<PathBuf>,
 }
 
 pub struct Archive {

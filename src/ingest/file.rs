@@ -1,11 +1,12 @@
-//! Reads one file into frames, whatever its compression, encoding and layout.
+//! Reads one file, whatever its compression, encoding and layout, or one case's folder into frames.
 
 use std::fs::File;
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
+use super::folder::{self, CASE_FILE, Fault};
 use super::frame::{self, Frame, Framed};
 use super::sniff::{self, Content, STANDARD_INPUT};
 use super::window::MAX_VALUE_BYTES;
@@ -13,7 +14,7 @@ use super::{decode, page};
 use crate::digest::{Digest, Hashing};
 use crate::error::hinted;
 use crate::pyjson::{Style, Value};
-use crate::record::{Defect, Reason};
+use crate::record::{self, Defect, Reason};
 
 /// The key that tells a record from an object that merely holds records.
 const RECORD_MARKER: &str = "implementations";
@@ -49,6 +50,28 @@ pub fn read_records(path: &Path, emit: &mut dyn FnMut(Frame, bool) -> bool) -> R
         io::copy(&mut raw, &mut io::sink()).with_context(|| format!("cannot read {}", path.display()))?;
     }
     Ok(Some(raw.finish().1))
+}
+
+/// The one frame of a case's folder, and the hash of its files. What it holds besides the case joins `passed_over`.
+pub fn read_case(path: &Path, rehash: bool, passed_over: &mut Vec<PathBuf>) -> Result<(Frame, Digest)> {
+    let refusal = |line, defect| (Frame { line, content: Framed::Defect(defect) }, Digest::of(""));
+    let mut case = match folder::read(path) {
+        Ok(case) => case,
+        Err(Fault::Rejected { line, defect }) => return Ok(refusal(line, defect)),
+        Err(Fault::Io(error)) => return Err(error).with_context(|| format!("cannot read {}", path.display())),
+    };
+    passed_over.extend(case.passed_over.iter().map(|inner| path.join(inner)));
+    let sha256 = case.sha256();
+    if rehash && record::rehash(&mut case.record) {
+        let message = format!("a stage does not match its sha256, and caseforge never edits {CASE_FILE}");
+        let defect = Defect::new(Reason::SourceHashMismatch, message);
+        return Ok(refusal(1, defect.hint("delete the hash; a stage in a folder needs none")));
+    }
+    let text = case.record.dumps(Style::Plain).into_bytes();
+    if text.len() > MAX_VALUE_BYTES {
+        return Ok(refusal(1, frame::too_large()));
+    }
+    Ok((Frame { line: 1, content: Framed::Value(text) }, sha256))
 }
 
 /// Hands each JSON value of a file that is not an archive to `visit`, with its line. Any fault is an error.

@@ -1,6 +1,8 @@
 //! Reads files and folders into an archive: one small entry a record, with the records themselves spooled to disk.
 //! Runs nothing.
 
+pub mod folder;
+
 mod archive;
 mod decode;
 mod entry;
@@ -15,7 +17,7 @@ mod sniff;
 mod walk;
 mod window;
 
-pub use archive::Archive;
+pub use archive::{Archive, SourceFile};
 pub use entry::{Entry, Place, ReadOptions, State};
 pub use file::{read_rows, read_values};
 pub use walk::{OUTPUT_MARKER, is_dataset};

@@ -1,5 +1,6 @@
 //! Reads files and folders into an archive.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -7,6 +8,7 @@ use anyhow::Result;
 use super::archive::{Archive, SourceFile};
 use super::entry::{EntryMaker, Made, ReadOptions};
 use super::flood::FloodGuard;
+use super::folder::{self, CASE_FILE};
 use super::walk::{self, is_dataset};
 use super::{expand, file, repeats};
 use crate::error::hinted;
@@ -14,23 +16,31 @@ use crate::parallel;
 use crate::progress::Progress;
 use crate::record::Exposure;
 use crate::spool::Spool;
-use crate::text::some_of;
+use crate::text::{counted, some_of};
 
 impl Archive {
     /// Spools the records in `scratch`.
     pub fn read(paths: &[PathBuf], options: ReadOptions, scratch: &Path, progress: &dyn Progress) -> Result<Self> {
         progress.begin("reading", None);
-        let walk::Listing { inputs, mut passed_over } = walk::list(paths)?;
+        let walk::Listing { inputs, mut passed_over, unmarked_cases } = walk::list(paths)?;
         let spool = Spool::new(scratch)?;
         let maker = EntryMaker { spool: &spool, options, code: Default::default(), released_code: Default::default() };
         let mut files = Vec::new();
         let mut flood = FloodGuard::default();
         let read_files = |send: &mut dyn FnMut(_) -> bool| {
-            for walk::Input { path, relative } in inputs {
+            for walk::Input { path, relative, case_folder } in inputs {
                 let index = files.len();
                 let mut take = |frame, is_page| flood.admit(index, frame).is_none_or(|it| send((index, it, is_page)));
-                match file::read_records(&path, &mut take)? {
-                    Some(sha256) => files.push(SourceFile { path, relative, sha256 }),
+                let sha256 = match &case_folder {
+                    Some(folder) => {
+                        let (frame, sha256) = file::read_case(folder, options.rehash, &mut passed_over)?;
+                        take(frame, false);
+                        Some(sha256)
+                    }
+                    None => file::read_records(&path, &mut take)?,
+                };
+                match sha256 {
+                    Some(sha256) => files.push(SourceFile { path, relative, sha256, case_folder }),
                     None => passed_over.push(path),
                 }
             }
@@ -43,6 +53,7 @@ impl Archive {
         drop(maker);
         let mut archive = Self { files, entries: Vec::with_capacity(made.len()), passed_over, spool };
         made.into_iter().for_each(|made| archive.add(made));
+        archive.warn_of_unmarked_cases(&unmarked_cases, progress);
         if archive.entries.is_empty() {
             return Err(no_records(paths));
         }
@@ -51,6 +62,24 @@ impl Archive {
             expand::expand(&mut archive, progress);
         }
         Ok(archive)
+    }
+
+    /// Only a warning, since an archive may always have had such scripts beside its records.
+    fn warn_of_unmarked_cases(&self, folders: &[PathBuf], progress: &dyn Progress) {
+        if folders.is_empty() {
+            return;
+        }
+        let well_formed = self.entries.iter().filter(|entry| entry.content.is_some());
+        let with_records: HashSet<_> =
+            well_formed.flat_map(|entry| self.files[entry.place.file].path.ancestors()).collect();
+        let unread = folders.iter().filter(|folder| !with_records.contains(folder.as_path()));
+        let unread: Vec<_> = unread.map(|folder| folder.to_string_lossy()).collect();
+        if !unread.is_empty() {
+            let (count, names) = (counted(unread.len(), "folder"), some_of(&unread, 5));
+            progress.warn(&format!(
+                "left out {count} with the files of a case but no {CASE_FILE}: {names}; add one, which may be empty"
+            ));
+        }
     }
 
     fn add(&mut self, made: Made) {
@@ -71,8 +100,10 @@ fn no_records(paths: &[PathBuf]) -> anyhow::Error {
     let names: Vec<_> = paths.iter().map(|path| path.display().to_string()).collect();
     let hint = if paths.iter().any(|path| is_dataset(path)) {
         "this is a built dataset; give the records that it was built from, or run `caseforge audit` on it"
+    } else if paths.iter().filter_map(|path| path.parent()).any(folder::is_case_folder) {
+        "this is only a part of a case; give the case's folder"
     } else {
-        "records are JSON or JSONL; `caseforge new ID` writes a first one, and `caseforge import` converts other layouts"
+        "records are JSON, JSONL or folders with a case.toml; `caseforge new ID` writes a first one, and `caseforge import` converts other layouts"
     };
     hinted(format!("no records in {}", some_of(&names, 5)), hint)
 }

@@ -14,6 +14,9 @@ pub const HEAD_BYTES: u64 = 16 << 10;
 
 pub const BOM: &[u8] = "\u{feff}".as_bytes();
 
+/// How the file starts that Git leaves in place of data that it has not fetched.
+pub const LFS_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/";
+
 const JSON_EXTENSIONS: [&str; 4] = ["json", "jsonl", "ndjson", "jsonlines"];
 const PACKED_EXTENSIONS: [&str; 9] = ["gz", "gzip", "zst", "zstd", "bz2", "xz", "zip", "lz4", "txt"];
 
@@ -35,7 +38,7 @@ pub fn sniff(path: &Path, head: &[u8]) -> Content {
     let extension = extension(path);
     let is_document = DOCUMENT_EXTENSIONS.contains(&extension.as_str());
     let mentions_stages = memmem::find(text, b"\"implementations\"").is_some();
-    if text.starts_with(b"version https://git-lfs.github.com/spec/") && (is_named_json || is_plain_text(path)) {
+    if text.starts_with(LFS_POINTER) && (is_named_json || is_plain_text(path)) {
         let defect = Defect::new(Reason::LfsPointer, "this is a Git LFS pointer, not the data");
         return Content::Refused(defect.hint("run `git lfs pull` to fetch it"));
     }

@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use walkdir::WalkDir;
 use walkdir::os::unix::MetadataExt;
 
+use super::folder::{self, CASE_FILE};
 use super::sniff::{STANDARD_INPUT, is_named_json};
 use crate::error::hinted;
 
@@ -20,12 +21,27 @@ pub struct Input {
     pub path: PathBuf,
     /// Relative to the path given, so that it is the same from any working folder.
     pub relative: String,
+    /// For a `case.toml`, its folder.
+    pub case_folder: Option<PathBuf>,
+}
+
+impl Input {
+    /// `relative` is the folder's.
+    fn of_case(folder: &Path, relative: &str) -> Self {
+        Self {
+            path: folder.join(CASE_FILE),
+            relative: format!("{relative}/{CASE_FILE}"),
+            case_folder: Some(folder.to_owned()),
+        }
+    }
 }
 
 #[derive(Default)]
 pub struct Listing {
     pub inputs: Vec<Input>,
     pub passed_over: Vec<PathBuf>,
+    /// Folders that have the files of a case, but no `case.toml`.
+    pub unmarked_cases: Vec<PathBuf>,
 }
 
 pub fn list(paths: &[PathBuf]) -> Result<Listing> {
@@ -40,9 +56,12 @@ pub fn list(paths: &[PathBuf]) -> Result<Listing> {
         };
         if path != Path::new(STANDARD_INPUT) && std::fs::metadata(path).map_err(missing)?.is_dir() {
             list_folder(path, &mut listing)?;
+        } else if path.ends_with(CASE_FILE) {
+            let folder = path.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new("."));
+            listing.inputs.push(Input::of_case(folder, &folder::name_of(folder)));
         } else {
             let relative = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-            listing.inputs.push(Input { path: path.clone(), relative });
+            listing.inputs.push(Input { path: path.clone(), relative, case_folder: None });
         }
     }
     Ok(listing)
@@ -55,6 +74,7 @@ fn list_folder(root: &Path, listing: &mut Listing) -> Result<()> {
         let input = |path: &Path| Input {
             path: path.to_owned(),
             relative: path.strip_prefix(root).unwrap_or(path).to_string_lossy().into_owned(),
+            case_folder: None,
         };
         let entry = match entry {
             Ok(entry) => entry,
@@ -73,10 +93,20 @@ fn list_folder(root: &Path, listing: &mut Listing) -> Result<()> {
         let is_hidden = entry.depth() > 0 && is_hidden(entry.path());
         if entry.file_type().is_dir() {
             let identity = entry.metadata().map(|metadata| (metadata.dev(), metadata.ino()))?;
-            if !is_hidden && visited.insert(identity) && !is_our_output(entry.path()) {
+            let path = entry.path();
+            if is_hidden || !visited.insert(identity) || is_our_output(path) {
+                walk.skip_current_dir();
+            } else if folder::is_case_folder(path) {
+                walk.skip_current_dir();
+                let relative = if entry.depth() == 0 { folder::name_of(path) } else { input(path).relative };
+                listing.inputs.push(Input::of_case(path, &relative));
+                continue;
+            } else {
+                if folder::looks_like_case(path) {
+                    listing.unmarked_cases.push(path.to_owned());
+                }
                 continue;
             }
-            walk.skip_current_dir();
         } else if entry.file_type().is_file() && !is_hidden {
             listing.inputs.push(input(entry.path()));
             continue;

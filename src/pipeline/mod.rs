@@ -1,6 +1,7 @@
 //! One short function for each command that reads records. Returns data, and prints nothing.
 
 pub mod build;
+pub mod convert;
 pub mod groups;
 pub mod leaks;
 pub mod verify;
@@ -12,6 +13,7 @@ mod execute;
 mod lock_file;
 mod partial_disclosure;
 mod place;
+mod saved_folder;
 mod tally;
 
 pub use build_settings::{BuildSettings, Denial};

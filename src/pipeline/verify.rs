@@ -7,6 +7,7 @@ use std::sync::{Mutex, PoisonError};
 use anyhow::{Result, bail};
 
 use super::execute::{execute, say_why_no_task};
+use super::saved_folder;
 use super::tally::Tally;
 use crate::error::hinted;
 use crate::exec::Executor;
@@ -27,7 +28,7 @@ pub struct Options {
 pub fn verify(options: &Options, executor: &Executor, progress: &dyn Progress) -> Result<Tally> {
     if let Some(file) = options.write.as_ref().filter(|path| path.is_file()) {
         let message = format!("{} is a file, not a folder", file.display());
-        return Err(hinted(message, "give --write the folder to save each ID.json in"));
+        return Err(hinted(message, "give --write the folder to save the records in"));
     }
     let reading = ingest::ReadOptions { rehash: options.rehash, ..Default::default() };
     let mut archive = Archive::read(&options.paths, reading, &std::env::temp_dir(), progress)?;
@@ -41,9 +42,14 @@ pub fn verify(options: &Options, executor: &Executor, progress: &dyn Progress) -
         let Some(folder) = &options.write else { return Ok(()) };
         let mut json = archive.as_written(entry)?;
         case.update(&mut json);
+        let source = &archive.files[entry.place.file];
+        if let Some(original) = &source.case_folder {
+            let _turn = writing.lock().unwrap_or_else(PoisonError::into_inner);
+            return saved_folder::save_results(original, source, &json, folder);
+        }
         let text = json.dumps(Style::Indented) + "\n";
         let path = folder.join(format!("{}.json", file_stem(&entry.id)));
-        let input = &archive.files[entry.place.file].path;
+        let input = &source.path;
         if input.is_file() && files::is_inside(input, folder) && !files::is_same(input, &path) {
             copies.fetch_add(1, Ordering::Relaxed);
         }

@@ -113,6 +113,11 @@ impl Object {
         }
     }
 
+    /// Adds a field whose key is not there yet.
+    pub fn push(&mut self, key: Text, value: Value) {
+        self.0.push((key, value));
+    }
+
     pub fn remove(&mut self, key: &str) -> Option<Value> {
         self.position(key).map(|index| self.0.remove(index).1)
     }
@@ -146,6 +151,15 @@ impl<const COUNT: usize> From<[(&str, Value); COUNT]> for Object {
             object.set(key, value);
         }
         object
+    }
+}
+
+impl IntoIterator for Object {
+    type Item = (Text, Value);
+    type IntoIter = std::vec::IntoIter<(Text, Value)>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.0.into_iter()
     }
 }
 

@@ -16,6 +16,10 @@ pub enum Reason {
     LfsPointer,
     /// The JSON is broken or cut off.
     InvalidJson,
+    /// A TOML file of a case's folder is broken.
+    InvalidToml,
+    /// A case's folder has a file or link that cannot be used, or lacks one.
+    MalformedFolder,
     /// A key appears twice in one object.
     DuplicateKey,
     /// The record is larger than 64 MiB, or holds more than four million values.

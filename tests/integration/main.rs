@@ -5,6 +5,7 @@ mod build;
 mod common;
 mod diff;
 mod exec;
+mod folders;
 mod format_v1;
 mod generated;
 mod import;
