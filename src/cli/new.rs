@@ -7,8 +7,9 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{Status, Terminal};
-use crate::case::other_language;
+use crate::case::{is_python, other_language};
 use crate::error::hinted;
+use crate::ingest::folder::is_case_folder;
 use crate::pyjson::Style;
 use crate::record::{file_stem, starter, starter_folder};
 
@@ -44,7 +45,7 @@ pub fn run(args: Args, terminal: &Terminal) -> Result<Status> {
     if args.folder && file.exists() {
         return Err(exists(&file));
     }
-    if crate::ingest::folder::is_case_folder(&folder) {
+    if is_case_folder(&folder) {
         return Err(exists(&folder));
     }
     let path = if args.folder { folder } else { file };
@@ -61,11 +62,10 @@ fn check_is_python(spelling: &str) -> Result<()> {
     if let Some(language) = other_language(spelling) {
         return Err(hinted(format!("this version of caseforge cannot run cases in {language}"), hint));
     }
-    let lower = spelling.trim().to_lowercase();
-    match lower.trim_end_matches(|character: char| character.is_ascii_digit() || " .-".contains(character)) {
-        "python" | "py" => Ok(()),
-        _ => Err(hinted(format!("`{spelling}` is not a language that caseforge knows"), hint)),
+    if !is_python(spelling) {
+        return Err(hinted(format!("`{spelling}` is not a language that caseforge knows"), hint));
     }
+    Ok(())
 }
 
 fn write_file(path: &Path, id: &str) -> io::Result<()> {

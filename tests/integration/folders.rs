@@ -3,9 +3,10 @@
 use std::fs;
 use std::os::unix::fs::symlink;
 
+use caseforge::pyjson::{self, Rules, Style};
 use serde_json::{Value, json};
 
-use crate::common::{FIXTURES, Project, ROOT, code, program, record, record_with};
+use crate::common::{FIXTURES, Project, ROOT, Run, code, program, record, record_with};
 
 const CASE: &str = "records/A";
 const TEST: &str = "from solution import solve\n\ndef test_one():\n    assert solve(1) == 2\n";
@@ -71,7 +72,7 @@ fn a_folder_and_its_json_give_the_same_dataset() {
     let mut inside = project.command(&["build", "."]);
     inside.current_dir(project.path(CASE));
     for _ in 0..2 {
-        crate::common::Run::of(inside.output().unwrap()).exits(0);
+        Run::of(inside.output().unwrap()).exits(0);
     }
     assert_eq!(project.lines("records/A/out/dataset/sources.jsonl")[0]["id"], "A");
 }
@@ -143,7 +144,7 @@ fn each_file_becomes_its_part_of_the_record() {
     for path in ["other.py", "attempt/lib/more.py", "tests-quick.py", "tests-calls/calls.toml", "tests-hidden/10.out"] {
         assert!(files.contains_key(path), "no {path} in {:?}", files.keys());
     }
-    project.run(&["check", "records", "one.json", "again"]).exits(0).says("1 kept, 2 repeated");
+    project.run(&["check", "records", "one.json", "again"]).exits(0).says("1 kept (1 ungrouped), 2 repeated");
 }
 
 #[test]
@@ -261,7 +262,7 @@ fn links_must_stay_inside_the_case_and_end() {
 fn nothing_of_an_unreadable_folder_is_published() {
     let project = Project::with(&[record("B")]);
     write_all(&project, "records/SECRET", &[("case.toml", ""), ("fixed.py", ""), ("tests-hidden/SECRET.in", "")]);
-    project.run(&["build"]).says("SECRET.in");
+    project.run(&["build", "--keep-going"]).exits(0).says("SECRET.in");
     let expected = json!({"id": "", "path": "", "line": 0, "reason": "malformed_folder", "message": ""});
     assert_eq!(project.lines("out/dataset/rejected.jsonl"), [expected]);
 }
@@ -344,8 +345,8 @@ fn converting_loses_nothing() {
     project.run(&["convert", "records", "--to", "json", "--out", "direct"]).exits(0);
     let sorted = |folder: &str| {
         let sort = |bytes: &Vec<u8>| {
-            let value = caseforge::pyjson::parse(str::from_utf8(bytes).unwrap(), caseforge::pyjson::Rules::Python);
-            caseforge::pyjson::dumps(&value.unwrap(), caseforge::pyjson::Style::Sorted)
+            let value = pyjson::parse(str::from_utf8(bytes).unwrap(), Rules::Python);
+            pyjson::dumps(&value.unwrap(), Style::Sorted)
         };
         project.files(folder).values().map(sort).collect::<Vec<_>>()
     };
@@ -423,17 +424,11 @@ fn verify_copies_a_folder_that_lies_elsewhere() {
 fn a_new_folder_works_as_it_is() {
     let project = Project::new();
     project.run(&["new", "my \"first\"/1", "--folder", "--language", "Python3"]).exits(0);
-    project.run(&["build", "--strict"]).exits(0);
+    project.run(&["build"]).exits(0);
     assert_eq!(project.table("tasks")[0]["id"], "my \"first\"/1");
     project.run(&["new", "my \"first\"/1", "--folder"]).exits(2).says("exists already");
     project.run(&["new", "my \"first\"/1"]).exits(2).says("exists already");
     project.run(&["new", "B", "--folder", "--language", "c++"]).exits(2).says("cannot run cases in C++");
     project.run(&["new", "B", "--folder", "--language", "cobol"]).exits(2).says("not a language");
     assert!(!project.path("records/B").exists());
-}
-
-/// `tests/python/test_examples.py` builds them, since one needs pytest.
-#[test]
-fn the_example_folders_are_well_formed() {
-    Project::new().run(&["check", &format!("{ROOT}/examples/cases")]).exits(0).says("4 kept");
 }

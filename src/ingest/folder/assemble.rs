@@ -1,9 +1,12 @@
 //! Puts the stages, suites and shared files of a folder into the record that its fields began. Does no I/O.
 
+use std::collections::HashMap;
+
 use super::fault::malformed;
 use super::keys::WHOLE_PROGRAMS;
-use super::layout::{self, CASE_FILE, PYTHON, Role, SHARED_FOLDER};
+use super::layout::{self, CASE_FILE, Role, SHARED_FOLDER};
 use super::suite::{self, Texts};
+use crate::case::PYTHON;
 use crate::pyjson::{Object, Value};
 use crate::record::Defect;
 
@@ -68,7 +71,7 @@ pub(super) fn assemble(record: &mut Object, parts: &[Part], says_whole_programs:
 }
 
 fn check_each_is_given_once(parts: &[Part]) -> Result<(), Defect> {
-    let mut given = std::collections::HashMap::new();
+    let mut given = HashMap::new();
     for part in parts {
         let (noun, name) = match part.role {
             Role::StageFile(stage) | Role::StageFolder(stage) => ("stage", stage),

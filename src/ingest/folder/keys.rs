@@ -8,7 +8,7 @@ use super::layout::{FIELDS_FILE, language_of};
 use super::text::line_at;
 use super::toml_values;
 use crate::pyjson::Object;
-use crate::record::{Defect, Field, Reason, field_names};
+use crate::record::{Defect, FIELDS_OF_PARTS, Field, Reason, field_names};
 
 /// Makes the stage files whole programs although the case has suites.
 pub(super) const WHOLE_PROGRAMS: &str = "whole_programs";
@@ -16,19 +16,7 @@ pub(super) const WHOLE_PROGRAMS: &str = "whole_programs";
 pub(super) const EXACT_FILES: &str = "exact_files";
 
 /// Beside the fields that are guarded in JSON too.
-const TOP_KEYS: [&str; 11] = [
-    "language",
-    "module",
-    "files",
-    "suites",
-    "precondition",
-    "compile_flags",
-    "provenance",
-    "limitations",
-    "repair",
-    WHOLE_PROGRAMS,
-    EXACT_FILES,
-];
+const TOP_KEYS: [&str; 5] = ["provenance", "limitations", "repair", WHOLE_PROGRAMS, EXACT_FILES];
 const STAGE_KEYS: [&str; 4] = ["source", "code", "files", "sha256"];
 const SUITE_KEYS: [&str; 7] = ["code", "files", "stdio", "calls", "compare", "tolerance", "checker"];
 const CHECK_KEYS: [&str; 5] = ["name", "input", "output", "args", "expected"];
@@ -60,10 +48,15 @@ fn read(text: &str, path: &[&str]) -> Result<Object, (u64, Defect)> {
     toml_values::object(&table).map_err(|defect| (1, defect))
 }
 
+fn top_keys() -> impl Iterator<Item = &'static str> {
+    let guarded = field_names(|field| field.typing_errors.is_some());
+    guarded.chain(FIELDS_OF_PARTS.map(|(name, _)| name)).chain(TOP_KEYS)
+}
+
 /// `path` leads from the record to the table. A fault comes with its offset.
 fn check_table(table: &DeTable, path: &[&str]) -> Result<(), (usize, Defect)> {
     let known: Vec<&str> = match path {
-        [] => field_names(|field| field.typing_errors.is_some()).chain(TOP_KEYS).collect(),
+        [] => top_keys().collect(),
         ["implementations", _] => STAGE_KEYS.into(),
         ["suites", _] => SUITE_KEYS.into(),
         ["suites", _, "stdio" | "calls"] => CHECK_KEYS.into(),
@@ -110,12 +103,11 @@ fn check_key(key: &str, value: &DeValue, path: &[&str], known: &[&str]) -> Resul
 
 /// A line that is added at the end of a TOML file lands in its last table.
 fn is_misplaced(key: &str, path: &[&str]) -> bool {
-    let field = Field::named(key);
-    let is_record_key = field.is_some_and(|field| field.typing_errors.is_some()) || TOP_KEYS.contains(&key);
+    let is_record_key = top_keys().any(|known| known == key);
     match path {
         [] => false,
         // Ignoring this would publish the case.
-        _ if field.is_some_and(|field| field.is_tier) => true,
+        _ if Field::named(key).is_some_and(|field| field.is_tier) => true,
         ["member_only"] => is_record_key && key != "suites",
         ["provenance"] => is_record_key && key != "license",
         ["implementations" | "suites", _] | ["suites", _, "stdio" | "calls"] => is_record_key,

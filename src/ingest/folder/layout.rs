@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::fault::malformed;
-use crate::case::{ATTEMPT, BROKEN, FIXED};
+use crate::case::{ATTEMPT, BROKEN, FIXED, PYTHON, other_language};
 use crate::record::Defect;
 
 pub const CASE_FILE: &str = "case.toml";
@@ -16,8 +16,6 @@ const TESTS: &str = "tests";
 
 /// Any other stage must be declared, so that a stray helper is never taken for one.
 pub(super) const USUAL_STAGES: [&str; 3] = [BROKEN, ATTEMPT, FIXED];
-
-pub(super) const PYTHON: &str = "python";
 
 /// Each language as a record names it, with the extensions of its files, the usual one first.
 const EXTENSIONS: [(&str, &[&str]); 7] = [
@@ -84,7 +82,7 @@ pub(super) fn language_of(path: &str) -> Option<&'static str> {
 
 /// The language that a record's `language` means. One that we do not know is for `record` to refuse.
 pub(super) fn language_spelt(spelling: &str) -> &'static str {
-    let usual = crate::case::other_language(spelling).unwrap_or(PYTHON).to_lowercase().replace('+', "p");
+    let usual = other_language(spelling).unwrap_or(PYTHON).to_lowercase().replace('+', "p");
     EXTENSIONS.iter().find(|(language, _)| *language == usual).map_or(PYTHON, |(language, _)| language)
 }
 

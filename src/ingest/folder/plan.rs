@@ -9,13 +9,14 @@ use anyhow::{Context, Result};
 
 use super::assemble::STAGE_KINDS;
 use super::keys::{self, EXACT_FILES, WHOLE_PROGRAMS};
-use super::layout::{self, CASE_FILE, FIELDS_FILE, PYTHON, Role, SHARED_FOLDER, USUAL_STAGES, VERIFICATION_FILE};
+use super::layout::{self, CASE_FILE, FIELDS_FILE, Role, SHARED_FOLDER, USUAL_STAGES, VERIFICATION_FILE};
 use super::read::{Files, RESULT_KEYS};
 use super::suite::{self, Texts};
 use super::tree::MAX_PATHS;
 use super::{text, toml_values};
+use crate::case::PYTHON;
 use crate::pyjson::{Object, Style, Value, dumps};
-use crate::record::Record;
+use crate::record::{Record, has_suites};
 
 /// Within what file systems allow for one name and for a whole path, wherever the case lies.
 const LONGEST_NAME: usize = 200;
@@ -99,7 +100,8 @@ pub fn plan(record: &Object) -> Result<Files> {
 /// False where a stored record uses `suites` for its own ends.
 fn has_only_suites(record: &Object) -> bool {
     let suites = record.get("suites").and_then(Value::as_object);
-    suites.is_some_and(|suites| !suites.is_empty() && suites.iter().all(|(_, suite)| suite::has_tests(suite)))
+    has_suites(record)
+        && suites.is_some_and(|suites| !suites.is_empty() && suites.iter().all(|(_, suite)| suite::has_tests(suite)))
 }
 
 /// Visits each object in the object `key`.

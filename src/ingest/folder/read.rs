@@ -136,14 +136,13 @@ impl<'a> Reader<'a> {
         if !self.tree.files.contains_key(path) {
             return Ok(None);
         }
-        let hint = if path == VERIFICATION_FILE { "delete it; `caseforge verify --write` makes it again" } else { "" };
         let mut defect = match frame::parse(1, self.text(path)?.as_bytes()) {
             Ok(Value::Object(json)) => return Ok(Some(json)),
             Ok(other) => malformed(format!("`{path}` holds {}, not an object", other.kind()), "write it as {…}"),
             Err((line, defect)) => Defect { message: format!("`{path}`, line {line}: {}", defect.message), ..defect },
         };
-        if !hint.is_empty() {
-            defect = defect.hint(hint);
+        if path == VERIFICATION_FILE {
+            defect = defect.hint("delete it; `caseforge verify --write` makes it again");
         }
         Err(defect.into())
     }
@@ -179,7 +178,8 @@ fn check_suites_have_tests(typed: &Value, record: &Object) -> Result<(), Defect>
     };
     for (name, _) in typed {
         let name = name.escaped();
-        if !record.get("suites").and_then(|suites| suites.get(&name)).is_some_and(suite::has_tests) {
+        let suite = record.get("suites").and_then(|suites| suites.get(&name));
+        if !suite.is_some_and(suite::has_tests) || !record::has_suites(record) {
             let hint = format!("add the folder `{}/`, or correct the suite's name", layout::stem_of_suite(&name));
             return Err(malformed(format!("{CASE_FILE} names the suite `{name}`, which has no tests"), hint));
         }
