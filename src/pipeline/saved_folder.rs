@@ -54,7 +54,7 @@ pub(super) fn read(path: &Path) -> Result<CaseFolder> {
     })
 }
 
-/// Saves the results that `record` holds: in the folder that it was read from if that lies in `out`, and else in a copy.
+/// Saves the results that `record` holds: in its own folder if that lies in `out`, and else in a copy.
 pub(super) fn save_results(original: &Path, source: &SourceFile, record: &Object, out: &Path) -> Result<()> {
     let results = folder::verification_file(record).context("a verified case has no results")?;
     let case = read(original).ok().filter(|case| case.sha256() == source.sha256);

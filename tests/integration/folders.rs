@@ -183,6 +183,7 @@ fn a_slip_in_the_layout_is_a_rejection() {
         (&[("case.toml", "exact_files = ['../B/fixed.py']")], "not in the case's folder"),
         (&[("case.toml", "[mine]\nvisibility = 'member'")], "case.toml:2: `visibility` is in the table `mine`"),
         (&[("case.toml", "[suites.tests]\ncontract = ''")], "`contract` is in the table `suites.tests`"),
+        (&[("case.toml", "[provenance]\nfamily = 'f'")], "`family` is in the table `provenance`"),
         (&[("verification.json", r#"{"visibility": "public"}"#)], "unknown key `visibility`"),
     ];
     for (files, message) in slips {
@@ -363,6 +364,10 @@ fn the_example_records_are_the_same_cases_as_folders() {
     project.run(&["check", &records, "folders"]).exits(0).says("28 kept, 28 repeated");
     let files: Vec<_> = project.files("folders/CSV-1").into_keys().collect();
     assert_eq!(files, ["attempt.py", "broken.py", "case.toml", "fixed.py", "verification.json"]);
+
+    project.set_records(&[record_with("A", json!({"provenance": {"family": "family of A"}}))]);
+    project.run(&["convert", "records", "--to", "folders", "--out", "folders"]).exits(0);
+    assert!(project.read("folders/A/case.toml").contains("[provenance]"));
 }
 
 #[test]

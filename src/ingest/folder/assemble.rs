@@ -144,13 +144,18 @@ pub(super) fn merge(record: &mut Object, more: Object, giver: &str) -> Result<()
 
 /// Fails with the path of a value that both have.
 fn merge_below(target: &mut Object, more: Object, prefix: &str) -> Result<(), String> {
+    let mut added = Vec::new();
     for (key, value) in more {
         let path = format!("{prefix}{}", key.escaped());
         match (key.as_str().and_then(|key| target.get_mut(key)), value) {
-            (None, value) => target.push(key, value),
+            (None, value) => added.push((key, value)),
             (Some(Value::Object(target)), Value::Object(more)) => merge_below(target, more, &format!("{path}."))?,
             (Some(_), _) => return Err(path),
         }
+    }
+    // Added last, so that each look-up above scans only the keys that were there before.
+    for (key, value) in added {
+        target.push(key, value);
     }
     Ok(())
 }

@@ -44,7 +44,7 @@ pub(super) fn read_suite_file(text: &str, suite: &str) -> Result<Object, (u64, D
 
 fn read(text: &str, path: &[&str]) -> Result<Object, (u64, Defect)> {
     let table = toml_values::parse(text)?;
-    check_table(&table, path).map_err(|(offset, defect)| (line_at(text.as_bytes(), offset), defect))?;
+    check_table(&table, path, &table).map_err(|(offset, defect)| (line_at(text.as_bytes(), offset), defect))?;
     toml_values::object(&table).map_err(|defect| (1, defect))
 }
 
@@ -53,8 +53,8 @@ fn top_keys() -> impl Iterator<Item = &'static str> {
     guarded.chain(FIELDS_OF_PARTS.map(|(name, _)| name)).chain(TOP_KEYS)
 }
 
-/// `path` leads from the record to the table. A fault comes with its offset.
-fn check_table(table: &DeTable, path: &[&str]) -> Result<(), (usize, Defect)> {
+/// `path` leads from the record to the table, and `top` is the whole file. A fault comes with its offset.
+fn check_table(table: &DeTable, path: &[&str], top: &DeTable) -> Result<(), (usize, Defect)> {
     let known: Vec<&str> = match path {
         [] => top_keys().collect(),
         ["implementations", _] => STAGE_KEYS.into(),
@@ -64,26 +64,26 @@ fn check_table(table: &DeTable, path: &[&str]) -> Result<(), (usize, Defect)> {
     };
     for (key, value) in table {
         let (offset, key, value) = (key.span().start, key.get_ref().as_ref(), value.get_ref());
-        check_key(key, value, path, &known).map_err(|defect| (offset, defect))?;
+        check_key(key, value, path, &known, top).map_err(|defect| (offset, defect))?;
         let items = match value.as_array() {
             Some(items) => items.iter().map(|item| item.get_ref()).collect(),
             None => vec![value],
         };
         for inner in items.into_iter().filter_map(DeValue::as_table) {
-            check_table(inner, &[path, &[key]].concat())?;
+            check_table(inner, &[path, &[key]].concat(), top)?;
         }
     }
     Ok(())
 }
 
-fn check_key(key: &str, value: &DeValue, path: &[&str], known: &[&str]) -> Result<(), Defect> {
+fn check_key(key: &str, value: &DeValue, path: &[&str], known: &[&str], top: &DeTable) -> Result<(), Defect> {
     if known.contains(&key) {
         return check_is_not_a_file_name(key, value);
     }
     if path.is_empty() && Field::named(key).is_some() {
         return Ok(());
     }
-    if is_misplaced(key, path) {
+    if is_misplaced(key, path, top) {
         let message = format!("`{key}` is in the table `{}`, where it has no effect", path.join("."));
         return Err(malformed(
             message,
@@ -102,14 +102,15 @@ fn check_key(key: &str, value: &DeValue, path: &[&str], known: &[&str]) -> Resul
 }
 
 /// A line that is added at the end of a TOML file lands in its last table.
-fn is_misplaced(key: &str, path: &[&str]) -> bool {
+fn is_misplaced(key: &str, path: &[&str], top: &DeTable) -> bool {
     let is_record_key = top_keys().any(|known| known == key);
     match path {
         [] => false,
         // Ignoring this would publish the case.
         _ if Field::named(key).is_some_and(|field| field.is_tier) => true,
         ["member_only"] => is_record_key && key != "suites",
-        ["provenance"] => is_record_key && key != "license",
+        // It may repeat a field, and is the usual place for the licence.
+        ["provenance"] => is_record_key && key != "license" && !top.contains_key(key),
         ["implementations" | "suites", _] | ["suites", _, "stdio" | "calls"] => is_record_key,
         _ => false,
     }

@@ -128,12 +128,13 @@ fn drop_emptied(fields: &mut Object, key: &str, is_found_by_name: impl Fn(&str) 
 
 /// The fields for `case.toml`, and those for `fields.json`.
 fn divide(fields: Object, has_only_suites: bool) -> (Object, Object) {
+    let all_survive = survives_toml(&fields);
     let (mut in_toml, mut in_json) = (Object::default(), Object::default());
     for (key, value) in fields {
         let fits_toml = match key.as_str() {
             None | Some(WHOLE_PROGRAMS | EXACT_FILES) => false,
             Some("suites") if !has_only_suites => false,
-            Some(key) => survives_toml(&Object::from([(key, value.clone())])),
+            Some(key) => all_survive || survives_toml(&Object::from([(key, value.clone())])),
         };
         if fits_toml {
             in_toml.push(key, value);
@@ -144,10 +145,10 @@ fn divide(fields: Object, has_only_suites: bool) -> (Object, Object) {
     (in_toml, in_json)
 }
 
-fn survives_toml(field: &Object) -> bool {
-    let Some(written) = toml_values::dumps(field) else { return false };
+fn survives_toml(fields: &Object) -> bool {
+    let Some(written) = toml_values::dumps(fields) else { return false };
     let Ok(text) = text::normalized(CASE_FILE, written.as_bytes()) else { return false };
-    keys::read_case_file(&text).is_ok_and(|read| read.dumps(Style::Sorted) == field.dumps(Style::Sorted))
+    keys::read_case_file(&text).is_ok_and(|read| read.dumps(Style::Sorted) == fields.dumps(Style::Sorted))
 }
 
 struct Plan {

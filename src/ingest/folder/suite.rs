@@ -56,7 +56,7 @@ pub(super) fn from_files(folder: &str, suite: &str, texts: &Texts) -> Result<Obj
 pub(super) fn files_object(texts: &Texts) -> Object {
     let mut files = Object::default();
     for (path, text) in texts {
-        files.set(path, text.as_str());
+        files.push(path.as_str().into(), text.as_str().into());
     }
     files
 }
@@ -141,7 +141,7 @@ fn check_no_pair_is_ignored(folder: &str, texts: &Texts) -> Result<(), Defect> {
     let program = code.first().map_or("", |(path, _)| path);
     Err(malformed(
         format!("`{folder}/` holds both the program `{program}` and the check `{name}.in`, but a suite is of one kind"),
-        "give each kind its own tests-NAME/; a checker is named checker.py, and data for test files goes in a subfolder",
+        "give each kind its own tests-NAME/; a checker is named checker.py, and test data goes in a subfolder",
     ))
 }
 

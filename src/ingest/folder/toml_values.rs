@@ -18,7 +18,7 @@ pub(super) fn parse(text: &str) -> Result<DeTable<'_>, (u64, Defect)> {
 pub(super) fn object(table: &DeTable) -> Result<Object, Defect> {
     let mut object = Object::default();
     for (key, item) in table {
-        object.set(key.get_ref(), value(item.get_ref())?);
+        object.push(key.get_ref().as_ref().into(), value(item.get_ref())?);
     }
     Ok(object)
 }
