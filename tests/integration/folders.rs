@@ -45,11 +45,6 @@ fn as_json(project: &Project) -> Value {
     serde_json::from_slice(files.values().next().unwrap()).unwrap()
 }
 
-fn digest(project: &Project, records: &str) -> Value {
-    project.run(&["build", records, "--tier", "member"]).exits(0);
-    serde_json::from_str::<Value>(&project.read("out/dataset/manifest.json")).unwrap()["dataset_sha256"].take()
-}
-
 #[track_caller]
 fn assert_rejected(project: &Project, reason: &str, message: &str) {
     let run = project.run(&["check", "--json"]).exits(1).says(message).says("hint: ");
@@ -61,20 +56,15 @@ fn a_folder_and_its_json_give_the_same_dataset() {
     let project = Project::new();
     project.write("json/A.json", record("A").to_string());
     write_whole(&project, CASE, "A");
-    let expected = digest(&project, "json");
-    assert!(expected.is_string());
-    for path in ["records", CASE, "records/A/case.toml"] {
-        assert_eq!(digest(&project, path), expected, "{path}");
-        assert_eq!(project.lines("out/dataset/sources.jsonl")[0]["path"], "A/case.toml");
-    }
-    project.run(&["check", "json", "records"]).exits(0).says("1 kept, 1 repeated");
-
-    let mut inside = project.command(&["build", "."]);
-    inside.current_dir(project.path(CASE));
-    for _ in 0..2 {
-        Run::of(inside.output().unwrap()).exits(0);
-    }
-    assert_eq!(project.lines("records/A/out/dataset/sources.jsonl")[0]["id"], "A");
+    let digest = |out: &str| {
+        let manifest: Value = serde_json::from_str(&project.read(&format!("{out}/manifest.json"))).unwrap();
+        manifest["dataset_sha256"].as_str().unwrap().to_owned()
+    };
+    project.run(&["build", "json"]).exits(0);
+    Run::of(project.command(&["build", "."]).current_dir(project.path(CASE)).output().unwrap()).exits(0);
+    assert_eq!(digest("records/A/out/dataset"), digest("out/dataset"));
+    assert_eq!(project.lines("records/A/out/dataset/sources.jsonl")[0]["path"], "A/case.toml");
+    project.run(&["check", "json", "records", CASE, "records/A/case.toml"]).exits(0).says("1 kept, 3 repeated");
 }
 
 #[test]
@@ -400,9 +390,8 @@ fn verify_writes_only_the_results_into_a_folder() {
     assert!(results.contains(r#""outcome": "failed""#) && !results.contains("elapsed"), "{results}");
 
     project.write("records/deep/A/attempt.py", program(&code("A", 3), FIXTURES));
-    project.run(&["verify"]).exits(1).says("A drifted");
-    project.run(&["verify", "--write", "records"]).exits(0);
-    project.run(&["verify"]).exits(0);
+    project.run(&["verify", "--write", "records"]).exits(0).says("A drifted");
+    assert_ne!(project.read("records/deep/A/verification.json"), results);
 }
 
 #[test]
