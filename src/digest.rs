@@ -64,6 +64,10 @@ pub fn hex(bytes: impl AsRef<[u8]>) -> String {
         .collect()
 }
 
+pub fn from_hex(text: &str) -> Option<Vec<u8>> {
+    (0..text.len()).step_by(2).map(|at| u8::from_str_radix(text.get(at..at + 2)?, 16).ok()).collect()
+}
+
 #[derive(Clone, Default)]
 pub struct Hasher(Sha256);
 

@@ -12,10 +12,15 @@ pub fn cores() -> usize {
     thread::available_parallelism().map_or(1, usize::from)
 }
 
+/// For a thread that may read such JSON.
+pub fn worker() -> thread::Builder {
+    thread::Builder::new().stack_size(STACK_BYTES)
+}
+
 /// Runs `work` on a stack of our own size, which `ulimit -s` does not shrink.
 pub fn on_large_stack<R: Send>(work: impl FnOnce() -> Result<R> + Send) -> Result<R> {
     thread::scope(|scope| {
-        let thread = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
+        let thread = worker().spawn_scoped(scope, work);
         thread.context("cannot start a thread")?.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     })
 }
@@ -48,7 +53,7 @@ pub fn map_stream<T: Send, R: Send>(
                 let done = items.map(|(index, item)| Ok((index, work(item)?))).collect::<Result<Vec<_>>>();
                 done.inspect_err(|_| failed.store(true, Ordering::Relaxed))
             };
-            let worker = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, run);
+            let worker = worker().spawn_scoped(scope, run);
             workers.push(worker.context("cannot start a thread")?);
         }
         drop(receiver);

@@ -11,6 +11,7 @@ use super::Terminal;
 use crate::dataset::BuildOptions;
 use crate::error::hinted;
 use crate::exec::{Counts, EngineChoice, Executor, Limits, SandboxProfile, Settings, cache};
+use crate::grade::{GradingRules, IsolationChoice};
 use crate::parallel;
 use crate::progress::Progress;
 use crate::split::Similarity;
@@ -32,6 +33,41 @@ pub struct Linking {
 }
 
 #[derive(clap::Args)]
+pub struct Grading {
+    /// Grade by these suites alone [default: all that the dataset holds]
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    suites: Vec<String>,
+
+    /// How far an answer is kept from its tests [default: separate; for `score` on cases in parts, best]
+    #[arg(long)]
+    isolation: Option<IsolationChoice>,
+
+    /// Run each answer as it stands: take no code out of it, and lend it none of the task's
+    #[arg(long)]
+    verbatim: bool,
+
+    /// Go on after a failure, and give each result `checks_passed` and `checks_total`
+    #[arg(long)]
+    partial: bool,
+
+    /// Time on the clock for all the runs of one answer [default: 60 for `serve`; none for `score`]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    deadline: Option<f64>,
+}
+
+impl Grading {
+    pub fn rules(&self) -> GradingRules {
+        GradingRules {
+            isolation: self.isolation,
+            suites: self.suites.clone(),
+            is_verbatim: self.verbatim,
+            is_partial: self.partial,
+            deadline_seconds: self.deadline,
+        }
+    }
+}
+
+#[derive(clap::Args)]
 #[command(next_help_heading = "Execution")]
 pub struct RunFlags {
     /// Programs to run at once [default: the number of cores]
@@ -42,11 +78,11 @@ pub struct RunFlags {
     #[arg(long, value_name = "PATH")]
     python: Option<PathBuf>,
 
-    /// CPU time for one program [default: 10; for `score`, what the dataset was built with]
+    /// CPU time for one program [default: 10; for `score` and `serve`, what the dataset was built with]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     timeout: Option<f64>,
 
-    /// Memory for one program [default: 1024; for `score`, what the dataset was built with]
+    /// Memory for one program [default: 1024; for `score` and `serve`, what the dataset was built with]
     #[arg(long, value_name = "MIB", value_parser = mebibytes)]
     memory: Option<u64>,
 

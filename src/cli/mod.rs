@@ -16,6 +16,7 @@ mod logging;
 mod new;
 mod report;
 mod score;
+mod serve;
 mod tally;
 mod terminal;
 mod verify;
@@ -66,6 +67,8 @@ enum Command {
     Import(import::Args),
     /// Grade model repairs
     Score(score::Args),
+    /// Grade answers from standard input, one JSON line each, for as long as it is open
+    Serve(serve::Args),
     /// Write a static site about a dataset
     Report(report::Args),
     /// Write a small working record to start from
@@ -132,6 +135,7 @@ fn run(command: Command, terminal: &Arc<Terminal>) -> Result<Status> {
         Command::Diff(args) => diff::run(args, terminal),
         Command::Import(args) => import::run(args, terminal),
         Command::Score(args) => score::run(args, terminal),
+        Command::Serve(args) => serve::run(args, terminal),
         Command::Report(args) => report::run(args, terminal),
         Command::New(args) => new::run(args, terminal),
         Command::Convert(args) => convert::run(args, terminal),

@@ -9,7 +9,6 @@ use anyhow::Result;
 use super::{Status, Terminal, flags};
 use crate::error::hinted;
 use crate::files;
-use crate::grade::{GradingRules, IsolationChoice};
 use crate::output;
 use crate::progress::Progress;
 use crate::score::{Scores, Scoring, Summary};
@@ -34,17 +33,8 @@ pub struct Args {
     #[arg(long, value_name = "K,…", value_delimiter = ',', value_parser = clap::value_parser!(u32).range(1..))]
     k: Vec<u32>,
 
-    /// Grade by these suites alone [default: all that the dataset holds]
-    #[arg(long, value_name = "A,B", value_delimiter = ',')]
-    suites: Vec<String>,
-
-    /// How far an answer is kept from its tests [default: best for cases in parts, separate for whole programs]
-    #[arg(long)]
-    isolation: Option<IsolationChoice>,
-
-    /// Run each answer as it stands: take no code out of it, and lend it none of the task's
-    #[arg(long)]
-    verbatim: bool,
+    #[command(flatten)]
+    grading: flags::Grading,
 
     #[command(flatten)]
     execution: flags::RunFlags,
@@ -52,11 +42,9 @@ pub struct Args {
 
 pub fn run(mut args: Args, terminal: &Arc<Terminal>) -> Result<Status> {
     let ks: Vec<_> = args.k.iter().map(|&k| k as usize).collect();
-    let rules = GradingRules { isolation: args.isolation, suites: args.suites.clone(), is_verbatim: args.verbatim };
-    let scoring = Scoring::read(&args.dataset, &args.predictions, &ks, rules)?;
+    let scoring = Scoring::read(&args.dataset, &args.predictions, &ks, args.grading.rules())?;
     args.execution.default_to_limits_of(scoring.build_options())?;
-    let score =
-        || args.execution.run(terminal, |executor| scoring.score(executor, args.execution.limits(), &**terminal));
+    let score = || args.execution.run(terminal, |executor| scoring.score(executor, &**terminal));
     let summary = match &args.out {
         None => score()?.0.1,
         Some(out) => {
@@ -110,6 +98,9 @@ fn show(summary: &Summary, terminal: &Terminal) {
     if summary.suites.len() > 1 {
         let each = summary.suites.iter().map(|(name, tally)| format!("{name} {} of {}", tally.passed, tally.samples));
         terminal.say(&format!("by suite: {}", some_of(&each.collect::<Vec<_>>(), SHOWN)));
+    }
+    if let Some(credit) = summary.partial_credit {
+        terminal.say(&format!("partial credit: {:.1}% of a task's checks pass, on average", credit * 100.0));
     }
     if summary.shared_tasks > 0 {
         let tasks = counted(summary.shared_tasks, "task");

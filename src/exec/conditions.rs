@@ -38,4 +38,6 @@ pub enum Metering {
 pub struct RunConditions {
     pub limits: Limits,
     pub sandbox: SandboxProfile,
+    /// The most time on the clock. A run that has one is never cached, since the machine's load could decide it.
+    pub wall_seconds: Option<f64>,
 }

@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::conditions::SandboxProfile;
+use super::dialogue::Transcript;
 use super::execution::Execution;
 use super::identity::RunnerIdentity;
 use super::python::interpreter::Interpreter;
@@ -26,6 +27,17 @@ pub trait Engine: Send + Sync {
 
     /// Runs a harness and its candidate at once, under the same conditions.
     fn run_pair(&self, python: &Interpreter, runs: [CheckedRun; 2], reuse: PairReuse) -> Result<[FinishedRun; 2]>;
+
+    /// Gives the harness's run, if it had to start, and the candidate's. An engine may ignore the transcript.
+    fn run_pair_by_transcript(
+        &self,
+        python: &Interpreter,
+        runs: [CheckedRun; 2],
+        _: &Transcript,
+    ) -> Result<(Option<FinishedRun>, FinishedRun)> {
+        let [harness, candidate] = self.run_pair(python, runs, PairReuse::Never)?;
+        Ok((Some(harness), candidate))
+    }
 }
 
 /// Whether a cache may keep and reuse what a pair did.

@@ -21,6 +21,12 @@ pub struct Execution {
     pub elapsed_ms: f64,
 }
 
+impl Execution {
+    pub fn at_limit(limit: Limit, elapsed_ms: f64) -> Self {
+        Self { limit: Some(limit), exit_code: EXIT_CODE_AT_LIMIT, stdout: Vec::new(), stderr: Vec::new(), elapsed_ms }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct PairExecution {
     pub harness: Execution,

@@ -1,7 +1,7 @@
 //! The way in: chooses interpreters, checks runs, hands them to an engine, and counts and logs what comes back.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result};
 use tracing::{debug, info};
@@ -9,9 +9,11 @@ use tracing::{debug, info};
 use super::cache::CachingEngine;
 use super::conditions::{Limits, RunConditions, SandboxProfile};
 use super::dask::DaskEngine;
+use super::dialogue::Transcript;
 use super::engine::{Engine, FinishedRun, PairReuse, ResultOrigin};
 use super::execution::{Execution, Limit, PairExecution};
 use super::local::LocalEngine;
+use super::mutex::lock;
 use super::python::choose::Interpreters;
 use super::python::interpreter::Interpreter;
 use super::run::{CheckedRun, HashSeed, Run};
@@ -24,8 +26,14 @@ pub struct Counts {
     pub cached: u64,
 }
 
-/// Dropping it saves the cache and stops every interpreter.
+/// Dropping the last handle saves the cache and stops every interpreter.
 pub struct Executor {
+    machinery: Arc<Machinery>,
+    /// Only for the handle of one answer: the seconds that its runs may still take together.
+    seconds_left: Option<Mutex<f64>>,
+}
+
+struct Machinery {
     interpreters: Interpreters,
     engine: Box<dyn Engine>,
     defaults: RunConditions,
@@ -63,31 +71,53 @@ impl Executor {
             None => info!("the cache is off, so every program runs"),
         }
         let defaults = settings.default_conditions();
-        Ok(Executor { interpreters, engine, defaults, run: AtomicU64::new(0), cached: AtomicU64::new(0) })
+        let machinery = Machinery { interpreters, engine, defaults, run: AtomicU64::new(0), cached: AtomicU64::new(0) };
+        Ok(Executor { machinery: Arc::new(machinery), seconds_left: None })
+    }
+
+    /// A handle whose uncached runs may take this long on the clock in all. Waiting for a free job does not count, so
+    /// other answers cannot use it up.
+    pub fn with_deadline(&self, seconds: Option<f64>) -> Executor {
+        Executor { machinery: self.machinery.clone(), seconds_left: seconds.map(Mutex::new) }
+    }
+
+    pub fn is_past_deadline(&self) -> bool {
+        self.seconds_left.as_ref().is_some_and(|left| *lock(left) <= 0.0)
     }
 
     /// The interpreter for programs that were recorded under version `recorded`. The text may be junk.
     pub fn interpreter(&self, recorded: Option<&str>) -> Result<Arc<Interpreter>> {
-        self.interpreters.choose(recorded)
+        self.machinery.interpreters.choose(recorded)
     }
 
     /// How many threads should call [`run`](Self::run) to keep the engine full.
     pub fn concurrency(&self) -> usize {
-        self.engine.concurrency()
+        self.machinery.engine.concurrency()
     }
 
     /// Gives the result of each run, in order.
     pub fn run(&self, python: &Interpreter, runs: &[Run]) -> Result<Vec<Execution>> {
-        self.run_on(&*self.engine, python, runs)
+        self.run_on(&*self.machinery.engine, python, runs, self.machinery.defaults)
     }
 
-    /// As [`run`](Self::run), for code that is unlikely to be seen again and would only fill the cache.
-    pub fn run_uncached(&self, python: &Interpreter, runs: &[Run]) -> Result<Vec<Execution>> {
-        self.run_on(self.engine.without_cache().unwrap_or(&*self.engine), python, runs)
+    /// For code that is unlikely to be seen again, and would only fill the cache.
+    pub fn run_uncached(&self, python: &Interpreter, run: Run) -> Result<Execution> {
+        if self.is_past_deadline() {
+            return Ok(Execution::at_limit(Limit::Time, 0.0));
+        }
+        let execution = self.run_on(self.uncached_engine(), python, &[run], self.timed_conditions())?.remove(0);
+        self.spend(&execution);
+        Ok(execution)
     }
 
-    fn run_on(&self, engine: &dyn Engine, python: &Interpreter, runs: &[Run]) -> Result<Vec<Execution>> {
-        let runs = runs.iter().map(|run| run.check(self.defaults)).collect::<Result<Vec<_>>>()?;
+    fn run_on(
+        &self,
+        engine: &dyn Engine,
+        python: &Interpreter,
+        runs: &[Run],
+        defaults: RunConditions,
+    ) -> Result<Vec<Execution>> {
+        let runs = runs.iter().map(|run| run.check(defaults)).collect::<Result<Vec<_>>>()?;
         let mut executions = vec![None; runs.len()];
         engine.run(python, &runs, &mut |position, finished| {
             executions[position] = Some(self.count_and_log(python, &runs[position], finished));
@@ -106,18 +136,57 @@ impl Executor {
         self.run_scripts_together(python, [harness, candidate], PairReuse::Allowed)
     }
 
+    /// As [`run_pair`](Self::run_pair), but the harness starts only once the candidate departs from `transcript`. It then
+    /// finds the conversation so far on its standard input. `None` if it never had to start.
+    pub fn run_pair_by_transcript(
+        &self,
+        python: &Interpreter,
+        [harness, candidate]: [&str; 2],
+        transcript: &Transcript,
+    ) -> Result<Option<PairExecution>> {
+        if self.is_past_deadline() {
+            return self.run_pair(python, harness, candidate).map(Some);
+        }
+        let scripts = [
+            Run { stdin: Some(b""), ..Run::script(harness, HashSeed::First) },
+            Run::script(candidate, HashSeed::First),
+        ];
+        let runs = [scripts[0].check(self.timed_conditions())?, scripts[1].check(self.timed_conditions())?];
+        let (harness, candidate) = self.uncached_engine().run_pair_by_transcript(python, runs, transcript)?;
+        let candidate = self.count_and_log(python, &runs[1], candidate);
+        self.spend(&candidate);
+        Ok(harness.map(|harness| PairExecution { harness: self.count_and_log(python, &runs[0], harness), candidate }))
+    }
+
+    fn uncached_engine(&self) -> &dyn Engine {
+        self.machinery.engine.without_cache().unwrap_or(&*self.machinery.engine)
+    }
+
+    fn timed_conditions(&self) -> RunConditions {
+        RunConditions { wall_seconds: self.seconds_left.as_ref().map(|left| *lock(left)), ..self.machinery.defaults }
+    }
+
+    fn spend(&self, execution: &Execution) {
+        if let Some(left) = &self.seconds_left {
+            *lock(left) -= execution.elapsed_ms / 1000.0;
+        }
+    }
+
     /// Whether programs run in the sandbox, unless they ask for it themselves.
     pub fn is_sandboxed(&self) -> bool {
-        self.defaults.sandbox == SandboxProfile::Isolated
+        self.machinery.defaults.sandbox == SandboxProfile::Isolated
     }
 
     /// Those of a run that names none.
     pub fn limits(&self) -> Limits {
-        self.defaults.limits
+        self.machinery.defaults.limits
     }
 
     pub fn counts(&self) -> Counts {
-        Counts { run: self.run.load(Ordering::Relaxed), cached: self.cached.load(Ordering::Relaxed) }
+        Counts {
+            run: self.machinery.run.load(Ordering::Relaxed),
+            cached: self.machinery.cached.load(Ordering::Relaxed),
+        }
     }
 
     fn run_scripts_together(
@@ -126,13 +195,17 @@ impl Executor {
         sources: [&str; 2],
         reuse: PairReuse,
     ) -> Result<PairExecution> {
+        if reuse == PairReuse::Never && self.is_past_deadline() {
+            let ended = Execution::at_limit(Limit::Time, 0.0);
+            return Ok(PairExecution { harness: ended.clone(), candidate: ended });
+        }
+        let conditions = if reuse == PairReuse::Never { self.timed_conditions() } else { self.machinery.defaults };
         let scripts = sources.map(|source| Run::script(source, HashSeed::First));
-        let runs = [scripts[0].check(self.defaults)?, scripts[1].check(self.defaults)?];
-        let [harness, candidate] = self.engine.run_pair(python, runs, reuse)?;
-        Ok(PairExecution {
-            harness: self.count_and_log(python, &runs[0], harness),
-            candidate: self.count_and_log(python, &runs[1], candidate),
-        })
+        let runs = [scripts[0].check(conditions)?, scripts[1].check(conditions)?];
+        let [harness, candidate] = self.machinery.engine.run_pair(python, runs, reuse)?;
+        let harness = self.count_and_log(python, &runs[0], harness);
+        self.spend(&harness);
+        Ok(PairExecution { harness, candidate: self.count_and_log(python, &runs[1], candidate) })
     }
 
     fn count_and_log(&self, python: &Interpreter, run: &CheckedRun, finished: FinishedRun) -> Execution {
@@ -141,12 +214,12 @@ impl Executor {
             ResultOrigin::ThisMachine => "",
             ResultOrigin::DaskWorker(_) => " on a Dask worker",
             ResultOrigin::Cache => {
-                self.cached.fetch_add(1, Ordering::Relaxed);
+                self.machinery.cached.fetch_add(1, Ordering::Relaxed);
                 debug!(run = %run.log_name(), "cache hit for `{}`: {}", command_line(run), ending(&execution));
                 return execution;
             }
         };
-        self.run.fetch_add(1, Ordering::Relaxed);
+        self.machinery.run.fetch_add(1, Ordering::Relaxed);
         info!(
             run = %run.log_name(),
             python = %python.version,

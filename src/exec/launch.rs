@@ -71,7 +71,7 @@ pub struct LaunchKey {
 
 impl LaunchKey {
     pub fn new(python: &Interpreter, conditions: RunConditions) -> LaunchKey {
-        let RunConditions { limits, sandbox } = conditions;
+        let RunConditions { limits, sandbox, .. } = conditions;
         LaunchKey { executable: python.executable().to_owned(), memory_mib: limits.memory_mib, sandbox }
     }
 }

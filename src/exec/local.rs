@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 use tracing::debug;
 
 use super::conditions::{Metering, RunConditions, SandboxProfile};
+use super::dialogue::{Dialogue, Transcript};
 use super::engine::{Engine, FinishedRun, PairReuse, ResultOrigin};
 use super::execution::{Execution, Limit};
 use super::fork::{ForkPlan, ForkServers};
@@ -36,6 +37,14 @@ pub struct LocalEngine {
     slots: JobSlots,
     /// Interpreters that have been seen to start, each with the conditions that it started under.
     working: Mutex<HashSet<LaunchKey>>,
+}
+
+/// One program, or a harness and its candidate.
+#[derive(Clone, Copy)]
+struct Job<'a> {
+    runs: &'a [CheckedRun<'a>],
+    /// For a pair: what may be said in the harness's place.
+    transcript: Option<&'a Transcript>,
 }
 
 /// One try at running a program or a pair.
@@ -90,25 +99,35 @@ impl LocalEngine {
 
     /// Runs one program, or a pair.
     fn run_together<const N: usize>(&self, python: &Interpreter, runs: [CheckedRun; N]) -> Result<[FinishedRun; N]> {
+        let finished = self.run_job(python, Job { runs: &runs, transcript: None })?;
+        Ok(finished.try_into().ok().expect("one execution a program"))
+    }
+
+    /// The results are those of the last of its runs, as many as had to start.
+    fn run_job(&self, python: &Interpreter, job: Job) -> Result<Vec<FinishedRun>> {
+        let runs = job.runs;
         inherited::check_for_one_program(runs[0].conditions.limits)?;
-        self.check_start(python, runs[0].conditions)?;
-        let plans = runs.map(|run| self.plan_fork(python, &run, N == 2));
+        self.check_start(python, RunConditions { wall_seconds: None, ..runs[0].conditions })?;
+        let plans: Vec<_> = runs.iter().map(|run| self.plan_fork(python, run, runs.len() == 2)).collect();
         let _slot = self.slots.take();
-        let mut attempt = self.run_with_retries(python, &runs, &plans, Metering::Usual)?;
+        let mut attempt = self.run_with_retries(python, job, &plans, Metering::Usual)?;
         // A fork server has its filter already, so other metering needs fresh interpreters.
-        let fresh = [const { None }; N];
+        let fresh = [None, None];
         if runs[0].conditions.sandbox == SandboxProfile::Isolated && attempt.was_interrupted() {
             debug!(run = %runs[0].log_name(), "running again, in case a signal interrupted a call at the gate");
-            attempt = self.run_with_retries(python, &runs, &fresh, Metering::Light)?;
+            attempt = self.run_with_retries(python, job, &fresh, Metering::Light)?;
         } else if attempt.came_near_memory_limit && !attempt.has_limit(Limit::Memory) {
             debug!(run = %runs[0].log_name(), "running again, to measure the memory of its processes closely");
-            let closer = self.run_with_retries(python, &runs, &fresh, Metering::Thorough)?;
+            let closer = self.run_with_retries(python, job, &fresh, Metering::Thorough)?;
             if closer.has_limit(Limit::Memory) {
                 attempt = closer;
             }
         }
-        let executions: [Execution; N] = attempt.executions.try_into().expect("one execution a program");
-        Ok(executions.map(|execution| FinishedRun { execution, origin: ResultOrigin::ThisMachine }))
+        Ok(attempt
+            .executions
+            .into_iter()
+            .map(|execution| FinishedRun { execution, origin: ResultOrigin::ThisMachine })
+            .collect())
     }
 
     fn plan_fork(&self, python: &Interpreter, run: &CheckedRun, is_in_pair: bool) -> Option<ForkPlan> {
@@ -129,8 +148,15 @@ impl LocalEngine {
             return Ok(());
         }
         let script = Run::script("import json, math", HashSeed::First);
-        let trial =
-            self.run_with_retries(python, &[script.check(conditions)?], &[None], Metering::Usual)?.executions.remove(0);
+        let trial = self
+            .run_with_retries(
+                python,
+                Job { runs: &[script.check(conditions)?], transcript: None },
+                &[None],
+                Metering::Usual,
+            )?
+            .executions
+            .remove(0);
         if trial.exit_code == 0 || trial.limit == Some(Limit::Time) {
             working.insert(key);
             return Ok(());
@@ -150,14 +176,15 @@ impl LocalEngine {
     fn run_with_retries(
         &self,
         python: &Interpreter,
-        runs: &[CheckedRun],
+        job: Job,
         plans: &[Option<ForkPlan>],
         metering: Metering,
     ) -> Result<RunAttempt> {
+        let runs = job.runs;
         let mut was_killed_before = false;
         let mut deaths = 0;
         loop {
-            match self.attempt(python, runs, plans, metering) {
+            match self.attempt(python, job, plans, metering) {
                 // A user or the kernel may have sent the signal. If the program sent it, it will do so again.
                 Ok(attempt) if attempt.was_killed_by_another && !was_killed_before => {
                     debug!(run = %runs[0].log_name(), "running again, in case the fatal signal came from outside");
@@ -181,26 +208,38 @@ impl LocalEngine {
     fn attempt(
         &self,
         python: &Interpreter,
-        runs: &[CheckedRun],
+        Job { runs, transcript }: Job,
         plans: &[Option<ForkPlan>],
         metering: Metering,
     ) -> Result<RunAttempt> {
-        let mut sockets = Vec::new();
-        if runs.len() == 2 {
-            let (one, other) = UnixStream::pair()?;
-            sockets = vec![one, other];
-        }
+        let conditions = runs[0].conditions;
+        let so_far;
+        let start = |index: usize, run, socket: Option<&UnixStream>| {
+            self.start_program(python, run, plans[index].as_ref(), metering, socket.map(AsFd::as_fd))
+        };
         let mut running = Vec::new();
-        for (run, plan) in runs.iter().zip(plans) {
-            let socket = sockets.pop();
-            running.push(self.start_program(python, run, plan.as_ref(), metering, socket.as_ref().map(AsFd::as_fd))?);
+        if runs.len() == 1 {
+            running.push(start(0, runs[0], None)?);
+        } else if let Some(transcript) = transcript {
+            let (ours, theirs) = UnixStream::pair()?;
+            let mut candidate = start(1, runs[1], Some(&theirs))?;
+            drop(theirs);
+            let dialogue = candidate.converse(Dialogue::new(ours, transcript), conditions)?;
+            if !dialogue.is_complete() || candidate.has_met_limit() {
+                so_far = dialogue.so_far();
+                running.push(start(0, CheckedRun { stdin: Some(&so_far), ..runs[0] }, Some(&dialogue.socket))?);
+            }
+            running.push(candidate);
+        } else {
+            let (one, other) = UnixStream::pair()?;
+            running = vec![start(0, runs[0], Some(&one))?, start(1, runs[1], Some(&other))?];
         }
-        let limits = runs[0].conditions.limits;
-        watch(&mut running, limits)?;
+        watch(&mut running, conditions)?;
+        let (limits, first) = (conditions.limits, runs.len() - running.len());
         let came_near_memory_limit = running.iter().any(|program| program.came_near_memory_limit(limits));
         let was_killed_by_another = running.iter().any(RunningProgram::was_killed_by_another);
         let mut executions = Vec::new();
-        for ((program, run), plan) in running.into_iter().zip(runs).zip(plans) {
+        for ((program, run), plan) in running.into_iter().zip(&runs[first..]).zip(&plans[first..]) {
             let (process, raw) = program.finish();
             inherited::check_raising(run, &raw.output)?;
             // A program that has written too much may have filled the disk itself.
@@ -218,13 +257,13 @@ impl LocalEngine {
     fn start_program<'a>(
         &self,
         python: &Interpreter,
-        run: &CheckedRun<'a>,
+        run: CheckedRun<'a>,
         plan: Option<&ForkPlan>,
         metering: Metering,
         channel: Option<BorrowedFd>,
     ) -> Result<RunningProgram<'a>> {
         if let (Some(servers), Some(plan)) = (&self.servers, plan)
-            && let Some(forked) = servers.start(&self.launcher, python, plan, run, channel)?
+            && let Some(forked) = servers.start(&self.launcher, python, plan, &run, channel)?
         {
             return Ok(forked);
         }
@@ -274,6 +313,17 @@ impl Engine for LocalEngine {
 
     fn run_pair(&self, python: &Interpreter, runs: [CheckedRun; 2], _: PairReuse) -> Result<[FinishedRun; 2]> {
         self.run_together(python, runs)
+    }
+
+    fn run_pair_by_transcript(
+        &self,
+        python: &Interpreter,
+        runs: [CheckedRun; 2],
+        transcript: &Transcript,
+    ) -> Result<(Option<FinishedRun>, FinishedRun)> {
+        let mut finished = self.run_job(python, Job { runs: &runs, transcript: Some(transcript) })?;
+        let candidate = finished.pop().context("the candidate has no result")?;
+        Ok((finished.pop(), candidate))
     }
 }
 

@@ -14,6 +14,7 @@ pub mod cache;
 mod checkup;
 mod conditions;
 mod dask;
+mod dialogue;
 mod disk;
 mod engine;
 mod errno;

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use memchr::memmem;
 
-use super::execution::{EXIT_CODE_AT_LIMIT, Execution, Limit};
+use super::execution::{Execution, Limit};
 use super::python::interpreter::Interpreter;
 use super::run::CheckedRun;
 use super::watch::RawExecution;
@@ -16,8 +16,8 @@ pub fn execution(raw: RawExecution, run: &CheckedRun, python: &Interpreter, scra
     if limit.is_none() && exit_code != 0 && ends_in_memory_error(&output[1]) {
         limit = Some(Limit::Memory);
     }
-    if limit.is_some() {
-        return Execution { limit, exit_code: EXIT_CODE_AT_LIMIT, stdout: Vec::new(), stderr: Vec::new(), elapsed_ms };
+    if let Some(limit) = limit {
+        return Execution::at_limit(limit, elapsed_ms);
     }
     let [stdout, stderr] = output.map(|text| hide_paths(text, run, python, scratch));
     Execution { limit, exit_code, stdout, stderr, elapsed_ms }

@@ -80,7 +80,7 @@ impl<'a> Run<'a> {
             files: &self.files,
             argv: &self.argv,
             stdin: self.stdin,
-            conditions: RunConditions { limits, sandbox },
+            conditions: RunConditions { limits, sandbox, wall_seconds: defaults.wall_seconds },
             hash_seed: self.hash_seed,
         })
     }

@@ -43,7 +43,7 @@ pub struct Settings {
 
 impl Settings {
     pub(super) fn default_conditions(&self) -> RunConditions {
-        RunConditions { limits: self.limits, sandbox: self.sandbox }
+        RunConditions { limits: self.limits, sandbox: self.sandbox, wall_seconds: None }
     }
 }
 

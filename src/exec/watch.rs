@@ -7,7 +7,8 @@ use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec};
 
-use super::conditions::Limits;
+use super::conditions::{Limits, RunConditions};
+use super::dialogue::Dialogue;
 use super::disk::{ClosedFolders, DiskUse};
 use super::execution::Limit;
 #[cfg(target_os = "linux")]
@@ -53,6 +54,8 @@ pub struct RawExecution {
 pub struct RunningProgram<'a> {
     process: ConfinedProcess,
     input: InputPipe<'a>,
+    /// While we speak for its harness.
+    dialogue: Option<Dialogue<'a>>,
     output: OutputPipes,
     /// Readable once the leader has ended, where the leader is the program and the system offers this.
     leader_exit: Option<OwnedFd>,
@@ -81,6 +84,7 @@ impl<'a> RunningProgram<'a> {
             has_called: false,
             process,
             input,
+            dialogue: None,
             output,
             leader_exit,
             started: Instant::now(),
@@ -88,6 +92,18 @@ impl<'a> RunningProgram<'a> {
             limit: None,
             was_killed_by_us: false,
         }
+    }
+
+    /// Watches a candidate until it ends or departs from the transcript, and gives the dialogue back.
+    pub fn converse(&mut self, mut dialogue: Dialogue<'a>, conditions: RunConditions) -> anyhow::Result<Dialogue<'a>> {
+        dialogue.advance()?;
+        self.dialogue = Some(dialogue);
+        watch(std::slice::from_mut(self), conditions)?;
+        Ok(self.dialogue.take().expect("`watch` leaves it in place"))
+    }
+
+    pub fn has_met_limit(&self) -> bool {
+        self.limit.is_some()
     }
 
     /// Call after [`watch`].
@@ -116,7 +132,9 @@ impl<'a> RunningProgram<'a> {
         #[cfg(not(target_os = "linux"))]
         let gate = None;
         let own = gate.into_iter().chain(news).map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN));
-        own.chain(self.input.poll_fd()).chain(self.output.poll_fds().filter(move |_| with_output))
+        own.chain(self.input.poll_fd())
+            .chain(self.dialogue.as_ref().and_then(Dialogue::poll_fd))
+            .chain(self.output.poll_fds().filter(move |_| with_output))
     }
 
     /// Acts on the events of [`poll_fds`](Self::poll_fds), which come in its order.
@@ -148,6 +166,9 @@ impl<'a> RunningProgram<'a> {
             }
         } else if events.any(|event| !event.is_empty()) {
             self.input.write()?;
+            if let Some(dialogue) = &mut self.dialogue {
+                dialogue.advance()?;
+            }
             self.output.read()?;
             if self.output.is_over_limit() {
                 self.kill(Some(Limit::Output))?;
@@ -257,8 +278,10 @@ impl RunningProgram<'_> {
     }
 }
 
-/// Returns when every program has ended. With two, the first is the harness and the second its candidate.
-pub fn watch(programs: &mut [RunningProgram], limits: Limits) -> anyhow::Result<()> {
+/// Returns when every program has ended, or one has departed from its transcript. With two, the first is the harness
+/// and the second its candidate.
+pub fn watch(programs: &mut [RunningProgram], conditions: RunConditions) -> anyhow::Result<()> {
+    let limits = conditions.limits;
     let started = Instant::now();
     let mut next_tick = TICK;
     let mut next_quick_tick = QUICK_TICK;
@@ -266,7 +289,10 @@ pub fn watch(programs: &mut [RunningProgram], limits: Limits) -> anyhow::Result<
     let mut backstop = Backstop::new(limits);
     let mut harness_ended = None;
     loop {
-        if programs[0].end.is_some() {
+        if programs[0].dialogue.as_ref().is_some_and(Dialogue::has_diverged) {
+            return Ok(());
+        }
+        if programs[0].end.is_some() || programs[0].dialogue.as_ref().is_some_and(Dialogue::is_complete) {
             harness_ended.get_or_insert_with(Instant::now);
         }
         let mut live: Vec<&mut RunningProgram> = programs.iter_mut().filter(|program| program.end.is_none()).collect();
@@ -310,7 +336,10 @@ pub fn watch(programs: &mut [RunningProgram], limits: Limits) -> anyhow::Result<
                 is_awake |= std::mem::take(&mut program.has_called);
             }
             // The candidate goes first, so that its harness can say what it was waiting for.
-            if backstop.has_run_out(is_awake)
+            let is_late = |program: &&mut RunningProgram| {
+                conditions.wall_seconds.is_some_and(|most| program.started.elapsed().as_secs_f64() > most)
+            };
+            if (backstop.has_run_out(is_awake) || live.iter().any(is_late))
                 && let Some(last) = live.iter_mut().rfind(|program| program.end.is_none())
             {
                 last.kill(Some(Limit::Time))?;

@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::harness_grader::lent_of;
 use super::judges::{self, Judge, StageResults, Way};
 use super::reading::{Answer, Reader};
-use super::result::{Grade, SetResult, Verdict};
+use super::result::{Credit, Grade, SetResult, Verdict};
 use super::rules::{Conditions, GradingRules, Isolation, IsolationChoice, Unscorable};
 use crate::case::{BROKEN, Case, FIXED, HARNESS, Outcome, Parts, Stage, Task, joined_source};
 use crate::code::Module;
@@ -23,7 +23,7 @@ pub struct Grader {
     python: Arc<Interpreter>,
     parts: Arc<Parts>,
     entry_point: String,
-    is_verbatim: bool,
+    rules: GradingRules,
     /// For a bug that only a limit shows: that outcome, and the shapes of the broken code's statements.
     bug_at_limit: Option<(Outcome, Vec<Digest>)>,
 }
@@ -54,7 +54,7 @@ impl Grader {
             python,
             parts: case.parts.clone(),
             entry_point: case.entry_point.clone(),
-            is_verbatim: rules.is_verbatim,
+            rules: rules.clone(),
             bug_at_limit: bug_at_limit(case),
         };
         let usual = if case.parts.is_in_parts() { IsolationChoice::Best } else { IsolationChoice::Separate };
@@ -128,7 +128,7 @@ impl Grader {
 
     /// `reply` is code, the body of a function, files, a diff, or a chat reply that holds one of these.
     pub fn grade(&self, reply: &str, executor: &Executor) -> Result<Verdict> {
-        let answer = if self.is_verbatim { Ok(self.reader.verbatim(reply)) } else { self.reader.read(reply) };
+        let answer = if self.rules.is_verbatim { Ok(self.reader.verbatim(reply)) } else { self.reader.read(reply) };
         let refusal = match (&answer, &self.bug_at_limit) {
             (Err(reason), _) => Some(Grade::without_run(Outcome::Crashed.name(), reason)),
             (Ok(answer), Some((outcome, broken))) if changes_nothing(&answer.code, broken) => {
@@ -139,24 +139,28 @@ impl Grader {
         let mut verdict = Verdict {
             grade: refusal.clone().unwrap_or_else(Grade::pass),
             failed_suite: None,
+            credit: None,
             suites: BTreeMap::new(),
             isolation: Some(self.isolation()),
             answer: answer.as_ref().map(|answer| self.text_of(answer)).unwrap_or_default(),
         };
+        let (timed, is_partial) = (executor.with_deadline(self.rules.deadline_seconds), self.rules.is_partial);
+        let mut credit = Credit::default();
         for judge in &self.judges {
-            let Some(answer) = answer.as_ref().ok().filter(|_| refusal.is_none()) else {
-                verdict.suites.insert(judge.suite.clone(), false);
-                continue;
+            let grade = match (&answer, &refusal) {
+                (Ok(answer), None) => self.run(judge, answer, Author::Model { is_partial }, &timed)?,
+                _ => verdict.grade.clone(),
             };
-            let mut grade = self.run(judge, answer, Author::Model, executor)?;
+            let total = judge.checks_total();
+            credit.checks_total += total;
+            credit.checks_passed += if grade.passed { total } else { grade.checks_passed.min(total - 1) };
             verdict.suites.insert(judge.suite.clone(), grade.passed);
             if verdict.grade.passed && !grade.passed {
-                if executor.is_sandboxed() {
-                    grade.name_refusal(&verdict.answer);
-                }
-                (verdict.grade, verdict.failed_suite) = (grade, Some(judge.suite.clone()));
+                verdict.grade = explained(grade, &verdict.answer, &timed);
+                verdict.failed_suite = Some(judge.suite.clone());
             }
         }
+        verdict.credit = if is_partial { Some(credit) } else { None };
         Ok(verdict)
     }
 
@@ -175,14 +179,15 @@ impl Grader {
     }
 
     fn run(&self, judge: &Judge, answer: &Answer, author: Author, executor: &Executor) -> Result<Grade> {
-        let is_own = author == Author::Case;
         match &judge.way {
-            Way::Harness(harness) if self.is_verbatim => harness.grade_as_it_stands(&answer.code, is_own, executor),
-            Way::Harness(harness) => harness.grade(&answer.code, is_own, executor),
-            Way::Joined(harness) => harness.grade_as_it_stands(&joined_source(&answer.files), is_own, executor),
+            Way::Harness(harness) if self.rules.is_verbatim => {
+                harness.grade_as_it_stands(&answer.code, author, executor)
+            }
+            Way::Harness(harness) => harness.grade(&answer.code, author, executor),
+            Way::Joined(harness) => harness.grade_as_it_stands(&joined_source(&answer.files), author, executor),
             Way::Direct { suite, required } => {
                 let run = self.suite_runner(author, executor).run(&self.parts.suites[*suite], &answer.files)?;
-                Ok(SetResult::of_suite(run).failure(required, false).unwrap_or_else(Grade::pass))
+                Ok(SetResult::of_suite(run).grade(required, false))
             }
         }
     }
@@ -191,6 +196,16 @@ impl Grader {
         let (python, parts, entry_point) = (&*self.python, &*self.parts, &*self.entry_point);
         SuiteRunner { executor, python, parts, entry_point, hash_seed: HashSeed::First, author }
     }
+}
+
+/// Says so if the sandbox or the deadline is what the code failed of.
+fn explained(mut grade: Grade, code: &str, executor: &Executor) -> Grade {
+    if grade.outcome == Outcome::Timeout.name() && executor.is_past_deadline() {
+        grade.error = Some("it was still running at the deadline".into());
+    } else if executor.is_sandboxed() {
+        grade.name_refusal(code);
+    }
+    grade
 }
 
 /// Whether the answer only repeats statements of the broken code, whose shapes these are.

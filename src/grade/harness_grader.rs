@@ -14,6 +14,7 @@ use super::trial::Trial;
 use crate::case::{ATTEMPT, BROKEN, Case, FIXED, Outcome, Stage, Subject, SubjectKind, Task};
 use crate::code::{Effects, Providers};
 use crate::exec::Executor;
+use crate::suite::Author;
 
 const UNSEEN_BUG: &str = "the harness does not see the bug from another process, so it would pass the broken code";
 const UNSHOWN_BUG: &str = "its prompt does not show the bug; build the dataset again";
@@ -59,7 +60,9 @@ impl HarnessGrader {
             Err(reason) => return Ok(Err(reason)),
         };
         for stage in case.stages.iter().filter(|stage| failing.contains(&stage.name) && stage.name != reference.name) {
-            if !stage.has_code() || !grader.grade(&code_of(&stage.code_text(), &grader.lent), true, executor)?.passed {
+            if !stage.has_code()
+                || !grader.grade(&code_of(&stage.code_text(), &grader.lent), Author::Case, executor)?.passed
+            {
                 continue;
             }
             let needs_limit = stage.stored.is_some_and(|stored| stored.outcome.is_limit());
@@ -82,28 +85,31 @@ impl HarnessGrader {
         main.required.get(&main.sets[0]).map_or(0, Vec::len)
     }
 
-    pub fn grade(&self, code: &str, is_own_stage: bool, executor: &Executor) -> Result<Grade> {
-        self.grade_with(&self.lent, code, is_own_stage, executor)
+    /// The same on all sets.
+    pub fn checks_total(&self) -> usize {
+        self.harnesses[0].checks_total()
     }
 
-    pub fn grade_as_it_stands(&self, code: &str, is_own_stage: bool, executor: &Executor) -> Result<Grade> {
-        self.grade_with(&self.lent.emptied(), code, is_own_stage, executor)
+    pub fn grade(&self, code: &str, author: Author, executor: &Executor) -> Result<Grade> {
+        self.grade_with(&self.lent, code, author, executor)
     }
 
-    fn grade_with(&self, lent: &Lent, code: &str, is_own_stage: bool, executor: &Executor) -> Result<Grade> {
+    pub fn grade_as_it_stands(&self, code: &str, author: Author, executor: &Executor) -> Result<Grade> {
+        self.grade_with(&self.lent.emptied(), code, author, executor)
+    }
+
+    fn grade_with(&self, lent: &Lent, code: &str, author: Author, executor: &Executor) -> Result<Grade> {
         let pieces = lent.around(code);
         let harnesses = match &self.harnesses[..] {
             // The first would only repeat what the second does, and less faithfully.
             [_, second] if lent.leaves_alone(code, &second.harness.own_code) => &self.harnesses[1..],
             all => all,
         };
-        for harness in harnesses {
-            let grade = harness.grade(lent, &pieces, is_own_stage, executor)?;
-            if !grade.passed {
-                return Ok(grade);
-            }
+        let mut grade = harnesses[0].grade(lent, &pieces, author, executor)?;
+        if let Some(second) = harnesses.get(1).filter(|_| grade.passed) {
+            grade = second.grade(lent, &pieces, author, executor)?;
         }
-        Ok(Grade::pass())
+        Ok(grade)
     }
 }
 

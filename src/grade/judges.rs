@@ -2,9 +2,9 @@
 
 use anyhow::Result;
 
+use super::credit::{RequiredCheck, required_checks};
 use super::harness_grader::HarnessGrader;
 use super::joined;
-use super::result::{RequiredCheck, required_checks};
 use super::rules::{Conditions, Isolation};
 use crate::case::{BROKEN, Case, FIXED, HARNESS, Tests};
 use crate::exec::{Executor, HashSeed, Interpreter};
@@ -25,6 +25,17 @@ pub enum Way {
     Joined(HarnessGrader),
     /// As a stage is verified. `suite` is an index into the case's suites.
     Direct { suite: usize, required: Vec<RequiredCheck> },
+}
+
+impl Judge {
+    /// How many checks the reference makes. A suite counts as one where a reference that crashes shows none.
+    pub fn checks_total(&self) -> usize {
+        let count = match &self.way {
+            Way::Harness(harness) | Way::Joined(harness) => harness.checks_total(),
+            Way::Direct { required, .. } => required.len(),
+        };
+        count.max(1)
+    }
 }
 
 /// What each labelled stage gives in each selected suite, here and now.
@@ -108,10 +119,7 @@ pub fn prepare(
     let of_fixed = results.run(FIXED, name);
     let way = match case.parts.suites.iter().enumerate().find(|(_, suite)| suite.name == name) {
         None => HarnessGrader::prepare(case, conditions, isolation, &failing, executor)?.map(Way::Harness),
-        // These list their checks, so none can be skipped.
-        Some((suite, it)) if matches!(it.tests, Tests::Stdio(..) | Tests::Calls(..)) => {
-            Ok(Way::Direct { suite, required: Vec::new() })
-        }
+        Some((suite, it)) if let Some(required) = listed_checks(&it.tests) => Ok(Way::Direct { suite, required }),
         Some((suite, _)) if isolation == Isolation::Shared => {
             let checks = of_fixed.or(results.run(BROKEN, name)).map_or(&[][..], |run| &run.checks);
             Ok(Way::Direct { suite, required: required_checks(checks, of_fixed.is_some() && !conditions.is_unstable) })
@@ -124,4 +132,14 @@ pub fn prepare(
         },
     };
     Ok(way.map(|way| Judge { suite: name.to_owned(), isolation, way }))
+}
+
+/// `None` for tests that must be run to know their checks.
+fn listed_checks(tests: &Tests) -> Option<Vec<RequiredCheck>> {
+    let check = |name: &String| RequiredCheck { name: name.clone(), expected_json: "null".into() };
+    match tests {
+        Tests::Stdio(exchanges, _) => Some(exchanges.iter().map(|it| check(&it.name)).collect()),
+        Tests::Calls(calls, _) => Some(calls.iter().map(|it| check(&it.name)).collect()),
+        Tests::Code(_) | Tests::Files(_) => None,
+    }
 }

@@ -10,6 +10,7 @@
 
 mod answer;
 mod chat;
+mod credit;
 mod grader;
 mod harness;
 mod harness_grader;
@@ -23,6 +24,7 @@ mod result;
 mod rules;
 mod split_harness;
 mod together;
+mod transcript;
 mod trial;
 
 pub use grader::Grader;

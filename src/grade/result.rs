@@ -1,14 +1,15 @@
 //! What an answer earned.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use super::credit::{RequiredCheck, matched};
 use super::rules::Isolation;
 use crate::case::{Observation, Outcome, Report};
 use crate::exec::sandbox_refusal;
 use crate::pyjson::Style;
-use crate::suite::{ENDED_EARLY, SuiteRun};
+use crate::suite::SuiteRun;
 use crate::text::{excerpt, last_line};
 
 const UNSCORABLE: &str = "unscorable";
@@ -26,12 +27,29 @@ pub struct Verdict {
     pub isolation: Option<Isolation>,
     /// The code that ran.
     pub answer: String,
+    /// Only if partial credit is asked for.
+    #[serde(flatten)]
+    pub credit: Option<Credit>,
+}
+
+/// How many of the reference's checks an answer passed. It has them all only if it passed.
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub struct Credit {
+    pub checks_passed: usize,
+    pub checks_total: usize,
 }
 
 impl Verdict {
     pub fn of_unscorable(reason: &str) -> Self {
         let grade = Grade::without_run(UNSCORABLE, reason);
-        Self { grade, failed_suite: None, suites: BTreeMap::new(), isolation: None, answer: String::new() }
+        Self {
+            grade,
+            failed_suite: None,
+            suites: BTreeMap::new(),
+            isolation: None,
+            answer: String::new(),
+            credit: None,
+        }
     }
 }
 
@@ -44,6 +62,9 @@ pub struct Grade {
     pub fixture_set: Option<u32>,
     pub failed_check: Option<FailedCheck>,
     pub error: Option<String>,
+    /// Of the reference's checks, as far as they were run.
+    #[serde(skip)]
+    pub checks_passed: usize,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -62,34 +83,33 @@ pub struct SetResult {
     pub error: Option<String>,
 }
 
-/// A check that every answer must get to.
-#[derive(Clone)]
-pub struct RequiredCheck {
-    pub name: String,
-    pub expected_json: String,
-}
-
-/// What every answer must get to, of the reference's checks. How often one runs may depend on the results, so that
-/// counts only where the reference's are right.
-pub fn required_checks(checks: &[Observation], counts_repeats: bool) -> Vec<RequiredCheck> {
-    let mut seen = HashSet::new();
-    let mut required = Vec::new();
-    for check in checks {
-        let name = check.name();
-        if (check.passed || name != ENDED_EARLY) && (counts_repeats || seen.insert(name.clone())) {
-            required.push(RequiredCheck { name, expected_json: check.dumps("expected", Style::Plain) });
-        }
-    }
-    required
-}
-
 impl Grade {
     pub(super) fn pass() -> Self {
-        Self { passed: true, outcome: Outcome::Passed.name(), fixture_set: None, failed_check: None, error: None }
+        Self {
+            passed: true,
+            outcome: Outcome::Passed.name(),
+            fixture_set: None,
+            failed_check: None,
+            error: None,
+            checks_passed: 0,
+        }
     }
 
     pub fn without_run(outcome: &'static str, reason: &str) -> Self {
-        Self { passed: false, outcome, fixture_set: None, failed_check: None, error: Some(reason.into()) }
+        Self {
+            passed: false,
+            outcome,
+            fixture_set: None,
+            failed_check: None,
+            error: Some(reason.into()),
+            checks_passed: 0,
+        }
+    }
+
+    /// The grade of this and a later part of the tests: the first failure, and the checks of both.
+    pub(super) fn and(self, later: Self) -> Self {
+        let checks_passed = self.checks_passed + later.checks_passed;
+        Self { checks_passed, ..if self.passed { later } else { self } }
     }
 
     /// For code that failed in the sandbox: says so if that is what it failed of.
@@ -111,8 +131,10 @@ impl SetResult {
         self.report.as_ref().map_or(&[], |report| &report.observations)
     }
 
-    /// The grade of an answer that has this result, unless it passed and ran every one of `required`.
-    pub fn failure(&self, required: &[RequiredCheck], is_numbered: bool) -> Option<Grade> {
+    /// The grade of an answer that has this result. It must pass, and run every one of `required`.
+    pub fn grade(&self, required: &[RequiredCheck], is_numbered: bool) -> Grade {
+        let matched = matched(required, self.observations());
+        let checks_passed = matched.iter().filter(|result| **result == Some(true)).count();
         let fixture_set = if is_numbered { Some(self.set) } else { None };
         if self.outcome != Outcome::Passed {
             let failed_check = self.observations().iter().find(|check| !check.passed).map(|check| FailedCheck {
@@ -121,36 +143,19 @@ impl SetResult {
                 expected_json: check.dumps("expected", Style::Plain),
             });
             let (outcome, error) = (self.outcome.name(), self.error.clone());
-            return Some(Grade { passed: false, outcome, fixture_set, failed_check, error });
+            return Grade { passed: false, outcome, fixture_set, failed_check, error, checks_passed };
         }
-        let RequiredCheck { name, expected_json } = self.first_skipped(required)?.clone();
-        Some(Grade {
+        let Some(skipped) = matched.iter().position(Option::is_none) else {
+            return Grade { checks_passed, ..Grade::pass() };
+        };
+        let RequiredCheck { name, expected_json } = required[skipped].clone();
+        Grade {
             passed: false,
             outcome: Outcome::Failed.name(),
             fixture_set,
             error: Some(format!("the check {name:?} did not run")),
             failed_check: Some(FailedCheck { name, actual_json: "null".into(), expected_json }),
-        })
-    }
-
-    /// A label may quote the answer's result, so a check of an unknown name may stand for one that is missing.
-    /// A known one that runs more often may not.
-    fn first_skipped<'r>(&self, required: &'r [RequiredCheck]) -> Option<&'r RequiredCheck> {
-        let mut times_run: HashMap<&str, usize> = required.iter().map(|check| (check.name.as_str(), 0)).collect();
-        let mut unknown = 0;
-        for check in self.observations() {
-            match times_run.get_mut(check.name().as_str()) {
-                Some(count) => *count += 1,
-                None => unknown += 1,
-            }
+            checks_passed,
         }
-        let mut missing = Vec::new();
-        for check in required {
-            match times_run.get_mut(check.name.as_str()) {
-                Some(count @ 1..) => *count -= 1,
-                _ => missing.push(check),
-            }
-        }
-        if missing.len() > unknown { missing.first().copied() } else { None }
     }
 }

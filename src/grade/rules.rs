@@ -24,6 +24,10 @@ pub struct GradingRules {
     pub suites: Vec<String>,
     /// Whether an answer runs as it stands: nothing is taken from it, and nothing is lent to it.
     pub is_verbatim: bool,
+    /// Whether to go on after a failure, and count the checks that an answer passes.
+    pub is_partial: bool,
+    /// The most time on the clock that an answer's runs may take together.
+    pub deadline_seconds: Option<f64>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]

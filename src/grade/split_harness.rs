@@ -1,19 +1,20 @@
 //! Runs one answer against one harness, as a rule each in its own sandbox, and reads the verdict.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
 use serde::Deserialize;
 
+use super::credit::RequiredCheck;
 use super::harness::Harness;
 use super::lent::{Lent, Piece};
 use super::programs::{CANDIDATE, JUDGE};
-use super::result::{Grade, RequiredCheck, SetResult};
+use super::result::{Grade, SetResult};
 use super::rules::Isolation;
 use super::together::run_together;
 use crate::case::{Outcome, Report};
-use crate::digest::hex;
+use crate::digest::{from_hex, hex};
 use crate::exec::{Execution, Executor, Interpreter, PairExecution};
 use crate::suite::Author;
 use crate::text::{excerpt, last_line};
@@ -31,6 +32,8 @@ pub struct SplitHarness {
     pub compiled: String,
     /// Whether the harness may use the attributes and operators of objects that stay with the answer.
     pub is_live: bool,
+    /// What was said when code first passed every set. `None` if the verdict may depend on more than that.
+    pub transcript: Option<OnceLock<Vec<Vec<u8>>>>,
 }
 
 /// Whose code is run.
@@ -38,18 +41,32 @@ pub struct SplitHarness {
 pub enum Purpose {
     /// The reference, on every set whatever it gives.
     Trial,
-    /// Other code that comes from the case, and so gives every model the same result.
-    OwnCode,
-    Answer,
+    Grading(Author),
+}
+
+impl Purpose {
+    fn author(self) -> Author {
+        if let Self::Grading(author) = self { author } else { Author::Case }
+    }
+
+    /// Whether further sets are run after one that ended so.
+    fn goes_on_after(self, outcome: Outcome) -> bool {
+        let is_partial = self == Self::Grading(Author::Model { is_partial: true });
+        self == Self::Trial || outcome == Outcome::Passed || is_partial && !outcome.is_limit()
+    }
 }
 
 #[derive(Default)]
 pub struct Session {
-    /// By set, and never empty. Except in a trial, it ends with the first that is not passed.
+    /// By set, and never empty.
     pub results: Vec<SetResult>,
     pub calls: u64,
     pub is_live: bool,
     pub compiled: String,
+    /// Only if one pair of processes ran every set, and was asked to keep it.
+    pub transcript: Vec<Vec<u8>>,
+    /// Whether the harness did not say what its transcript has, so that the results mean nothing.
+    has_strayed: bool,
 }
 
 #[derive(Deserialize)]
@@ -62,6 +79,11 @@ struct Verdict {
     error: Option<String>,
     #[serde(default)]
     compiled: String,
+    /// In hex.
+    #[serde(default)]
+    transcript: Vec<String>,
+    #[serde(default)]
+    has_strayed: bool,
 }
 
 #[derive(Deserialize)]
@@ -73,17 +95,41 @@ struct Ended {
 }
 
 impl SplitHarness {
-    pub fn grade(&self, lent: &Lent, code: &[Piece], is_own_code: bool, executor: &Executor) -> Result<Grade> {
+    pub fn grade(&self, lent: &Lent, code: &[Piece], author: Author, executor: &Executor) -> Result<Grade> {
         // A stage's label rests on its own set alone.
-        let (sets, purpose) =
-            if is_own_code { (&self.sets[..1], Purpose::OwnCode) } else { (&self.sets[..], Purpose::Answer) };
-        for result in self.run(lent, code, sets, purpose, executor)?.results {
-            let required = self.required.get(&result.set).map_or(&[][..], Vec::as_slice);
-            if let Some(failure) = result.failure(required, self.sets != [0]) {
-                return Ok(failure);
-            }
+        let sets = if author == Author::Case { &self.sets[..1] } else { &self.sets[..] };
+        let purpose = Purpose::Grading(author);
+        let mut first = None;
+        if let Some(transcript) = self.transcript.as_ref().and_then(OnceLock::get).filter(|_| author != Author::Case) {
+            let [judge, candidate] = self.programs(lent, code, sets, purpose);
+            let Some(pair) = executor.run_pair_by_transcript(&self.interpreter, [&judge, &candidate], transcript)?
+            else {
+                return Ok(Grade { checks_passed: self.checks_total(), ..Grade::pass() });
+            };
+            first = Some(pair).filter(|pair| !Session::of(pair, sets).is_some_and(|session| session.has_strayed));
         }
-        Ok(Grade::pass())
+        let session = self.run_from(first, (lent, code), sets, purpose, executor)?;
+        let mut grade = Grade::pass();
+        for result in &session.results {
+            let required = self.required.get(&result.set).map_or(&[][..], Vec::as_slice);
+            grade = grade.and(result.grade(required, self.sets != [0]));
+        }
+        if grade.passed && sets == self.sets {
+            self.remember(session.transcript);
+        }
+        Ok(grade)
+    }
+
+    /// Takes the transcript of a run that passed every set.
+    pub fn remember(&self, transcript: Vec<Vec<u8>>) {
+        if let Some(known) = self.transcript.as_ref().filter(|_| !transcript.is_empty()) {
+            _ = known.set(transcript);
+        }
+    }
+
+    /// How many checks the reference made on all sets.
+    pub fn checks_total(&self) -> usize {
+        self.sets.iter().filter_map(|set| self.required.get(set)).map(Vec::len).sum()
     }
 
     /// Runs as many sets in one pair of processes as the limits allow. Each set had the whole of them when its label
@@ -96,12 +142,27 @@ impl SplitHarness {
         purpose: Purpose,
         executor: &Executor,
     ) -> Result<Session> {
+        self.run_from(None, (lent, code), sets, purpose, executor)
+    }
+
+    /// `first` is the run of a pair on all the sets, if that has been made.
+    fn run_from(
+        &self,
+        mut first: Option<PairExecution>,
+        (lent, code): (&Lent, &[Piece]),
+        sets: &[u32],
+        purpose: Purpose,
+        executor: &Executor,
+    ) -> Result<Session> {
         let mut all = Session::default();
         let mut at_once = sets.len();
         while all.results.len() < sets.len() {
             let rest = &sets[all.results.len()..];
             let batch = &rest[..at_once.min(rest.len())];
-            let pair = self.run_pair(lent, code, batch, purpose, executor)?;
+            let pair = match first.take() {
+                Some(pair) => pair,
+                None => self.run_pair(lent, code, batch, purpose, executor)?,
+            };
             let Some(mut session) = Session::of(&pair, batch) else {
                 if batch.len() > 1 {
                     // Without a verdict, we cannot tell which set it was.
@@ -109,7 +170,7 @@ impl SplitHarness {
                 } else {
                     let ended = if pair.candidate.limit.is_some() { &pair.candidate } else { &pair.harness };
                     all.results.push(cut_short(batch[0], ended));
-                    if purpose != Purpose::Trial {
+                    if !purpose.goes_on_after(outcome_of(ended, None)) {
                         break;
                     }
                 }
@@ -118,12 +179,15 @@ impl SplitHarness {
             if session.results.len() > 1 {
                 session.results.pop_if(|last| last.outcome.is_limit());
             }
-            let has_failed = session.results.iter().any(|result| result.outcome != Outcome::Passed);
+            let goes_on = session.results.iter().all(|result| purpose.goes_on_after(result.outcome));
+            if session.results.len() == sets.len() {
+                all.transcript = session.transcript;
+            }
             all.results.extend(session.results);
             all.calls += session.calls;
             all.is_live |= session.is_live;
             all.compiled = session.compiled;
-            if has_failed && purpose != Purpose::Trial {
+            if !goes_on {
                 break;
             }
         }
@@ -138,14 +202,26 @@ impl SplitHarness {
         purpose: Purpose,
         executor: &Executor,
     ) -> Result<PairExecution> {
-        let harness = &self.harness;
-        if harness.isolation == Isolation::Shared {
-            let author = if purpose == Purpose::Answer { Author::Model } else { Author::Case };
-            let execution = run_together(harness, (lent, code), sets[0], author, &self.interpreter, executor)?;
+        let author = purpose.author();
+        if self.harness.isolation == Isolation::Shared {
+            let execution = run_together(&self.harness, (lent, code), sets[0], author, &self.interpreter, executor)?;
             return Ok(PairExecution { harness: execution.clone(), candidate: execution });
         }
+        let [judge, candidate] = self.programs(lent, code, sets, purpose);
+        match author {
+            Author::Case => executor.run_known_pair(&self.interpreter, &judge, &candidate),
+            Author::Model { .. } => executor.run_pair(&self.interpreter, &judge, &candidate),
+        }
+    }
+
+    /// Those of the harness's process and of the answer's.
+    fn programs(&self, lent: &Lent, code: &[Piece], sets: &[u32], purpose: Purpose) -> [String; 2] {
+        let harness = &self.harness;
+        let lacks_transcript = self.transcript.as_ref().is_some_and(|known| known.get().is_none());
         let flags = [
             ("trial", purpose == Purpose::Trial),
+            ("goes_on", purpose.goes_on_after(Outcome::Failed)),
+            ("records", lacks_transcript && purpose != Purpose::Grading(Author::Case)),
             ("live", self.is_live),
             ("tells_set", lent.reads_set),
             ("stops", harness.source.contains("StopIteration")),
@@ -176,12 +252,7 @@ impl SplitHarness {
         fields.extend(
             code.iter().map(|piece| hex(format!("{}{}", if piece.may_fail { '?' } else { '!' }, piece.source))),
         );
-        let candidate = CANDIDATE.fill(&fields);
-        if purpose == Purpose::Answer {
-            executor.run_pair(&self.interpreter, &judge, &candidate)
-        } else {
-            executor.run_known_pair(&self.interpreter, &judge, &candidate)
-        }
+        [judge, CANDIDATE.fill(&fields)]
     }
 }
 
@@ -207,7 +278,9 @@ impl Session {
         {
             *last = cut_short(last.set, &pair.candidate);
         }
-        Some(Self { results, calls: verdict.calls, is_live: verdict.is_live, compiled: verdict.compiled })
+        let transcript = verdict.transcript.iter().map(|turn| from_hex(turn)).collect::<Option<_>>()?;
+        let Verdict { calls, is_live, compiled, has_strayed, .. } = verdict;
+        Some(Self { results, calls, is_live, compiled, transcript, has_strayed })
     }
 }
 

@@ -2,19 +2,22 @@
 //! what it does in one process. No answer has a say in it.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
 
 use super::answer::code_of;
+use super::credit::required_checks;
 use super::harness::{Harness, prepares_shared_state};
 use super::lent::{Lent, Piece};
-use super::result::{SetResult, required_checks};
+use super::result::SetResult;
 use super::rules::Isolation;
 use super::split_harness::{Purpose, Session, SplitHarness, result_of_program};
+use super::transcript::follows_from_replies;
 use crate::case::{Case, FIXED, Observation, Outcome, Report, Stage, Subject, SubjectKind};
 use crate::exec::{Executor, HashSeed, Interpreter, Run};
 use crate::pyjson::{Style, Value};
+use crate::suite::Author;
 use crate::text::{excerpt, last_line};
 
 const IN_SHARED_CODE: &str = "the bug is in code of which the harness keeps its own copy";
@@ -60,7 +63,9 @@ impl<'a> Trial<'a> {
         if is_separate && !is_repair && prepares_shared_state(self.reference, &harness) {
             return Ok(Err(SHARED_STATE.into()));
         }
+        let can_be_replayed = is_separate && !self.is_unstable && follows_from_replies(&harness.source);
         let mut split = SplitHarness {
+            transcript: if can_be_replayed { Some(OnceLock::new()) } else { None },
             interpreter: self.interpreter.clone(),
             harness,
             sets: self.sets.clone(),
@@ -105,6 +110,9 @@ impl<'a> Trial<'a> {
             return Ok(Err(format!("the harness never calls `{}`", self.case.entry_point)));
         }
         split.compiled = session.compiled;
+        if session.results.len() == split.sets.len() && session.results.iter().all(|it| it.outcome == Outcome::Passed) {
+            split.remember(session.transcript);
+        }
         // Without the repair, no run shows all that the tests do with objects of a class that is the answer's.
         let is_remote_class = |subject: &Subject| {
             subject.kind == SubjectKind::Class && split.harness.remote.iter().any(|name| name == subject.name)
@@ -121,7 +129,7 @@ impl<'a> Trial<'a> {
     fn run_stubs(&self, split: &SplitHarness, names: &[String], value: &str) -> Result<Session> {
         let stub: String =
             names.iter().map(|name| format!("def {name}(*arguments, **keywords):\n    return {value}\n")).collect();
-        split.run(self.lent, &self.lent.around(&stub), &self.sets[..1], Purpose::OwnCode, self.executor)
+        split.run(self.lent, &self.lent.around(&stub), &self.sets[..1], Purpose::Grading(Author::Case), self.executor)
     }
 
     /// The program's own set first; just 0 if it has none.

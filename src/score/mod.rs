@@ -3,8 +3,12 @@
 mod packages;
 mod predictions;
 mod scoring;
+mod serving;
+mod shelf;
 mod statistics;
 mod summary;
+mod trials;
 
 pub use scoring::Scoring;
+pub use serving::Serving;
 pub use summary::{Graded, Scores, Summary};

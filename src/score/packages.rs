@@ -4,11 +4,10 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::summary::Graded;
 use crate::dataset::SourceRow;
 use crate::error::hinted;
 use crate::exec::{Executor, PackageDifferences};
-use crate::grade::Unscorable;
+use crate::grade::{Unscorable, Verdict};
 use crate::progress::Progress;
 use crate::text::some_of;
 
@@ -50,15 +49,19 @@ pub fn obstacle(source: &SourceRow, executor: &Executor) -> Result<Option<Unscor
 }
 
 /// An answer may import what other tasks of the dataset use. If that is missing here, its failure may be our doing.
-pub fn check_answers(graded: &[Graded], lacks_packages: bool, progress: &dyn Progress) -> Result<()> {
+/// Otherwise this says which modules answers lacked, if any.
+pub fn missing_modules<'v>(
+    verdicts: impl IntoIterator<Item = &'v Verdict>,
+    lacks_packages: bool,
+) -> Result<Option<String>> {
     let mut modules = BTreeSet::new();
-    for grade in graded.iter().filter(|it| it.verdict.isolation.is_some()).map(|it| &it.verdict.grade) {
+    for grade in verdicts.into_iter().filter(|it| it.isolation.is_some()).map(|it| &it.grade) {
         let errors = grade.error.iter().chain(grade.failed_check.iter().map(|check| &check.actual_json));
         let names = errors.filter_map(|error| error.split_once("ModuleNotFoundError: No module named "));
         modules.extend(names.map(|(_, name)| name.trim_end_matches('"')));
     }
     if modules.is_empty() {
-        return Ok(());
+        return Ok(None);
     }
     let cause = format!("some answers failed for want of {}", some_of(&Vec::from_iter(modules), 5));
     if lacks_packages {
@@ -67,6 +70,5 @@ pub fn check_answers(graded: &[Graded], lacks_packages: bool, progress: &dyn Pro
             INSTALL,
         ));
     }
-    progress.warn(&format!("{cause}; --python names another interpreter"));
-    Ok(())
+    Ok(Some(cause))
 }

@@ -1,7 +1,7 @@
 //! One run of `score`.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result};
 use tracing::info_span;
@@ -9,12 +9,11 @@ use tracing::info_span;
 use super::packages;
 use super::predictions::{self, Sample};
 use super::summary::{Graded, Scores, SuiteTally, Summary, TaskTally, UnscorableTask};
-use crate::case::{HARNESS, PROMPT_VERSION};
+use super::trials::{self, Trials, damaged};
 use crate::dataset::{BuildOptions, Dataset, SourceRow, Table, TaskRow, names};
-use crate::digest::hex;
 use crate::error::hinted;
-use crate::exec::{Executor, Limits};
-use crate::grade::{Conditions, Grader, GradingRules, Isolation, Unscorable, Verdict};
+use crate::exec::Executor;
+use crate::grade::{Grader, GradingRules, Isolation, Unscorable, Verdict};
 use crate::parallel;
 use crate::progress::Progress;
 use crate::text::{counted, some_of};
@@ -51,20 +50,9 @@ struct TriedTask {
 impl Scoring {
     /// With no `ks`, takes the usual ones that there are enough samples for.
     pub fn read(folder: &Path, predictions: &Path, ks: &[usize], rules: GradingRules) -> Result<Self> {
-        let dataset = Dataset::open(folder)?;
-        let is_older = dataset.manifest.prompt_version < PROMPT_VERSION;
-        if dataset.manifest.prompt_version > PROMPT_VERSION {
-            let version = dataset.manifest.prompt_version;
-            return Err(hinted(
-                format!("{} has prompt_version {version}, which is not known here", folder.display()),
-                "use a newer caseforge",
-            ));
-        }
-        let brief = |row: TaskRow| {
-            let input = if is_older { row.input } else { String::new() };
-            TaskRow { input, target: String::new(), ..row }
-        };
-        let rows = dataset.rows(Table::Tasks).map(|row| row.map(brief)).collect::<Result<Vec<_>>>()?;
+        let dataset = trials::open(folder)?;
+        let rows = dataset.rows(Table::Tasks).map(|row| row.map(|row| trials::brief(row, &dataset)));
+        let rows = rows.collect::<Result<Vec<_>>>()?;
         let ids = rows
             .iter()
             .enumerate()
@@ -92,28 +80,15 @@ impl Scoring {
     }
 
     /// Returns a line for each sample, in the order of the predictions, and the totals.
-    pub fn score(
-        &self,
-        executor: &Executor,
-        limits: Limits,
-        progress: &dyn Progress,
-    ) -> Result<(Vec<Graded>, Summary)> {
+    pub fn score(&self, executor: &Executor, progress: &dyn Progress) -> Result<(Vec<Graded>, Summary)> {
         let mut sources: Vec<SourceRow> = self.dataset.lines(names::SOURCES)?;
         let positions: HashMap<_, _> =
             self.tasks.iter().enumerate().map(|(at, task)| (task.row.id.as_str(), at)).collect();
         sources.retain(|source| positions.contains_key(source.id.as_str()));
-        if executor.is_sandboxed() {
-            for python in sources.iter().map(|source| source.python.as_str()).collect::<BTreeSet<_>>() {
-                ensure_unreadable(&self.dataset.folder, python, executor)?;
-            }
-        } else {
-            progress.warn("without the sandbox, an answer can read the dataset and its expected values");
-        }
-        let lacks_packages = packages::warn_of_differences(&sources, executor, progress)?;
+        let trials = Trials::begin(&self.dataset, &sources, &self.rules, executor, progress)?;
+        let prepared = self.prepare(&positions, &sources, &trials, executor, progress)?;
+        trials.check_suites(&prepared.iter().flat_map(|task| &task.suites).collect())?;
         let built = self.build_options();
-        let has_looser_limits = limits.cpu_seconds > built.timeout_seconds || limits.memory_mib > built.memory_mib;
-        let prepared = self.prepare(&positions, &sources, has_looser_limits, executor, progress)?;
-        self.check_suites(&prepared)?;
         let blunt = self.tasks.iter().zip(&prepared).filter(|(_, tried)| tried.passes_bug);
         let blunt: Vec<_> = blunt.map(|(task, _)| &task.row.id).collect();
         if !blunt.is_empty() {
@@ -126,29 +101,22 @@ impl Scoring {
             ));
         }
         let graded = self.grade(&prepared, executor, progress)?;
-        packages::check_answers(&graded, lacks_packages, progress)?;
+        if let Some(cause) = packages::missing_modules(graded.iter().map(|it| &it.verdict), trials.lacks_packages)? {
+            progress.warn(&format!("{cause}; --python names another interpreter"));
+        }
         let summary = self.summarize(&prepared, &graded);
         Ok((graded, summary))
-    }
-
-    /// A name that no task has is most likely misspelt.
-    fn check_suites(&self, prepared: &[TriedTask]) -> Result<()> {
-        let known: BTreeSet<_> = prepared.iter().flat_map(|task| &task.suites).collect();
-        let Some(unknown) = self.rules.suites.iter().find(|name| !known.contains(name)) else { return Ok(()) };
-        let hint = format!("give --suites some of these: {}", some_of(&Vec::from_iter(known), 20));
-        Err(hinted(format!("no task of the answered splits has a suite {unknown:?}"), hint))
     }
 
     fn prepare(
         &self,
         positions: &HashMap<&str, usize>,
         sources: &[SourceRow],
-        has_looser_limits: bool,
+        trials: &Trials,
         executor: &Executor,
         progress: &dyn Progress,
     ) -> Result<Vec<TriedTask>> {
         progress.begin("preparing", Some(self.tasks.len()));
-        let damaged = |what: String| hinted(format!("the dataset lacks {what}"), "run `caseforge audit` on it");
         let sources: HashMap<_, _> = sources.iter().map(|source| (source.id.as_str(), source)).collect();
         let cases =
             self.dataset.cases().filter(|case| case.as_ref().map_or(true, |it| positions.contains_key(it.id.as_str())));
@@ -159,25 +127,11 @@ impl Scoring {
             let source = sources
                 .get(case.id.as_str())
                 .ok_or_else(|| damaged(format!("a line for {} in {}", case.id, names::SOURCES)))?;
-            let _span = info_span!("case", id = case.id).entered();
-            let conditions = Conditions {
-                python: Some(&source.python),
-                is_unstable: source.unstable,
-                older_prompt: if task.row.input.is_empty() { None } else { Some(&task.row.input) },
-                has_looser_limits,
-            };
-            case.parts().map_err(|error| damaged(format!("usable suites for {}: {error:#}", case.id)))?;
-            let grader = match packages::obstacle(source, executor)? {
-                Some(unscorable) => Err(unscorable),
-                None => Grader::prepare(&case.case(), conditions, &self.rules, executor)?,
-            };
+            let grader = trials.conduct(&task.row, &case, source)?;
             progress.advance(1);
             let passes_bug = grader.as_ref().is_ok_and(Grader::passes_bug);
             let is_shared = grader.as_ref().is_ok_and(|grader| grader.isolation() == Isolation::Shared);
-            let mut suites: Vec<_> = case.suites.into_iter().map(|suite| suite.suite).collect();
-            if suites.is_empty() {
-                suites.push(HARNESS.to_owned());
-            }
+            let suites = trials::suite_names(&case);
             let tried = grader.map(|grader| if task.samples.is_empty() { None } else { Some(grader) });
             Ok((position, TriedTask { group: case.split_group, tried, passes_bug, is_shared, suites }))
         })?;
@@ -228,6 +182,7 @@ impl Scoring {
 
     fn summarize(&self, prepared: &[TriedTask], graded: &[Graded]) -> Summary {
         let (mut tallies, mut unanswered, mut unscorable) = (Vec::new(), Vec::new(), Vec::new());
+        let mut credit = 0.0;
         for (AnsweredTask { row, samples }, prepared) in self.tasks.iter().zip(prepared) {
             if let Err(Unscorable { reason, flag }) = &prepared.tried {
                 unscorable.push(UnscorableTask { id: row.id.clone(), message: reason.clone(), flag: *flag });
@@ -235,6 +190,9 @@ impl Scoring {
             }
             if samples.is_empty() {
                 unanswered.push(row.id.clone());
+            }
+            for share in samples.iter().filter_map(|&index| graded[index].verdict.credit) {
+                credit += share.checks_passed as f64 / (share.checks_total * samples.len()) as f64;
             }
             tallies.push(TaskTally {
                 split: &row.split,
@@ -262,21 +220,9 @@ impl Scoring {
             outcomes,
             unanswered,
             unscorable,
+            partial_credit: if self.rules.is_partial { Some(credit / tallies.len().max(1) as f64) } else { None },
             shared_tasks: prepared.iter().filter(|task| task.is_shared).count(),
             suites,
         }
     }
-}
-
-/// The sandbox opens the interpreter's own folders, and a dataset may have been put in one.
-fn ensure_unreadable(folder: &Path, python: &str, executor: &Executor) -> Result<()> {
-    let manifest: PathBuf = fs_err::canonicalize(folder.join(names::MANIFEST))?;
-    let path = hex(manifest.as_os_str().as_encoded_bytes());
-    let probe = format!("open(bytes.fromhex('{path}')).close()\nprint('readable')\n");
-    let pair = executor.run_pair(&*executor.interpreter(Some(python))?, &probe, "")?;
-    if pair.harness.stdout.trim_ascii_end().ends_with(b"readable") {
-        let message = format!("answers could read {}, since it is among the interpreter's own files", folder.display());
-        return Err(hinted(message, "move the dataset to another folder"));
-    }
-    Ok(())
 }

@@ -100,6 +100,9 @@ pub struct Summary {
     pub unscorable: Vec<UnscorableTask>,
     /// How many of `tasks` run an answer in its tests' process.
     pub shared_tasks: usize,
+    /// With partial credit: the mean over tasks of the share of checks that their samples passed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub partial_credit: Option<f64>,
     /// By suite, how many samples passed it.
     pub suites: BTreeMap<String, SuiteTally>,
 }

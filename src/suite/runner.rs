@@ -26,8 +26,8 @@ pub struct SuiteRunner<'a> {
 pub enum Author {
     /// Every check runs, and the cache keeps the results.
     Case,
-    /// A suite ends at its first failure, and nothing is kept.
-    Model,
+    /// Nothing is kept. Unless it is for partial credit, a suite ends at its first failure.
+    Model { is_partial: bool },
 }
 
 impl SuiteRunner<'_> {
@@ -60,15 +60,14 @@ impl SuiteRunner<'_> {
     }
 
     pub(super) fn execute(&self, run: Run) -> Result<Execution> {
-        let mut executions = match self.author {
-            Author::Case => self.executor.run(self.python, &[run])?,
-            Author::Model => self.executor.run_uncached(self.python, &[run])?,
-        };
-        Ok(executions.remove(0))
+        match self.author {
+            Author::Case => Ok(self.executor.run(self.python, &[run])?.remove(0)),
+            Author::Model { .. } => self.executor.run_uncached(self.python, run),
+        }
     }
 
     /// Whether a suite that has got this far makes its next check.
     pub(super) fn goes_on(&self, run: &SuiteRun) -> bool {
-        run.has_passed() || self.author == Author::Case
+        run.has_passed() || self.author != Author::Model { is_partial: false }
     }
 }

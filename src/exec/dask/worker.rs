@@ -33,7 +33,7 @@ pub fn serve() -> Result<()> {
     send(&mut channel, &[RUNNER_VERSION.as_bytes()])?;
     let [conditions, dask_python] = receive(&mut requests)?.try_into().map_err(|_| anyhow!("malformed settings"))?;
     let defaults: RunConditions = serde_json::from_slice(&conditions)?;
-    let RunConditions { sandbox, limits } = defaults;
+    let RunConditions { sandbox, limits, .. } = defaults;
     let settings = Settings { engine: EngineChoice::Fork, sandbox, limits, jobs: 1, python: None, cache: None };
 
     let (warn, warnings) = collect_warnings();

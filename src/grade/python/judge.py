@@ -16,6 +16,7 @@ from link import COMPARED_BY_CONTENTS, COMPARING, LOOKING, Link, job_fields, las
 
 # These lead to frames and globals, and so to the fixtures.
 NEVER_LENT = (types.ModuleType, types.FrameType, types.CodeType, types.TracebackType)
+LONGEST_TRANSCRIPT = 128 << 10
 HARNESS_FILE = "harness.py"
 CLOSED_MODULES = ("builtins", "types", "functools")
 # A test runner takes the exceptions of these modules for a skip, or for the good end of a test.
@@ -29,7 +30,35 @@ variables: list[str] = []
 verdict: dict[str, Any] = {"runs": [], "calls": 0, "is_live": False}
 
 
+class Conversation:
+    """What was said before this process started, in its name, and a record of all that is said."""
+
+    said = io.BytesIO()
+    heard = io.BytesIO()
+    # In turn, ours first. `None` unless it is wanted and short enough.
+    turns: list[bytes] | None = None
+    size = 0
+
+    @classmethod
+    def catch_up(cls) -> None:
+        with open(0, "rb", closefd=False) as so_far:
+            cls.said = io.BytesIO(so_far.read(int.from_bytes(so_far.read(8), "little")))
+            cls.heard = io.BytesIO(so_far.read())
+
+    @classmethod
+    def record(cls, data: bytes, is_ours: bool) -> None:
+        cls.size += len(data)
+        if cls.turns is None or cls.size > LONGEST_TRANSCRIPT:
+            cls.turns = None
+        elif len(cls.turns) % 2 == is_ours:
+            cls.turns[-1] += data
+        else:
+            cls.turns.append(data)
+
+
 def conclude() -> NoReturn:
+    if Conversation.turns and not any(run["exit_code"] for run in verdict["runs"]):
+        verdict["transcript"] = [turn.hex() for turn in Conversation.turns]
     write_all(1, f"\n{write_json(verdict)}\n".encode())
     os._exit(0)
 
@@ -44,6 +73,20 @@ class Judge(Link):
     def give_up(self, reason: str | None) -> NoReturn:
         verdict.update(is_cut_short=True, error=reason and readable(reason))
         conclude()
+
+    def write(self, data: bytes) -> None:
+        Conversation.record(data, is_ours=True)
+        said = Conversation.said.read(len(data))
+        if not data.startswith(said):
+            verdict["has_strayed"] = True
+            conclude()
+        super().write(data[len(said) :])
+
+    def read(self, size: int) -> bytes:
+        data = Conversation.heard.read(size)
+        data += super().read(size - len(data))
+        Conversation.record(data, is_ours=False)
+        return data
 
     def own_class(self, name: str, base: type = object) -> Any:
         return None if name in refused_classes else super().own_class(name, base)
@@ -163,8 +206,10 @@ def main(job: str) -> NoReturn:
     # `marshal` reorders sets.
     if "trial" in flags and not has_set_constant(code):
         verdict["compiled"] = marshal.dumps(code).hex()
+    Conversation.catch_up()
+    Conversation.turns = [] if "records" in flags else None
     for number in sets:
         verdict["runs"].append(run(code, int(number)))
-        if verdict["runs"][-1]["exit_code"] and "trial" not in flags:
+        if verdict["runs"][-1]["exit_code"] and "goes_on" not in flags:
             break
     conclude()

@@ -96,22 +96,28 @@ class Link(Crossing):
             vars(self.module)[name] = self.variables[name] = value
         return message
 
+    def write(self, data: bytes) -> None:
+        write_all(CHANNEL, data)
+
+    def read(self, size: int) -> bytes:
+        return incoming.read(size)
+
     def released(self) -> list[int]:
         return []
 
     def send(self, packed: list[Any]) -> None:
         text = write_json([*packed, self.released()]).encode("utf-8", "surrogatepass")
         try:
-            write_all(CHANNEL, len(text).to_bytes(8, "little") + text)
+            self.write(len(text).to_bytes(8, "little") + text)
         except OSError:
             self.give_up(None)
 
     def receive(self) -> list[Any]:
         try:
-            size = int.from_bytes(incoming.read(8), "little")
+            size = int.from_bytes(self.read(8), "little")
             if size >= 1 << 32:
                 raise ValueError("not a message")
-            text = incoming.read(size)
+            text = self.read(size)
             if not size or len(text) < size:
                 self.give_up(None)
             introduced, updates, body, released = read_json(text.decode("utf-8", "surrogatepass"))
