@@ -9,6 +9,9 @@ use super::parts::{Files, Parts, joined_sections, python_sources};
 use super::whole::providers_in_plain_code;
 use crate::code::{Module, Selection};
 
+/// A shorter function beside others, such as a getter, is found in too much unrelated code to link by.
+const FEWEST_TOKENS_OF_A_PIECE: usize = 40;
+
 pub fn in_parts(mut text: CaseText<'_>) -> Case<'_> {
     text.stages.sort_by_key(|stage| stage_rank(stage.name));
     let no_files = Files::new();
@@ -57,29 +60,42 @@ fn stage<'a>(text: StageText<'a>, files: &Files, entry_point: &str) -> Stage<'a>
     }
 }
 
-/// All of the code, each file, and the definitions without the author's trials of them. The last is what a whole
-/// program of the same code is linked by.
+/// All of the code, each file, and the definitions that a whole program of the same code could be linked by.
 fn linked_pieces(module: &Module, by_file: Vec<Range<usize>>, entry_point: &str) -> Vec<Selection> {
     let mut pieces = vec![module.indices().collect()];
     pieces.extend(by_file.into_iter().map(Selection::from_iter));
-    let needed_for = |names: &[&str]| {
-        providers_in_plain_code(module, module.indices(), names).needed_for(module, names.iter().copied())
-    };
-    // A program's functions may only read its input, as those of any other do.
-    let reads_input = module.indices().flat_map(|it| module.tokens(it)).any(|it| matches!(it.text, "input" | "stdin"));
+    let providers = providers_in_plain_code(module, module.indices(), &[entry_point]);
+    let needed_for = |names: &[&str]| providers.clone().needed_for(module, names.iter().copied());
+    let size = |piece: &Selection| piece.iter().map(|&index| module.tokens(index).len()).sum::<usize>();
+    let reads_input = |index: usize| module.tokens(index).iter().any(|token| matches!(token.text, "input" | "stdin"));
+    let is_program = module.indices().any(reads_input);
+    let computing: Vec<_> =
+        module.indices().filter(|&it| module.statements[it].defines.is_some() && !reads_input(it)).collect();
+    // Programs for different problems share their helpers, so there only what makes up much of the code counts.
+    let least = if is_program { size(&pieces[0]) / 2 } else { 0 }.max(FEWEST_TOKENS_OF_A_PIECE);
     if module.definition_of(entry_point).is_some() {
         pieces.push(needed_for(&[entry_point]));
-    } else if !reads_input {
-        pieces.extend(default_entry_point(module).map(|name| needed_for(&[name])));
     }
-    if !reads_input {
-        pieces.push(needed_for(&module.statements.iter().filter_map(|it| it.defines).collect::<Vec<_>>()));
+    let outermost = outermost(module, &computing);
+    pieces.extend(outermost.iter().map(|name| needed_for(&[name])).filter(|piece| size(piece) >= least));
+    if !is_program {
+        pieces.extend(default_entry_point(module).map(|name| needed_for(&[name])));
+        pieces.push(needed_for(&outermost));
     }
     let without_imports =
         |piece: &Selection| piece.iter().copied().filter(|&it| !module.statements[it].is_import).collect::<Vec<_>>();
     let mut seen = HashSet::new();
     pieces.retain(|piece| seen.insert(without_imports(piece)));
     pieces
+}
+
+/// The names of those of the `definitions` that no other of them uses.
+fn outermost<'a>(module: &Module<'a>, definitions: &[usize]) -> Vec<&'a str> {
+    let statements = || definitions.iter().map(|&index| &module.statements[index]);
+    let used: HashSet<_> = statements().flat_map(|it| it.reads().filter(|name| Some(*name) != it.defines)).collect();
+    let mut names: Vec<_> = statements().filter_map(|it| it.defines).filter(|name| !used.contains(name)).collect();
+    names.dedup();
+    names
 }
 
 /// Every stage must give the same, so that a dataset which withholds one calls the same function.
@@ -93,13 +109,10 @@ fn default_entry_point<'a>(module: &Module<'a>) -> Option<&'a str> {
     if module.definition_of(DEFAULT_ENTRY_POINT).is_some() {
         return Some(DEFAULT_ENTRY_POINT);
     }
-    let is_used = |name: &str| {
-        let mut definitions = module.statements.iter().filter(|it| it.defines.is_some_and(|own| own != name));
-        definitions.any(|statement| statement.names.reads.contains(name))
-    };
-    let functions = module.indices().filter(|&it| !module.is_class(it)).filter_map(|it| module.statements[it].defines);
-    let mut outermost: Vec<_> = functions.filter(|name| !name.starts_with('_') && !is_used(name)).collect();
-    outermost.dedup();
+    let definitions: Vec<_> = module.indices().filter(|&index| module.statements[index].defines.is_some()).collect();
+    let mut outermost = outermost(module, &definitions);
+    outermost
+        .retain(|name| !name.starts_with('_') && module.definition_of(name).is_some_and(|it| !module.is_class(it)));
     if let [only] = outermost[..] { Some(only) } else { None }
 }
 

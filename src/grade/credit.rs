@@ -11,6 +11,8 @@ use crate::suite::ENDED_EARLY;
 pub struct RequiredCheck {
     pub name: String,
     pub expected_json: String,
+    /// Whether it counts only for partial credit.
+    pub is_optional: bool,
 }
 
 /// Those of the reference's checks. How often one runs may depend on the results, so that counts only where the
@@ -21,10 +23,24 @@ pub fn required_checks(checks: &[Observation], counts_repeats: bool) -> Vec<Requ
     for check in checks {
         let name = check.name();
         if (check.passed || name != ENDED_EARLY) && (counts_repeats || seen.insert(name.clone())) {
-            required.push(RequiredCheck { name, expected_json: check.dumps("expected", Style::Plain) });
+            required.push(RequiredCheck {
+                name,
+                expected_json: check.dumps("expected", Style::Plain),
+                is_optional: false,
+            });
         }
     }
     required
+}
+
+/// A suite passes as it does under a plain runner, where a loop over an answer's result may have any length.
+pub fn allow_other_loops(required: &mut [RequiredCheck]) {
+    let mut seen = HashSet::new();
+    for check in required {
+        // `unittest` names a subtest by its test, a space and its parameters.
+        let is_subtest = check.name.starts_with("__main__.") && check.name.contains(' ');
+        check.is_optional = is_subtest || !seen.insert(check.name.clone());
+    }
 }
 
 /// For each required check, whether the answer passed it; `None` if it did not get to it.

@@ -4,6 +4,7 @@ use anyhow::Result;
 use tracing::debug;
 
 use super::answer::code_of;
+use super::credit::allow_other_loops;
 use super::harness::{Harness, Sharing, crosses_by_name};
 use super::lent::Lent;
 use super::result::Grade;
@@ -72,6 +73,14 @@ impl HarnessGrader {
             grader.passes_bug = true;
         }
         Ok(Ok(grader))
+    }
+
+    /// For the tests of a suite, which ask no more of an answer than they do under a plain runner.
+    pub fn with_any_loops(mut self) -> Self {
+        for required in self.harnesses.iter_mut().flat_map(|harness| harness.required.values_mut()) {
+            allow_other_loops(required);
+        }
+        self
     }
 
     /// Whether the user's limits are so loose that the tests no longer fail the bug.

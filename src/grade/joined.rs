@@ -49,6 +49,9 @@ fn programs<'a>(case: &Case<'a>, suite: &Suite) -> Result<(Vec<(&'a str, String)
         Tests::Files(own) if own.len() == 1 => own.values().next().map_or("", String::as_str),
         _ => return Err("its tests are several files".into()),
     };
+    if tests.contains("load_tests") {
+        return Err("its tests load further ones".into());
+    }
     let tests = without_imports_of(path.trim_end_matches(".py"), tests);
     let tests = TestCode { setup: "", tests: &tests };
     let entry_point = match Module::parse(best_code).definition_of(&case.entry_point) {

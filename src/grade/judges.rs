@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::credit::{RequiredCheck, required_checks};
+use super::credit::{RequiredCheck, allow_other_loops, required_checks};
 use super::harness_grader::HarnessGrader;
 use super::joined;
 use super::rules::{Conditions, Isolation};
@@ -122,13 +122,15 @@ pub fn prepare(
         Some((suite, it)) if let Some(required) = listed_checks(&it.tests) => Ok(Way::Direct { suite, required }),
         Some((suite, _)) if isolation == Isolation::Shared => {
             let checks = of_fixed.or(results.run(BROKEN, name)).map_or(&[][..], |run| &run.checks);
-            Ok(Way::Direct { suite, required: required_checks(checks, of_fixed.is_some() && !conditions.is_unstable) })
+            let mut required = required_checks(checks, of_fixed.is_some() && !conditions.is_unstable);
+            allow_other_loops(&mut required);
+            Ok(Way::Direct { suite, required })
         }
         Some((_, suite)) => match joined::prepare(case, suite, &failing, conditions, executor)? {
             Ok(harness) if of_fixed.is_some_and(|run| harness.checks_of_reference() < run.checks.len()) => {
                 Err("some of its tests would then not run".into())
             }
-            other => other.map(Way::Joined),
+            other => other.map(|harness| Way::Joined(harness.with_any_loops())),
         },
     };
     Ok(way.map(|way| Judge { suite: name.to_owned(), isolation, way }))
@@ -136,7 +138,7 @@ pub fn prepare(
 
 /// `None` for tests that must be run to know their checks.
 fn listed_checks(tests: &Tests) -> Option<Vec<RequiredCheck>> {
-    let check = |name: &String| RequiredCheck { name: name.clone(), expected_json: "null".into() };
+    let check = |name: &String| RequiredCheck { name: name.clone(), expected_json: "null".into(), is_optional: false };
     match tests {
         Tests::Stdio(exchanges, _) => Some(exchanges.iter().map(|it| check(&it.name)).collect()),
         Tests::Calls(calls, _) => Some(calls.iter().map(|it| check(&it.name)).collect()),

@@ -25,6 +25,8 @@ pub struct Lent {
     pub reads_set: bool,
     /// The number of the set that the stage itself picks.
     own_set: u32,
+    /// For a file of a case in parts: the settings of the interpreter that every stage has, with their imports.
+    settings: String,
 }
 
 /// A piece of the module that holds an answer.
@@ -77,6 +79,7 @@ impl Lent {
         Self {
             subjects: case.subjects.iter().map(|subject| subject.name.to_owned()).collect(),
             reads_set: shown.contains(SET),
+            settings: String::new(),
             own_set: stage.fixture_sets.as_ref().map_or(0, |sets| sets.selected),
             shown,
             unshown: with_future_imports(module, &unshown).collect(),
@@ -90,7 +93,12 @@ impl Lent {
     pub fn of_file(case: &Case, stage: &Stage, task: &Task) -> Option<Self> {
         let mut lent = Self::of(case, stage, task, false);
         if stage.name == BROKEN {
-            lent.shown = stage.module.source.to_owned();
+            let module = &stage.module;
+            lent.shown = module.source.to_owned();
+            let settings =
+                module.indices().filter(|&index| module.is_setting(index) && case.is_in_every_stage(stage, index));
+            lent.settings =
+                module.render(Providers::of(module, module.indices()).needed_by(module, settings.collect(), None));
         }
         let is_name = !case.entry_point.is_empty() && !case.entry_point.contains(['.', '(']);
         if lent.subjects.is_empty() && is_name {
@@ -123,7 +131,13 @@ impl Lent {
         let offered: HashSet<_> =
             shown.statements.iter().filter(|it| !it.is_under_main).flat_map(|it| it.binds()).collect();
         let wanted = own.statements.iter().flat_map(|it| it.reads()).chain(self.subjects.iter().map(String::as_str));
-        let is_offered = |name: &str| offered.contains(name) || offered.contains("*") && !is_built_in(name);
+        // An answer that no longer hides a built-in name means the built-in.
+        let is_offered = |name: &str| {
+            (offered.contains(name) || offered.contains("*"))
+                && (!is_built_in(name) || self.subjects.iter().any(|it| it == name))
+        };
+        let has_settings = own.indices().any(|index| own.is_setting(index) || own.is_future_import(index));
+        let answer = &if has_settings { answer.to_owned() } else { self.settings.clone() + answer };
         if !wanted.filter(|name| !bound.contains(name)).any(is_offered) {
             return answer.to_owned();
         }

@@ -145,10 +145,11 @@ impl SetResult {
             let (outcome, error) = (self.outcome.name(), self.error.clone());
             return Grade { passed: false, outcome, fixture_set, failed_check, error, checks_passed };
         }
-        let Some(skipped) = matched.iter().position(Option::is_none) else {
+        let skipped = required.iter().zip(&matched).find(|(check, result)| result.is_none() && !check.is_optional);
+        let Some((skipped, _)) = skipped else {
             return Grade { checks_passed, ..Grade::pass() };
         };
-        let RequiredCheck { name, expected_json } = required[skipped].clone();
+        let RequiredCheck { name, expected_json, .. } = skipped.clone();
         Grade {
             passed: false,
             outcome: Outcome::Failed.name(),

@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
 use serde::Deserialize;
+use tracing::info;
 
 use super::credit::RequiredCheck;
 use super::harness::Harness;
@@ -104,6 +105,7 @@ impl SplitHarness {
             let [judge, candidate] = self.programs(lent, code, sets, purpose);
             let Some(pair) = executor.run_pair_by_transcript(&self.interpreter, [&judge, &candidate], transcript)?
             else {
+                info!("the answer said what a passing one did, so the harness need not run");
                 return Ok(Grade { checks_passed: self.checks_total(), ..Grade::pass() });
             };
             first = Some(pair).filter(|pair| !Session::of(pair, sets).is_some_and(|session| session.has_strayed));

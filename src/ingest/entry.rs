@@ -147,7 +147,7 @@ impl EntryMaker<'_> {
             record::rehash(&mut json);
             text = json.dumps(Style::Plain).into_bytes();
         }
-        let (links, repair_signs) = self.links(&json);
+        let (links, mut repair_signs) = self.links(&json);
         let mut released_links = None;
         if self.options.released_links {
             released_links = Some(Box::new(self.released_code.share(released::links(&json))));
@@ -155,6 +155,9 @@ impl EntryMaker<'_> {
         let (id, exposure) = (record::id_of(&json), Exposure::of(&json));
         let (category, state, content) = match Record::new(json) {
             Ok(record) => {
+                if self.options.links {
+                    repair_signs.add_tests(&record.fields.parts, &links, &record.withheld);
+                }
                 let content = self.content(&record, self.spool.put(&text)?, is_page);
                 (record.fields.category.unwrap_or_default().into(), State::Sound, Some(Box::new(content)))
             }

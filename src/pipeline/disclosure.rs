@@ -43,7 +43,12 @@ pub fn find(archive: &Archive) -> Vec<(usize, Defect)> {
         let name = if other.exposure == Exposure::Hidden { "another record" } else { &other.id };
         let defect = Defect::new(reason, format!("it would publish the {what} that {name} withholds"))
             .detail(format!("see {} at {}", other.id, archive.locate(other)))
-            .hint(format!("name that {kind} in `member_only.{kind}s` of both records, or of neither"));
+            .hint(match other.id == entry.id {
+                true => {
+                    format!("take the copy of the {what} out of its public files, or withhold the suite that has it")
+                }
+                false => format!("name that {kind} in `member_only.{kind}s` of both records, or of neither"),
+            });
         Some((index, defect))
     };
     candidates.filter_map(disclosure).collect()

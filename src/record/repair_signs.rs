@@ -1,9 +1,9 @@
 //! Hashes by which a withheld repair can be recognised in another record's code, however that is named and laid out.
 
 use super::links::{LabelKind, Links};
-use super::tier::Withheld;
-use crate::case::{ATTEMPT, BROKEN, Case, FIXED, Role};
-use crate::code::NormalCode;
+use super::tier::{Exposure, Withheld};
+use crate::case::{ATTEMPT, BROKEN, Case, FIXED, Parts, Role, python_sources};
+use crate::code::{Module, NormalCode, Providers};
 use crate::digest::Digest;
 
 #[derive(Clone, Debug, Default)]
@@ -43,10 +43,49 @@ impl RepairSigns {
                 _ => {}
             }
         }
+        // In parts, a repair may stand among other code.
+        for stage in case.stages.iter().filter(|_| case.parts.is_in_parts()) {
+            let signs = signs_of_definitions(&stage.module, labels);
+            if is_public(stage.name) {
+                shown.extend(&signs);
+            }
+            if [BROKEN, ATTEMPT].contains(&stage.name) {
+                failing.extend(signs);
+            }
+        }
         // What a failing stage has too is not the repair.
         repair.retain(|sign| !failing.contains(sign));
         Self { withheld: repair.into(), shown: shown.into(), bug }
     }
+
+    /// Adds the code of the shared files and the public suites, where tests may keep a copy of the repair to compare with.
+    pub fn add_tests(&mut self, parts: &Parts, labels: &Links, withheld: &Withheld) {
+        if !parts.has_suites() || withheld.exposure() == Exposure::Hidden {
+            return;
+        }
+        let suites = parts.suites.iter().filter(|suite| !withheld.hides_suite(&suite.name));
+        let sources = suites.flat_map(|suite| suite.test_sources().into_iter().chain(suite.checker()));
+        let mut shown = self.shown.to_vec();
+        for source in sources.chain(python_sources(&parts.shared)) {
+            let module = Module::parse(source);
+            shown.extend(signs_of(&NormalCode::of(&module, &module.indices().collect::<Vec<_>>()), labels));
+            shown.extend(signs_of_definitions(&module, labels));
+        }
+        self.shown = shown.into();
+    }
+}
+
+/// Of each function and class that is no test, with all that it needs.
+fn signs_of_definitions(module: &Module, labels: &Links) -> Vec<u64> {
+    let providers = Providers::of(module, module.indices());
+    let mut signs = Vec::new();
+    for name in
+        module.statements.iter().filter_map(|statement| statement.defines).filter(|name| !name.starts_with("test_"))
+    {
+        let needed = Vec::from_iter(providers.clone().needed_for(module, [name]));
+        signs.extend(signs_of(&NormalCode::of(module, &needed), labels));
+    }
+    signs
 }
 
 fn signs_of(code: &NormalCode, labels: &Links) -> Vec<u64> {

@@ -33,12 +33,35 @@ fn file_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }
 
-/// Those that pytest collects, and without it also those that `unittest` does.
-pub(super) fn test_files(files: &Files, uses_pytest: bool) -> Vec<&str> {
-    let start = if uses_pytest { "test_" } else { "test" };
-    let is_test =
-        |path: &&str| is_python_file(path) && (file_name(path).starts_with(start) || path.ends_with("_test.py"));
+/// Those that pytest or `unittest` collects, doctests in text files included.
+pub(super) fn test_files(files: &Files) -> Vec<&str> {
+    let is_test = |path: &&str| match is_python_file(path) {
+        true => file_name(path).starts_with("test") || path.ends_with("_test.py"),
+        false => file_name(path).starts_with("test") && path.ends_with(".txt") && files[*path].contains(">>> "),
+    };
     files.keys().map(String::as_str).filter(is_test).collect()
+}
+
+/// Where a suite's files go in `root`. Those that were written as the package `tests` are put there, and their helpers
+/// and data at the top too.
+pub(super) fn as_placed(files: &Files, root: &Files) -> Files {
+    let is_package =
+        files.contains_key("__init__.py") || python_sources(files).any(|it| imported_modules(it).contains(&"tests"));
+    let is_taken = root.keys().chain(files.keys()).any(|path| path.split(['/', '.']).next() == Some("tests"));
+    if !is_package || is_taken {
+        return files
+            .iter()
+            .filter(|(path, _)| *path != "__init__.py")
+            .map(|(path, text)| (path.clone(), text.clone()))
+            .collect();
+    }
+    let tests = test_files(files);
+    let mut placed = files.clone();
+    placed.retain(|path, _| {
+        !tests.contains(&path.as_str()) && !["__init__.py", "conftest.py"].contains(&file_name(path))
+    });
+    placed.extend(files.iter().map(|(path, text)| (format!("tests/{path}"), text.clone())));
+    placed
 }
 
 pub fn uses_pytest(files: &Files, shared: &Files) -> bool {
@@ -46,7 +69,7 @@ pub fn uses_pytest(files: &Files, shared: &Files) -> bool {
     has_conftest
         || config(files, shared).is_some()
         || python_sources(files).any(|source| imported_modules(source).contains(&"pytest"))
-        || test_files(files, true).into_iter().any(|path| needs_fixtures(&files[path]))
+        || test_files(files).into_iter().any(|path| !is_python_file(path) || needs_fixtures(&files[path]))
 }
 
 pub(super) fn config(files: &Files, shared: &Files) -> Option<&'static str> {
@@ -81,17 +104,25 @@ pub fn packages_of_runner(suite: &Suite, parts: &Parts) -> Vec<&'static str> {
 /// Whether a test outside a `unittest` class takes arguments that no decorator can supply, or relies on pytest's setup.
 fn needs_fixtures(source: &str) -> bool {
     let module = Module::parse(source);
-    let needs = |header: &[Token], is_decorated: bool| {
-        let Some(name) = defined_name(header).filter(|_| header[0].text != "class") else { return false };
-        let takes_arguments = parameters(header).iter().any(|name| !matches!(*name, "self" | "cls"));
-        PYTEST_HOOKS.contains(&name) || name.starts_with("test") && takes_arguments && !is_decorated
+    // Each `@patch` may supply one argument.
+    let needs = |lines: &[&[Token]], at: usize| {
+        let Some(name) = defined_name(lines[at]).filter(|_| lines[at][0].text != "class") else { return false };
+        let arguments = parameters(lines[at]).iter().filter(|name| !matches!(**name, "self" | "cls")).count();
+        let decorators = lines[..at].iter().rev().take_while(|line| line[0].text == "@").count();
+        PYTEST_HOOKS.contains(&name) || name.starts_with("test") && arguments > decorators
     };
-    module.indices().any(|index| {
-        let is_test_class = module.statements[index].defines.is_some_and(|name| name.starts_with("Test"));
+    let defined: Vec<_> = module.statements.iter().filter_map(|statement| statement.defines).collect();
+    let has_functions = defined.iter().any(|name| name.starts_with("test"));
+    let has_fixtures = module.indices().any(|index| {
         let lines: Vec<_> = module.lines(index).map(|(_, line)| line).collect();
-        match module.is_class(index) {
-            true => is_test_class && (1..lines.len()).any(|at| needs(lines[at], lines[at - 1][0].text == "@")),
-            false => needs(module.header(index), module.decorators(index).next().is_some()),
+        match module.statements[index].defines {
+            Some(name) if module.is_class(index) => {
+                let is_plain = !module.header(index).iter().any(|token| token.text.ends_with("TestCase"));
+                name.starts_with("Test") && is_plain && (0..lines.len()).any(|at| needs(&lines, at))
+            }
+            Some(_) => needs(&lines, module.decorators(index).count()),
+            None => false,
         }
-    })
+    });
+    has_fixtures || has_functions && defined.contains(&"setUpModule")
 }

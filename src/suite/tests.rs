@@ -3,11 +3,11 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::collection::{config, plugins, test_files, uses_pytest};
+use super::collection::{as_placed, config, plugins, test_files, uses_pytest};
 use super::result::SuiteRun;
 use super::runner::SuiteRunner;
 use super::scripts::{PLAIN_TESTS, UNDER_PYTEST};
-use crate::case::{Files, Outcome, Report};
+use crate::case::{Files, Outcome, Report, python_sources};
 use crate::error::hinted;
 use crate::exec::Execution;
 
@@ -27,21 +27,31 @@ pub fn run_code(runner: &SuiteRunner, test_code: &str, code: &Files, run: &mut S
 pub fn run_files(runner: &SuiteRunner, files: &Files, code: &Files, run: &mut SuiteRun) -> Result<()> {
     let shared = &runner.parts.shared;
     let is_pytest = uses_pytest(files, shared);
-    let test_files = test_files(files, is_pytest);
-    if test_files.is_empty() {
-        run.give_up("none of its files is named `test_*.py` or `*_test.py`");
+    let mut root = runner.parts.root(code);
+    let placed = as_placed(files, &root);
+    let mut code = code.clone();
+    code.retain(|path, _| !placed.contains_key(path));
+    let test_files = test_files(&placed);
+    let config = config(files, shared);
+    if test_files.is_empty() && config.is_none() {
+        run.give_up("none of its files is named `test*.py` or `*_test.py`");
         return Ok(());
     }
-    let mut root = runner.parts.root(code);
-    root.extend(files.clone());
-    let mut code = code.clone();
-    code.retain(|path, _| !files.contains_key(path));
     let mut job = json!({"test_files": test_files});
     if is_pytest {
+        // With settings of its own, pytest must find the tests by them.
+        let mut options = vec!["-c", config.unwrap_or(EMPTY_CONFIG)];
+        if config.is_none() {
+            options.extend(&test_files);
+        }
+        if !python_sources(files).chain(python_sources(shared)).any(|source| source.contains("cache")) {
+            options.extend(["-p", "no:cacheprovider"]);
+        }
         root.insert(EMPTY_CONFIG.to_owned(), "[pytest]\n".to_owned());
-        job["config"] = json!(config(files, shared).unwrap_or(EMPTY_CONFIG));
+        job["options"] = json!(options);
         job["plugins"] = json!(plugins(files, shared));
     }
+    root.extend(placed);
     let execution =
         runner.run_script(if is_pytest { &UNDER_PYTEST } else { &PLAIN_TESTS }, job.clone(), [&root, &code], None)?;
     let needed = job["plugins"].as_array().into_iter().flatten().filter_map(|it| it.as_str()?.split('.').next());

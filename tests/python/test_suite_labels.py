@@ -41,6 +41,7 @@ PYTEST = """
             with pytest.raises(TypeError):
                 double(None)
 """
+ONE_TEST = "from solution import double\ndef test_it():\n  assert double(3) == 6"
 CONFTEST = "import pytest\n@pytest.fixture\ndef factor():\n    return 2\n"
 EITHER_ROOT = "import sys\nx, _, root = (int(open(path).read()) for path in sys.argv[1:])\nsys.exit(root * root != x)\n"
 HUGE = "def many(n):\n    return list(range(n{}))\n"
@@ -163,6 +164,69 @@ KEPT = {
         "timeout",
         "+++++-",
     ),
+    "a large integer is not its float": (
+        case(
+            calls(("()", "[500000001500000001]")),
+            "def f(): return [500000001500000001.0]",
+            "def f(): return [500000001500000001]",
+        ),
+        "failed",
+        "-",
+    ),
+    "nested test classes": (
+        case(code("class TestA:\n class TestB:\n  def test(self): assert double(3) == 6")),
+        "failed",
+        "-",
+    ),
+    "load_tests": (
+        case(
+            files("""
+            '>>> double(3)\\n6'
+            import doctest
+            from solution import double
+            def load_tests(loader, tests, pattern):
+                return doctest.DocTestSuite(__name__)
+        """)
+        ),
+        "failed",
+        "-",
+    ),
+    "pytest finds tests by its settings": (
+        case({"files": {"pytest.ini": "[pytest]\npython_files = check_*.py", "check_it.py": ONE_TEST}}),
+        "failed",
+        "-",
+    ),
+    "the main block of a test file runs": (
+        case(
+            files("import sys, solution\nif __name__ == '__main__':\n  assert solution.double(3) == 6\n  sys.exit(0)")
+        ),
+        "failed",
+        "-",
+    ),
+    "tests as a package": (
+        case(
+            files(
+                "import pytest\nfrom .inner import test_it\nfrom tests.inner import double", inner=ONE_TEST, __init__=""
+            )
+        ),
+        "failed",
+        "-",
+    ),
+    "a helper that asserts": (
+        case(code("import unittest\nunittest.TestCase().assertEqual(double(3), 6)")),
+        "failed",
+        "-",
+    ),
+    "a patch beside a fixture": (
+        case(
+            files(
+                "from unittest import mock\nimport solution\n@mock.patch('os.sep')\ndef test_it(_, cache):\n"
+                "  assert solution.double(3) == 6"
+            )
+        ),
+        "failed",
+        "-",
+    ),
     "a whole program with suites": ({**whole_program("W"), "suites": {"more": calls(("7",))}}, "failed", "---"),
 }
 
@@ -194,7 +258,7 @@ REJECTED = {
         "entry_point",
     ),
     "no check runs": (case(code("def helper():\n  assert double(3) == 6")), "no_report", "no test ran"),
-    "no file is a test": (case(files(checks="assert False")), "no_report", "test_*.py"),
+    "no file is a test": (case(files(checks="assert False")), "no_report", "test*.py"),
     "tests that do not compile": (case(code("assert ("), fixed=None), "no_report", "does not compile"),
     "a checker that does not compile": (
         case(stdio(("", ""), checker="("), "", None),
@@ -273,6 +337,34 @@ def test_a_suite_that_another_record_withholds_is_not_published(caseforge, tmp_p
     [rejection] = build(caseforge, tmp_path, records, code=1)["rejections"]
     assert (rejection["id"], rejection["reason"]) == ("B", "discloses_suite")
     assert build(caseforge, tmp_path, records, "--tier", "member")["records"]["kept"] == 2
+
+
+MERGE = """
+def merge(spans):
+    merged = []
+    for start, end in sorted(spans):
+        if merged and start <= merged[-1][1]:
+            merged[-1][1] = max(merged[-1][1], end)
+        else:
+            merged.append([start, end])
+    return merged
+"""
+
+
+def test_a_withheld_repair_is_found_among_other_code(caseforge, tmp_path):
+    touching = calls(("([[1, 2], [2, 3]],)", "[[1, 3]]"))
+    secret = case(touching, MERGE.replace("<=", "<"), MERGE, member_only={"stages": ["fixed"]}, contract="a")
+    driver = "print(merge(eval(input())))"
+    others = {
+        "beside another function": case(broken=BROKEN + MERGE, fixed=FIXED + MERGE, contract="b"),
+        "under a driver": case(stdio(("[[1, 2]]", "[[1, 2]]")), "", MERGE + driver, contract="c"),
+        "shared": case(files={"lib.py": MERGE}, contract="d"),
+        "as an oracle": case(code(MERGE.replace("merge(", "oracle(") + ASSERTS["code"]), contract="e"),
+    }
+    rejections = build(caseforge, tmp_path, {"secret": secret, **others}, code=1)["rejections"]
+    assert {it["id"]: it["reason"] for it in rejections} == dict.fromkeys(others, "discloses_repair")
+    build(caseforge, tmp_path, {"secret": secret, **dict(list(others.items())[:2])}, "--tier", "member")
+    assert len({row["split_group"] for row in rows(tmp_path, "cases")}) == 1
 
 
 def test_a_whole_program_keeps_fields_of_the_same_names_and_format_1(caseforge, tmp_path):

@@ -118,6 +118,11 @@ impl WorkerRequest {
         Ok(WorkerRequest { contents: parts.collect(), ..request })
     }
 
+    /// The runs of one request have the same.
+    pub fn wall_seconds(&self) -> Option<f64> {
+        self.runs.first()?.conditions.wall_seconds
+    }
+
     pub fn runs(&self) -> Result<Vec<Run<'_>>> {
         let mut contents = self.contents.iter();
         let mut next_contents = || contents.next().map(Vec::as_slice).context("the request is cut short");

@@ -68,6 +68,7 @@ fn answer(
 ) -> Result<WorkerReply> {
     let python = pythons.choose(request)?;
     let received = request.runs()?;
+    let defaults = RunConditions { wall_seconds: request.wall_seconds(), ..defaults };
     let runs = received.iter().map(|run| run.check(defaults)).collect::<Result<Vec<_>>>()?;
     let mut reply = WorkerReply { python_version: python.version.clone(), ..WorkerReply::default() };
     for run in &runs {

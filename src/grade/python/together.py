@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import os
 import sys
-import traceback
 import unittest
 from contextlib import suppress
 from types import ModuleType
@@ -64,7 +63,7 @@ def main(_: str) -> NoReturn:
         exec(compile(job["harness"], "harness.py", "exec", dont_inherit=True), names)
     except SystemExit as error:
         exit_code = int(error.code not in (None, 0))
-        if any(frame.f_code.co_filename == path for frame, _ in traceback.walk_tb(error.__traceback__)):
+        if channel.has_passed_through_code(error):
             exit_code, message = 1, "it tried to end the harness"
     except MemoryError as error:
         channel.crash(error)

@@ -79,6 +79,9 @@ class Channel:
         write_all(self.errors, steady("".join(lines)))
         leave(1)
 
+    def has_passed_through_code(self, error: BaseException) -> bool:
+        return any(frame.f_code.co_filename in self.code_files for frame, _ in traceback.walk_tb(error.__traceback__))
+
     def is_called_by_code(self) -> bool:
         return any(frame.f_code.co_filename in self.code_files for frame, _ in traceback.walk_stack(sys._getframe()))
 

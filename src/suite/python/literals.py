@@ -107,7 +107,8 @@ def is_close(actual: Any, expected: Any, tolerance: float) -> bool:
     if actual == expected:
         return True
     if {type(actual), type(expected)} in ({float}, {float, int}):
-        if actual != actual or expected != expected:
+        # Subtracting rounds a large integer, which `==` does not.
+        if actual != actual or expected != expected or not tolerance:
             return bool(actual != actual and expected != expected)
         try:
             return math.isfinite(expected) and bool(abs(actual - expected) <= tolerance * max(1, abs(expected)))

@@ -70,12 +70,12 @@ def main(_: str) -> NoReturn:
         recording.watch_skips(kind)
     # A plugin that happens to be installed could otherwise reorder, repeat or skip tests.
     os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
-    options = ["-c", channel.job["config"], "--rootdir=.", "--confcutdir=.", f"--basetemp={RUNNER_FOLDER}/tmp"]
-    options += ["-q", "-s", "--tb=line", "-p", "no:cacheprovider", "-p", "no:faulthandler"]
+    options = ["--rootdir=.", "--confcutdir=.", f"--basetemp={RUNNER_FOLDER}/tmp"]
+    options += ["-q", "-s", "--tb=line", "-p", "no:faulthandler"]
     options += [word for plugin in channel.job["plugins"] for word in ("-p", plugin)]
     errors = sys.stderr = io.StringIO()
     try:
-        code = pytest.main(options + channel.job["test_files"], plugins=[reporter, ErrorsBack()])
+        code = pytest.main(options + channel.job["options"], plugins=[reporter, ErrorsBack()])
     except BaseException as error:
         channel.crash(error)
     if code not in (0, 1, 2, 5):
