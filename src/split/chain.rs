@@ -93,7 +93,9 @@ impl Graph<'_> {
         let rank =
             |&key: &usize| (self.holders[key].len(), std::cmp::Reverse((self.kind(Hop { own: key, to: key }), key)));
         let Some(key) = keys.into_iter().max_by_key(rank) else { return String::new() };
-        let holders = &self.holders[key];
+        // A record holds a file once for each stage that has it.
+        let mut holders = self.holders[key].clone();
+        holders.dedup();
         let mut causes = Vec::new();
         if let [first, second, ..] = holders[..] {
             let link = self.link(first as usize, Hop { own: key, to: key }, second as usize);
