@@ -1,89 +1,32 @@
 //! Says which columns make which fields: from a known layout, from equal names, and from the user.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use anyhow::Result;
 
+use super::fields::{CALLS, PARTS_FIELDS, PROVENANCE_FIELDS, STAGES, STDIO, TESTS, fields, is_code};
+use super::layouts::{HUMANEVAL_PLUS, Layout, LayoutSuite, is_humanevalpack_in_another_language};
+use super::row::{Cell, columns_of};
 use crate::case::{ATTEMPT, BROKEN, FIXED};
 use crate::error::hinted;
-use crate::pyjson::{self, Object, Rules, Style, Value};
-use crate::record::field_names;
-use crate::text::some_of;
+use crate::pyjson::Object;
 
-/// The record's own text fields, in the order in which they are written.
-pub fn text_fields() -> impl Iterator<Item = &'static str> {
-    field_names(|field| field.is_imported)
-}
-
-pub const PROVENANCE_FIELDS: [&str; 3] = ["created_by", "license", "origin"];
-const PROGRAM_FIELDS: [&str; 8] = ["id", "broken", "attempt", "fixed", "prompt", "tests", "setup", "entry_point"];
-
-fn fields() -> impl Iterator<Item = &'static str> {
-    PROGRAM_FIELDS.into_iter().chain(text_fields()).chain(PROVENANCE_FIELDS)
-}
-
-/// Where a field of the mapping ends up in a record.
+/// Where a column ends up in a record.
 pub enum Place {
-    Stage,
+    Stage(&'static str),
+    Suite(&'static str),
     /// At this dotted path.
     Field(String),
     EveryProgram,
 }
 
-struct Layout {
-    name: &'static str,
-    /// All must be there.
-    columns: &'static [(&'static str, &'static str)],
-    optional: &'static [(&'static str, &'static str)],
-    /// Tells the benchmark itself from another one in its layout, which must not get its credit and licence.
-    is_original: fn(&Object) -> bool,
-    /// As [`PROVENANCE_FIELDS`].
-    provenance: [&'static str; 3],
-}
-
-const MBPP: [&str; 3] =
-    ["Austin et al., 2021", "CC-BY-4.0", "https://github.com/google-research/google-research/tree/master/mbpp"];
-
-#[rustfmt::skip]
-const LAYOUTS: [Layout; 4] = [
-    Layout {
-        name: "HumanEvalPack",
-        columns: &[
-            ("id", "task_id"), ("prompt", "prompt"), ("fixed", "canonical_solution"), ("broken", "buggy_solution"),
-            ("tests", "test"),
-        ],
-        optional: &[
-            ("contract", "docstring"), ("category", "bug_type"), ("abstract", "failure_symptoms"),
-            ("setup", "test_setup"),
-        ],
-        is_original: |row| id_starts(row, "Python/"),
-        provenance: ["BigCode (OctoPack)", "MIT", "https://github.com/bigcode-project/octopack"],
-    },
-    Layout {
-        name: "HumanEval",
-        columns: &[("id", "task_id"), ("prompt", "prompt"), ("fixed", "canonical_solution"), ("tests", "test")],
-        optional: &[],
-        is_original: |row| id_starts(row, "HumanEval/") && !row.has_key("plus_input"),
-        provenance: ["OpenAI", "MIT", "https://github.com/openai/human-eval"],
-    },
-    Layout {
-        name: "MBPP",
-        columns: &[("id", "task_id"), ("contract", "text"), ("fixed", "code"), ("tests", "test_list")],
-        optional: &[("setup", "test_setup_code")],
-        is_original: |row| row.has_key("challenge_test_list"),
-        provenance: MBPP,
-    },
-    Layout {
-        name: "MBPP (sanitized)",
-        columns: &[("id", "task_id"), ("contract", "prompt"), ("fixed", "code"), ("tests", "test_list")],
-        optional: &[("setup", "test_imports")],
-        is_original: |row| row.has_key("source_file") && !row.has_key("test"),
-        provenance: MBPP,
-    },
-];
-
-fn id_starts(row: &Object, prefix: &str) -> bool {
-    row.get("task_id").and_then(Value::as_str).is_some_and(|id| id.starts_with(prefix))
+/// What a row has for one suite.
+pub struct SuiteSource<'a> {
+    pub name: &'static str,
+    /// `tests`, `stdio` or `calls`.
+    pub field: &'static str,
+    pub cells: Vec<Cell<'a>>,
 }
 
 #[derive(Clone, Debug)]
@@ -96,13 +39,21 @@ enum Source {
 #[derive(Clone, Debug, Default)]
 pub struct Mapping {
     sources: BTreeMap<&'static str, Source>,
-    pub layout: Option<&'static str>,
+    layout_suites: Vec<&'static LayoutSuite>,
+    /// The benchmark that was recognised.
+    pub benchmark: Option<&'static str>,
+    /// Whether calls are judged as EvalPlus does.
+    pub is_evalplus: bool,
+    /// Whether no row becomes whole programs.
+    pub is_in_parts: bool,
+    /// Whether the table has a column for any stage.
+    pub has_code: bool,
 }
 
 impl Mapping {
     /// From the `field=column` items of `--map` and the `field=text` items of `--set`.
-    pub fn parse(columns: &[String], constants: &[String]) -> Result<Self> {
-        let mut mapping = Self::default();
+    pub fn parse(columns: &[String], constants: &[String], is_in_parts: bool) -> Result<Self> {
+        let mut mapping = Self { is_in_parts, ..Self::default() };
         let items = columns.iter().map(|item| ("--map", item)).chain(constants.iter().map(|item| ("--set", item)));
         for (flag, item) in items {
             let Some((name, value)) = item.split_once('=') else {
@@ -132,32 +83,86 @@ impl Mapping {
 
     /// Adds what the first row's layout implies. The user's choices stand.
     pub fn complete(&mut self, first: &Object) -> Result<()> {
-        let other_languages = ["CPP/", "Go/", "Java/", "JavaScript/", "Rust/"];
-        if first.has_key("buggy_solution") && other_languages.iter().any(|prefix| id_starts(first, prefix)) {
+        if is_humanevalpack_in_another_language(first) {
             return Err(hinted("this part of HumanEvalPack is not in Python", "import the file of its `python` part"));
         }
-        let fits = |layout: &&Layout| layout.columns.iter().all(|(_, column)| first.has_key(column));
-        let layout = LAYOUTS.iter().find(fits);
-        let pairs = layout.iter().flat_map(|layout| layout.columns.iter().chain(layout.optional)).copied();
-        for (field, column) in pairs.filter(|(_, column)| first.has_key(column)) {
-            self.sources.entry(field).or_insert_with(|| Source::Columns(column.into()));
+        let is_named = |option: &&'static str| self.sources.contains_key(option) && self.has(option, first);
+        let named_options: Vec<_> = ["compare", "tolerance"].into_iter().filter(is_named).collect();
+        if let Some(layout) = Layout::of(first) {
+            self.adopt(layout, first);
         }
-        if let Some(layout) = layout.filter(|layout| (layout.is_original)(first)) {
-            self.layout = Some(layout.name);
-            for (field, text) in PROVENANCE_FIELDS.into_iter().zip(layout.provenance).filter(|it| !first.has_key(it.0))
-            {
-                self.sources.entry(field).or_insert_with(|| Source::Constant(text.into()));
-            }
+        self.has_code = STAGES.iter().any(|stage| self.has(stage, first));
+        // A whole program needs code and test code, and cannot read standard input since its main block is off.
+        self.is_in_parts |= !self.has_code || !self.has(TESTS, first) || self.has(STDIO, first);
+
+        let has_stdio = self.has(STDIO, first);
+        let has_calls = self.has(CALLS, first) || self.layout_suites.iter().any(|suite| suite.field == CALLS);
+        let has_tests = has_stdio || has_calls || self.has(TESTS, first) || !self.layout_suites.is_empty();
+        if !self.has("id", first) || !has_tests {
+            return Err(self.missing_fields(has_tests, first));
         }
-        let has = |field: &&str| self.sources.contains_key(field) || first.has_key(field);
-        let needs: [&[&str]; 3] = [&["id"], &["fixed", "broken", "attempt"], &["tests"]];
-        let missing: Vec<_> = needs.iter().filter(|any| !any.iter().any(has)).map(|any| any[0]).collect();
-        if !missing.is_empty() {
-            let example: Vec<_> = missing.iter().map(|field| format!("{field}=COLUMN")).collect();
-            let message = format!("no column is known for {}; {}", missing.join(", "), columns_of(first));
-            return Err(hinted(message, format!("name them with --map {}", example.join(","))));
+        for option in named_options {
+            let kinds = match option {
+                "compare" if !has_stdio => "`stdio`",
+                "tolerance" if !has_stdio && !has_calls => "`stdio` or `calls`",
+                _ => continue,
+            };
+            let message = format!("`{option}` applies only to {kinds}, for which no column is known");
+            return Err(hinted(message, format!("name that column with --map, or leave out `{option}`")));
         }
         Ok(())
+    }
+
+    fn adopt(&mut self, layout: &'static Layout, first: &Object) {
+        for suite in layout.suites {
+            let is_replaced = suite.field != TESTS && self.sources.contains_key(suite.field);
+            if !is_replaced && !self.uses(suite.column, first) {
+                self.layout_suites.push(suite);
+            }
+        }
+        for &(field, column) in layout.columns.iter().chain(layout.optional) {
+            if first.has_key(column) {
+                self.sources.entry(field).or_insert_with(|| Source::Columns(column.into()));
+            }
+        }
+        self.is_evalplus = layout.name == HUMANEVAL_PLUS;
+        if (layout.is_original)(first) {
+            self.benchmark = Some(layout.name);
+            for (field, text) in PROVENANCE_FIELDS.into_iter().zip(layout.provenance) {
+                if !first.has_key(field) {
+                    self.sources.entry(field).or_insert_with(|| Source::Constant(text.into()));
+                }
+            }
+        }
+    }
+
+    fn missing_fields(&self, has_tests: bool, first: &Object) -> anyhow::Error {
+        let needs = [("id", self.has("id", first)), (FIXED, self.has_code), (TESTS, has_tests)];
+        let missing: Vec<_> = needs.into_iter().filter(|(_, is_there)| !is_there).map(|(field, _)| field).collect();
+        let example: Vec<_> = missing.iter().map(|field| format!("{field}=COLUMN")).collect();
+        let other_kinds = if has_tests { "" } else { "; tests that are data go under `stdio` or `calls`" };
+        hinted(
+            format!("no column is known for {}; {}", missing.join(", "), columns_of(first)),
+            format!("name them with --map {}{other_kinds}", example.join(",")),
+        )
+    }
+
+    /// An exercise's row holds only text, because its code and tests come from its files.
+    pub fn refuse_code_fields(&self) -> Result<()> {
+        if let Some(field) = self.sources.keys().find(|field| is_code(field) || PARTS_FIELDS.contains(field)) {
+            let message = format!("`{field}` cannot be given for folders, whose files hold the code and the tests");
+            return Err(hinted(message, "leave it out of --map and --set"));
+        }
+        Ok(())
+    }
+
+    /// Whether the table has the field, going by its first row.
+    fn has(&self, field: &'static str, first: &Object) -> bool {
+        match self.sources.get(field) {
+            Some(Source::Constant(_)) => true,
+            Some(Source::Columns(_)) => !self.columns(field, first).is_empty(),
+            None => self.columns(field, first).iter().any(|column| first.has_key(column)),
+        }
     }
 
     /// The columns that the user or the layout names.
@@ -167,29 +172,45 @@ impl Mapping {
     }
 
     pub fn uses(&self, column: &str, row: &Object) -> bool {
-        self.fields_from(column, row).next().is_some()
+        !self.places_of(column, row).is_empty()
     }
 
     pub fn takes(&self, field: &'static str, column: &str, row: &Object) -> bool {
         self.columns(field, row).contains(&column)
     }
 
-    pub fn fields_from(&self, column: &str, row: &Object) -> impl Iterator<Item = &'static str> {
-        fields().filter(move |field| self.takes(field, column, row))
-    }
-
-    /// The field's values in this row, as they are.
-    pub fn cells<'r>(&self, field: &'static str, row: &'r Object) -> Vec<&'r Value> {
-        self.columns(field, row).into_iter().filter_map(|column| cell(row, column)).collect()
-    }
-
-    pub fn place_of(field: &str) -> Place {
-        match field {
-            BROKEN | ATTEMPT | FIXED => Place::Stage,
-            "prompt" | "tests" | "setup" => Place::EveryProgram,
+    pub fn places_of(&self, column: &str, row: &Object) -> Vec<Place> {
+        let place_of = |field| match field {
+            BROKEN | ATTEMPT | FIXED => Place::Stage(field),
+            STDIO | CALLS => Place::Suite(field),
+            TESTS if self.is_in_parts => Place::Suite(field),
+            "prompt" | TESTS | "setup" | "compare" | "tolerance" => Place::EveryProgram,
             _ if PROVENANCE_FIELDS.contains(&field) => Place::Field(format!("provenance.{field}")),
             _ => Place::Field(field.to_owned()),
+        };
+        let mut places: Vec<_> = fields().filter(|field| self.takes(field, column, row)).map(place_of).collect();
+        places.extend(self.layout_suites.iter().filter(|it| it.column == column).map(|it| Place::Suite(it.name)));
+        places
+    }
+
+    /// The field's values in this row, as they are. Null is left out.
+    pub fn cells<'a>(&'a self, field: &'static str, row: &'a Object) -> Vec<Cell<'a>> {
+        if let Some(Source::Constant(text)) = self.sources.get(field) {
+            return vec![Cell { column: field, value: Cow::Owned(text.as_str().into()) }];
         }
+        self.columns(field, row).into_iter().filter_map(|column| Cell::of(row, column)).collect()
+    }
+
+    /// The suites other than the field `tests`.
+    pub fn suite_sources<'a>(&'a self, row: &'a Object) -> Vec<SuiteSource<'a>> {
+        let mut sources = Vec::new();
+        for field in [STDIO, CALLS] {
+            sources.push(SuiteSource { name: field, field, cells: self.cells(field, row) });
+        }
+        for &&LayoutSuite { name, field, column } in &self.layout_suites {
+            sources.push(SuiteSource { name, field, cells: Cell::of(row, column).into_iter().collect() });
+        }
+        sources
     }
 
     /// A field that nobody mapped takes the column of its own name.
@@ -198,43 +219,16 @@ impl Mapping {
             Some(Source::Columns(whole)) if row.has_key(whole) => vec![whole],
             Some(Source::Columns(names)) => names.split('+').map(str::trim).filter(|name| !name.is_empty()).collect(),
             Some(Source::Constant(_)) => Vec::new(),
+            None if PARTS_FIELDS.contains(&field) && !self.is_in_parts => Vec::new(),
             None => vec![field],
         }
     }
 
-    /// The field's pieces of text in this row, with LF line ends unless it is the id. Blank ones are left out.
+    /// The field's pieces of text in this row.
     pub fn pieces(&self, field: &'static str, row: &Object) -> Result<Vec<String>> {
         let mut pieces = Vec::new();
-        if let Some(Source::Constant(text)) = self.sources.get(field) {
-            pieces.push(text.clone());
-        }
-        let takes_list = matches!(field, "tests" | "setup");
-        for column in self.columns(field, row) {
-            let Some(value) = cell(row, column) else { continue };
-            // Spreadsheets hold a list as its JSON text.
-            let listed = value.as_str().filter(|_| takes_list).and_then(|it| pyjson::parse(it, Rules::Python).ok());
-            let value = listed.as_ref().filter(|it| it.as_array().is_some()).unwrap_or(value);
-            for item in value.as_array().filter(|_| takes_list).unwrap_or(std::slice::from_ref(value)) {
-                let is_label = field == "id" || !PROGRAM_FIELDS.contains(&field);
-                pieces.push(match item {
-                    Value::Text(text) if text.as_str().is_some() => text.escaped().into_owned(),
-                    Value::Float(number) if number.is_nan() => continue,
-                    Value::Float(number) if is_label && number.fract() == 0.0 => format!("{number:.0}"),
-                    Value::Int(_) | Value::BigInt(_) | Value::Float(_) if is_label => pyjson::dumps(item, Style::Plain),
-                    _ => {
-                        let kind =
-                            if matches!(item, Value::Text(_)) { "text that is not valid Unicode" } else { item.kind() };
-                        let message = format!("the column `{column}` holds {kind}, but `{field}` must be text");
-                        let hint =
-                            format!("map another column, a nested one as {field}=outer.inner, or none as {field}=");
-                        return Err(hinted(message, hint));
-                    }
-                });
-            }
-        }
-        pieces.retain(|piece| !piece.trim().is_empty());
-        if field != "id" {
-            pieces.iter_mut().for_each(|piece| *piece = piece.replace("\r\n", "\n").replace('\r', "\n"));
+        for cell in self.cells(field, row) {
+            pieces.extend(cell.pieces(field)?);
         }
         Ok(pieces)
     }
@@ -247,22 +241,4 @@ impl Mapping {
         };
         Ok(self.pieces(field, row)?.into_iter().reduce(join))
     }
-}
-
-/// A column, or a dotted path into one.
-fn cell<'r>(row: &'r Object, column: &str) -> Option<&'r Value> {
-    row.get(column).or_else(|| {
-        let (outer, inner) = column.split_once('.')?;
-        cell(row.get(outer)?.as_object()?, inner)
-    })
-}
-
-pub fn has_column(row: &Object, column: &str) -> bool {
-    let inner = column.split_once('.').and_then(|(outer, inner)| Some((row.get(outer)?.as_object()?, inner)));
-    row.has_key(column) || inner.is_some_and(|(object, inner)| has_column(object, inner))
-}
-
-pub fn columns_of(row: &Object) -> String {
-    let names: Vec<_> = row.iter().map(|(name, _)| name.escaped()).collect();
-    format!("the columns are {}", some_of(&names, 40))
 }

@@ -1,26 +1,36 @@
-//! Turns the rows of another benchmark into records. Runs nothing.
+//! Turns the rows or the folders of another benchmark into records. Runs nothing.
 
+mod calls;
+mod code;
 mod convert;
+mod evalplus;
+mod exercism;
+mod fields;
+mod layouts;
 mod mapping;
+mod parts;
+mod row;
+mod stdio;
+mod suites;
+mod table;
 mod tiers;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::io::{Read, Write};
+use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use convert::convert;
+use convert::{Converted, convert, described};
 pub use mapping::Mapping;
-use mapping::{columns_of, has_column};
+use row::{columns_of, has_column};
 use serde::Serialize;
 pub use tiers::UNMAPPED;
 
-use crate::dataset::read_parquet;
 use crate::digest::Digest;
 use crate::error::hinted;
 use crate::progress::Progress;
-use crate::pyjson::{self, Object, Rules, Style, Value};
-use crate::record::{misplaced_key, near_misses};
+use crate::pyjson::{Object, Style, Value};
+use crate::record::near_misses;
 use crate::text::{counted, some_of};
 use crate::{files, ingest};
 
@@ -34,9 +44,9 @@ pub struct Imported {
     pub unmapped_columns: BTreeSet<String>,
 }
 
-/// Writes every row of `file` to `out`, or on any error nothing.
-pub fn import(file: &Path, out: &Path, mapping: Mapping, progress: &dyn Progress) -> Result<Imported> {
-    if files::is_same(file, out) {
+/// Writes every row of a file, or every exercise of a folder, to `out`; or on any error nothing.
+pub fn import(input: &Path, out: &Path, mapping: Mapping, progress: &dyn Progress) -> Result<Imported> {
+    if files::is_same(input, out) {
         return Err(hinted("--out is the file being imported", "write the records to another file"));
     }
     if holds_authored_records(out) {
@@ -45,24 +55,14 @@ pub fn import(file: &Path, out: &Path, mapping: Mapping, progress: &dyn Progress
     }
     progress.begin("importing", None);
     let mut importer = Importer { mapping, ..Importer::default() };
-    let file_name = file.file_name().unwrap_or_default().to_string_lossy();
     files::replace_with(out, |out| {
-        let mut has_rows = false;
-        let read = read_rows(file, |line, row| {
-            progress.advance(1);
-            has_rows |= row.as_object().is_some();
-            importer.add(line, row, &file_name, out).with_context(|| format!("{}:{line}", file.display()))
-        });
-        read.map_err(|error| spreadsheet_refusal(file).filter(|_| !has_rows).unwrap_or(error))?;
-        importer.finish(file, progress)
+        if input.is_dir() {
+            importer.add_exercises(input, out, progress)?;
+        } else {
+            importer.add_table(input, out, progress)?;
+        }
+        Ok(importer.finish(progress))
     })
-}
-
-fn spreadsheet_refusal(file: &Path) -> Option<anyhow::Error> {
-    let extension = file.extension()?.to_str()?.to_lowercase();
-    let message = format!("cannot import {}: spreadsheets are not read, only JSONL, JSON and Parquet", file.display());
-    let hint = "convert it first, as with pandas: read_csv(path).to_json('rows.jsonl', orient='records', lines=True)";
-    (file.is_file() && ["csv", "tsv", "xls", "xlsx"].contains(&&*extension)).then(|| hinted(message, hint))
 }
 
 /// An import can be run again, but nothing would bring these back.
@@ -83,8 +83,8 @@ fn holds_authored_records(path: &Path) -> bool {
 struct Importer {
     mapping: Mapping,
     imported: Imported,
-    /// The line and content of each id.
-    seen: HashMap<String, (u64, Digest)>,
+    /// The place and content of each id.
+    seen: HashMap<String, (String, Digest)>,
     /// The named columns that no row has had so far, each with the cause to give.
     absent: Vec<(String, String)>,
     /// Where the first row is, and the words that list its columns.
@@ -98,7 +98,49 @@ struct Importer {
 }
 
 impl Importer {
-    fn add(&mut self, line: u64, row: Value, file_name: &str, out: &mut dyn Write) -> Result<()> {
+    fn add_exercises(&mut self, root: &Path, out: &mut dyn Write, progress: &dyn Progress) -> Result<()> {
+        self.mapping.refuse_code_fields()?;
+        self.imported.benchmark = Some(exercism::NAME);
+        let real_root = fs_err::canonicalize(root)?;
+        let origin = real_root.file_name().unwrap_or_default().to_string_lossy();
+        for folder in exercism::folders(root)? {
+            progress.advance(1);
+            let place = folder.display().to_string();
+            let added = exercism::read(&folder).and_then(|exercise| {
+                let converted = described(exercise.runnable, &exercise.row, &self.mapping, &origin)?;
+                self.write(converted, place.clone(), "import the two folders apart, or rename one", out)
+            });
+            added.context(place)?;
+        }
+        Ok(())
+    }
+
+    fn add_table(&mut self, file: &Path, out: &mut dyn Write, progress: &dyn Progress) -> Result<()> {
+        let file_name = file.file_name().unwrap_or_default().to_string_lossy();
+        let mut has_rows = false;
+        let read = table::read_rows(file, |line, row| {
+            progress.advance(1);
+            has_rows |= row.as_object().is_some();
+            self.add_row(line, row, &file_name, out).with_context(|| format!("{}:{line}", file.display()))
+        });
+        read.map_err(|error| table::spreadsheet_refusal(file).filter(|_| !has_rows).unwrap_or(error))?;
+        if let Some((_, cause)) = self.absent.first() {
+            return Err(hinted(
+                format!("{}:{}: {cause}; {}", file.display(), self.first_line, self.first_columns),
+                "correct --map, or give a constant with --set",
+            ));
+        }
+        if self.seen.is_empty() {
+            return Err(hinted(format!("no rows in {}", file.display()), "give a JSONL, JSON or Parquet file"));
+        }
+        if !self.mapping.has_code {
+            progress.warn("no column is known for code, so each record gets an empty program; if there is a solution, name it with --map fixed=COLUMN");
+        }
+        self.imported.benchmark = self.mapping.benchmark;
+        Ok(())
+    }
+
+    fn add_row(&mut self, line: u64, row: Value, file_name: &str, out: &mut dyn Write) -> Result<()> {
         let Value::Object(row) = row else {
             return Err(hinted(format!("this row is {}, not an object", row.kind()), "each row needs named columns"));
         };
@@ -113,16 +155,23 @@ impl Importer {
             }
             _ => error,
         })?;
+        let labels = near_misses(&row).filter(|(column, meant)| meant.is_grouping && !self.mapping.uses(column, &row));
+        self.unused_labels.extend(labels.map(|(column, meant)| (column, meant.name)));
+        let remedy = "map a column that is unique, or join two, as in --map id=task_id+bug_number";
+        self.write(converted, format!("line {line}"), remedy, out)
+    }
+
+    /// `remedy` is the next step if another record has the same id.
+    fn write(&mut self, converted: Converted, place: String, remedy: &str, out: &mut dyn Write) -> Result<()> {
         let (id, record) = (converted.id, converted.record);
         let text = record.dumps(Style::Plain);
-        match self.seen.insert(id.clone(), (line, Digest::of(&text))) {
+        match self.seen.insert(id.clone(), (place, Digest::of(&text))) {
             Some((_, earlier)) if earlier == Digest::of(&text) => {
                 self.imported.repeated += 1;
                 return Ok(());
             }
             Some((first, _)) => {
-                let hint = "map a column that is unique, or join two, as in --map id=task_id+bug_number";
-                return Err(hinted(format!("the id {id:?} is also that of a different row, at line {first}"), hint));
+                return Err(hinted(format!("the id {id:?} is also that of a different row, at {first}"), remedy));
             }
             None => self.imported.records += 1,
         }
@@ -133,8 +182,6 @@ impl Importer {
         if converted.is_guessed {
             self.guessed.push(id);
         }
-        let labels = near_misses(&row).filter(|(column, meant)| meant.is_grouping && !self.mapping.uses(column, &row));
-        self.unused_labels.extend(labels.map(|(column, meant)| (column, meant.name)));
         Ok(writeln!(out, "{text}")?)
     }
 
@@ -150,16 +197,7 @@ impl Importer {
         Ok(())
     }
 
-    fn finish(self, file: &Path, progress: &dyn Progress) -> Result<Imported> {
-        if let Some((_, cause)) = self.absent.first() {
-            return Err(hinted(
-                format!("{}:{}: {cause}; {}", file.display(), self.first_line, self.first_columns),
-                "correct --map, or give a constant with --set",
-            ));
-        }
-        if self.seen.is_empty() {
-            return Err(hinted(format!("no rows in {}", file.display()), "give a JSONL, JSON or Parquet file"));
-        }
+    fn finish(self, progress: &dyn Progress) -> Imported {
         if self.contracts.contains(&None) {
             progress.warn("some records have no contract, so their tasks will not say what to do; name one with --map contract=COLUMN");
         } else if self.contracts.len() == 1 && self.seen.len() > 1 {
@@ -181,41 +219,6 @@ impl Importer {
                 counted(self.unlicensed, "record")
             ));
         }
-        Ok(Imported { benchmark: self.mapping.layout, ..self.imported })
+        self.imported
     }
-}
-
-/// In a Parquet file, the row's number stands for its line.
-fn read_rows(file: &Path, mut visit: impl FnMut(u64, Value) -> Result<()>) -> Result<()> {
-    let mut magic = [0; 4];
-    if file.is_file() && fs_err::File::open(file)?.read_exact(&mut magic).is_ok() && magic == *b"PAR1" {
-        let cannot_read = || format!("cannot read {}", file.display());
-        for (row, number) in read_parquet(file).with_context(cannot_read)?.zip(1..) {
-            visit(number, pyjson::parse(&row.with_context(cannot_read)?.to_string(), Rules::Python)?)?;
-        }
-        return Ok(());
-    }
-    let refuse_wrapper = |wrapper: &Value| misplaced_key(wrapper, |field| field.is_tier);
-    ingest::read_rows(file, "task_id", refuse_wrapper, |line, value| {
-        // One object that wraps the rows, as in `{"data": [...]}`.
-        let fields = value.as_object().into_iter().flatten();
-        let mut lists = fields
-            .filter_map(|(_, it)| it.as_array())
-            .filter(|it| it.first().is_some_and(|it| it.as_object().is_some()));
-        let has_code = value
-            .as_object()
-            .into_iter()
-            .flatten()
-            .any(|(_, it)| it.as_str().is_some_and(|it| it.contains(['\n', '('])));
-        match (lists.next(), lists.next()) {
-            (Some(rows), None) if !has_code => match refuse_wrapper(&value) {
-                Some(defect) => Err(hinted(
-                    format!("{}:{line}: {}", file.display(), defect.message),
-                    defect.hint.unwrap_or_default(),
-                )),
-                None => rows.iter().try_for_each(|row| visit(line, row.clone())),
-            },
-            _ => visit(line, value),
-        }
-    })
 }

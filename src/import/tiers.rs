@@ -58,7 +58,7 @@ fn set_visibility(row: &Object, mapping: &Mapping, record: &mut Object) -> Resul
     if record.get(VISIBILITY).is_some_and(withholds) {
         return Ok(());
     }
-    if mapping.cells(VISIBILITY, row).into_iter().any(withholds) {
+    if mapping.cells(VISIBILITY, row).iter().any(|cell| withholds(&cell.value)) {
         record.set(VISIBILITY, "");
     } else if row.get(VISIBILITY).is_some_and(withholds) {
         return Err(hinted(
@@ -69,27 +69,25 @@ fn set_visibility(row: &Object, mapping: &Mapping, record: &mut Object) -> Resul
     Ok(())
 }
 
-/// `member_only` names a record's stages and fields. The name of a column that becomes another would withhold nothing.
+/// `member_only` names a record's stages, suites and fields. The name of a column that becomes another would withhold
+/// nothing.
 fn refuse_column_names(withheld: &Object, row: &Object, mapping: &Mapping) -> Result<()> {
-    for (key, is_stage) in [("stages", true), ("fields", false)] {
-        for name in withheld.get(key).and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_str) {
-            for field in mapping.fields_from(name, row) {
-                let listed = |key: &str, wanted: &str| {
-                    withheld
-                        .get(key)
-                        .and_then(Value::as_array)
-                        .into_iter()
-                        .flatten()
-                        .any(|it| it.as_str() == Some(wanted))
-                };
-                let hint = match Mapping::place_of(field) {
-                    Place::Stage if field == name && is_stage || listed("stages", field) => continue,
-                    Place::Stage => format!("write `{field}` under `member_only.stages`"),
-                    Place::Field(path) if listed("fields", &path) => continue,
-                    Place::Field(path) => format!("write `{path}` under `member_only.fields`"),
-                    Place::EveryProgram => "it is part of every program; withhold the row with `visibility`".to_owned(),
-                };
-                return Err(hinted(format!("`member_only` names the column `{name}`, which becomes `{field}`"), hint));
+    let listed =
+        |key: &str| withheld.get(key).and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_str);
+    for column in ["stages", "suites", "fields"].into_iter().flat_map(listed) {
+        for place in mapping.places_of(column, row) {
+            let (key, name) = match &place {
+                Place::Stage(name) => ("stages", *name),
+                Place::Suite(name) => ("suites", *name),
+                Place::Field(path) => ("fields", path.as_str()),
+                Place::EveryProgram => {
+                    let message = format!("`member_only` names the column `{column}`, which cannot be withheld alone");
+                    return Err(hinted(message, "it is part of every program; withhold the row with `visibility`"));
+                }
+            };
+            if !listed(key).any(|it| it == name) {
+                let message = format!("`member_only` names the column `{column}`, which becomes `{name}`");
+                return Err(hinted(message, format!("write `{name}` under `member_only.{key}`")));
             }
         }
     }

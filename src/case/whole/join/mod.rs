@@ -2,5 +2,7 @@
 
 mod assertions;
 mod program;
+mod test_code;
 
-pub use program::{StageCode, TestCode};
+pub use program::StageCode;
+pub use test_code::TestCode;

@@ -5,21 +5,12 @@ use std::collections::HashSet;
 use anyhow::Result;
 
 use super::assertions::rewrite;
+use super::test_code::{CHECK, TestCode, is_called, words};
 use crate::case::whole::sections::ImportedSections;
-use crate::code::{Module, Providers, Statement, TokenKind, edited, indented, is_variable, lex, main_guard_length};
-use crate::error::hinted;
+use crate::code::{Module, Statement, edited, indented, lex, main_guard_length};
 
 const HARNESS: &str = include_str!("harness.py");
 const UNIT_TESTS: &str = include_str!("unit.py");
-
-/// HumanEval's convention: the tests are the body of `check(candidate)`.
-const CHECK: &str = "check";
-const CANDIDATE: &str = "candidate";
-
-pub struct TestCode<'a> {
-    pub setup: &'a str,
-    pub tests: &'a str,
-}
 
 /// A stage's code, whole.
 pub struct StageCode {
@@ -29,50 +20,15 @@ pub struct StageCode {
 }
 
 impl TestCode<'_> {
-    /// The functions and classes of `code` that could be the entry point, the likeliest first.
-    pub fn entry_points<'c>(&self, code: &'c str) -> Vec<&'c str> {
-        let module = Module::parse(code);
-        let named = self.words();
-        let own: HashSet<_> = Module::parse(self.tests).statements.iter().filter_map(|it| it.defines).collect();
-        let defined = |classes: bool| {
-            let statements = module.indices().filter(|&index| module.is_class(index) == classes);
-            statements.filter_map(|index| module.statements[index].defines).collect::<Vec<_>>()
-        };
-        let assigned = module.statements.iter().filter(|it| !it.is_import).flat_map(Statement::binds).collect();
-        let position = |name: &str| named.iter().position(|word| *word == name).filter(|_| !own.contains(name));
-        let mut names = Vec::new();
-        for kind in [defined(false), defined(true), assigned] {
-            names = kind.into_iter().filter(|name| position(name).is_some()).collect();
-            names.sort_by_key(|name| position(name));
-            if !names.is_empty() {
-                break;
-            }
-        }
-        if names.is_empty() && (named.contains(&CANDIDATE) || own.contains(CHECK)) {
-            names = defined(false).into_iter().rev().collect();
-        }
-        let mut seen = HashSet::new();
-        names.retain(|name| seen.insert(*name));
-        let needs = |user: &str, name: &str| {
-            let needed = Providers::of(&module, module.indices()).needed_for(&module, [user]);
-            needed.into_iter().any(|index| module.statements[index].defines == Some(name))
-        };
-        let is_helper = |name| names.iter().any(|&user| user != name && needs(user, name) && !needs(name, user));
-        names.iter().copied().filter(|name| !is_helper(name)).collect()
-    }
-
-    /// The names that the tests and the setup use, in order.
-    pub fn words(&self) -> Vec<&str> {
-        [self.tests, self.setup].into_iter().flat_map(words).collect()
-    }
-
+    /// The tests must not [need a runner](Self::needs_runner).
     pub fn program(&self, code: &StageCode, entry_point: &str) -> Result<String> {
+        self.refuse_if_it_cannot_fail()?;
         let everything = [&code.text, self.setup, self.tests].concat();
         let tag = ImportedSections::new_tag(&everything);
         let module = Module::parse(&code.text);
         let (early, setup) = self.imports_for(&module);
         let (imports, tests) = leading_imports(self.tests);
-        let (tests, runs_unit_tests) = runnable(tests, &module, entry_point, &tag)?;
+        let (tests, runs_unit_tests) = runnable(tests, &module, entry_point, &tag);
 
         let mut harness = vec![compact(&HARNESS.replace("_harness", &format!("{tag}_harness")))];
         if runs_unit_tests {
@@ -115,7 +71,8 @@ impl TestCode<'_> {
     }
 
     /// Setup runs after the code, whose classes it may use, except for imports that the code relies on.
-    fn imports_for(&self, code: &Module) -> (String, String) {
+    /// Gives those imports, and the rest of the setup.
+    pub fn imports_for(&self, code: &Module) -> (String, String) {
         let bound: HashSet<_> = code.statements.iter().flat_map(Statement::binds).collect();
         let is_missing = |name| !bound.contains(name) && (name == "*" || words(code.source).contains(&name));
         let mut setup = Module::parse(self.setup).statements;
@@ -131,12 +88,6 @@ impl TestCode<'_> {
 fn joined(parts: impl IntoIterator<Item = String>) -> String {
     let parts: Vec<_> = parts.into_iter().filter(|part| !part.trim().is_empty()).collect();
     parts.iter().map(|part| part.trim_start_matches('\n').trim_end()).collect::<Vec<_>>().join("\n\n\n")
-}
-
-/// The names in `source`, less attributes.
-fn words(source: &str) -> Vec<&str> {
-    let tokens = lex(source).tokens;
-    (0..tokens.len()).filter(|&at| is_variable(&tokens, at)).map(|at| tokens[at].text).collect()
 }
 
 /// These stay at the top level, where the code under test can be seen to need them.
@@ -159,15 +110,13 @@ fn compact(harness: &str) -> String {
 }
 
 /// The tests as checks, with the calls that a test runner would make. Also says whether they use `unittest`.
-fn runnable(tests: &str, code: &Module, entry_point: &str, tag: &str) -> Result<(String, bool)> {
+fn runnable(tests: &str, code: &Module, entry_point: &str, tag: &str) -> (String, bool) {
+    let test_code = TestCode { setup: "", tests };
     let module = Module::parse(tests);
     let text = |statement: &Statement| &tests[statement.span.clone()];
-    let is_called =
-        |name| module.statements.iter().any(|it| it.defines != Some(name) && it.reads().any(|it| it == name));
     let is_taken = code.statements.iter().any(|statement| statement.binds().any(|name| name == CHECK));
     let has_check = module.statements.iter().any(|statement| statement.defines == Some(CHECK));
     let check = if is_taken && has_check { format!("{tag}_of") } else { CHECK.to_owned() };
-    let has_unit_tests = lex(tests).tokens.iter().any(|token| token.text.ends_with("TestCase"));
 
     let (mut edits, mut calls, mut classes) = (Vec::new(), String::new(), Vec::new());
     for statement in &module.statements {
@@ -181,15 +130,10 @@ fn runnable(tests: &str, code: &Module, entry_point: &str, tag: &str) -> Result<
         let takes_nothing = tokens.get(name_at + 2).is_some_and(|token| token.text == ")");
         match statement.defines {
             Some(name) if tokens[0].text == "class" => classes.push(name),
-            Some(CHECK) if !is_called(CHECK) => {
+            Some(CHECK) if !is_called(&module, CHECK) => {
                 calls += &format!("{check}({})\n", if takes_nothing { "" } else { entry_point });
             }
-            Some(name) if name.starts_with("test") && !is_called(name) => {
-                let takes_candidate = tokens.get(name_at + 2).is_some_and(|token| token.text == CANDIDATE);
-                if tokens[0].text != "def" || !(takes_nothing || takes_candidate) {
-                    let message = format!("the test `{name}` needs a test runner, which imported programs do not have");
-                    return Err(hinted(message, "call it at the end of the tests, or write it as plain assertions"));
-                }
+            Some(name) if name.starts_with("test") && !is_called(&module, name) => {
                 calls += &format!("{name}({})\n", if takes_nothing { "" } else { entry_point });
             }
             None if source.contains("unittest.main(") || source.contains("pytest.main(") => {
@@ -198,18 +142,9 @@ fn runnable(tests: &str, code: &Module, entry_point: &str, tag: &str) -> Result<
             _ => {}
         }
     }
-    if let Some(class) = classes.iter().find(|name| !has_unit_tests && name.starts_with("Test") && !is_called(name)) {
-        let message = format!("the class `{class}` needs a test runner, which imported programs do not have");
-        return Err(hinted(message, "derive it from `unittest.TestCase`, or write it as plain assertions"));
-    }
-    let reads_candidate = module.statements.iter().any(|statement| statement.reads().any(|name| name == CANDIDATE));
-    let alias = if reads_candidate && entry_point != CANDIDATE {
-        format!("{CANDIDATE} = {entry_point}\n")
-    } else {
-        String::new()
-    };
+    let alias = test_code.candidate_alias(entry_point);
     let tests = format!("{alias}{}\n{calls}", edited(tests, edits).trim_matches('\n'));
-    if has_unit_tests {
+    if test_code.has_unit_tests() {
         let (name, error) = (format!("{tag}_name"), format!("{tag}_error"));
         let run = format!(
             "for {name}, {error} in {tag}_unit({}):\n    with {tag}.check({name}) as {tag}_check:\n        \
@@ -217,15 +152,10 @@ fn runnable(tests: &str, code: &Module, entry_point: &str, tag: &str) -> Result<
              {tag}_check.holds({tag}_check.actual(True))\n",
             classes.join(", ")
         );
-        return Ok((tests + &run, true));
+        return (tests + &run, true);
     }
-    let tokens = lex(&tests).tokens;
-    if tokens.iter().any(|token| token.text == "assert") {
-        return Ok((rewrite(&tests, tag), false));
+    if lex(&tests).tokens.iter().any(|token| token.text == "assert") {
+        return (rewrite(&tests, tag), false);
     }
-    let can_fail = |text: &str| matches!(text, "raise" | "raises") || text.starts_with("assert");
-    if !tokens.iter().any(|token| token.kind == TokenKind::Name && can_fail(token.text)) {
-        return Err(hinted("the tests assert nothing", "write them as `assert f(1) == 2`, or as a `unittest` class"));
-    }
-    Ok((format!("{tests}{tag}.holds({tag}.actual(True))\n"), false))
+    (format!("{tests}{tag}.holds({tag}.actual(True))\n"), false)
 }

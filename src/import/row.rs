@@ -1,0 +1,77 @@
+//! Reads the columns of one row.
+
+use std::borrow::Cow;
+
+use anyhow::Result;
+
+use super::fields::{TESTS, is_code};
+use crate::error::hinted;
+use crate::pyjson::{self, Object, Rules, Style, Value};
+use crate::text::some_of;
+
+/// One value of a row, or a constant of `--set`.
+pub struct Cell<'a> {
+    pub column: &'a str,
+    pub value: Cow<'a, Value>,
+}
+
+impl<'a> Cell<'a> {
+    pub fn of(row: &'a Object, column: &'a str) -> Option<Self> {
+        Some(Self { column, value: Cow::Borrowed(cell(row, column)?) })
+    }
+
+    /// Its pieces of text as the value of `field`, with LF line ends unless that is the id. Blank ones are left out.
+    pub fn pieces(&self, field: &str) -> Result<Vec<String>> {
+        let takes_list = matches!(field, TESTS | "setup");
+        let is_label = !is_code(field);
+        // Spreadsheets hold a list as its JSON text.
+        let listed = self.value.as_str().filter(|_| takes_list).and_then(|it| pyjson::parse(it, Rules::Python).ok());
+        let value = listed.as_ref().filter(|it| it.as_array().is_some()).unwrap_or(&self.value);
+        let mut pieces = Vec::new();
+        for item in value.as_array().filter(|_| takes_list).unwrap_or(std::slice::from_ref(value)) {
+            let piece = match item {
+                Value::Text(text) if text.as_str().is_some() => text.escaped().into_owned(),
+                Value::Float(number) if number.is_nan() => continue,
+                Value::Float(number) if is_label && number.fract() == 0.0 => format!("{number:.0}"),
+                Value::Int(_) | Value::BigInt(_) | Value::Float(_) if is_label => pyjson::dumps(item, Style::Plain),
+                _ => {
+                    let kind =
+                        if matches!(item, Value::Text(_)) { "text that is not valid Unicode" } else { item.kind() };
+                    let message = format!("the column `{}` holds {kind}, but `{field}` must be text", self.column);
+                    let hint = format!("map another column, a nested one as {field}=outer.inner, or none as {field}=");
+                    return Err(hinted(message, hint));
+                }
+            };
+            if !piece.trim().is_empty() {
+                pieces.push(if field == "id" { piece } else { with_lf(&piece) });
+            }
+        }
+        Ok(pieces)
+    }
+}
+
+pub fn with_lf(text: &str) -> String {
+    text.replace("\r\n", "\n").replace('\r', "\n")
+}
+
+/// A column, or a dotted path into one.
+fn cell<'r>(row: &'r Object, column: &str) -> Option<&'r Value> {
+    row.get(column).or_else(|| {
+        let (outer, inner) = column.split_once('.')?;
+        cell(row.get(outer)?.as_object()?, inner)
+    })
+}
+
+pub fn has_column(row: &Object, column: &str) -> bool {
+    let inner = column.split_once('.').and_then(|(outer, inner)| Some((row.get(outer)?.as_object()?, inner)));
+    row.has_key(column) || inner.is_some_and(|(object, inner)| has_column(object, inner))
+}
+
+pub fn columns_of(row: &Object) -> String {
+    let names: Vec<_> = row.iter().map(|(name, _)| name.escaped()).collect();
+    format!("the columns are {}", some_of(&names, 40))
+}
+
+pub fn lacking(what: &str, row: &Object) -> anyhow::Error {
+    hinted(format!("this row has no {what}; {}", columns_of(row)), "fill it in, drop the row, or correct --map")
+}
