@@ -1,23 +1,9 @@
-//! `caseforge import`: layouts, `--map`, and the meaning of the programs that it writes.
+//! Layouts, `--map`, and the meaning of the whole programs that `import` writes.
 
-use crate::common::{Project, Run, jsonl, shared_data};
 use serde_json::{Value, json};
 
-const DOUBLE: &str = "def double(x):\n    return x * 2\n";
-
-fn import(rows: &[Value], flags: &[&str]) -> (Project, Run) {
-    let project = Project::new();
-    project.write("rows.jsonl", jsonl(rows));
-    let run = project.run(&[&["import", "rows.jsonl", "--out", "records/all.jsonl"], flags].concat());
-    (project, run)
-}
-
-fn built(rows: &[Value], flags: &[&str]) -> Project {
-    let (project, run) = import(rows, flags);
-    run.exits(0);
-    project.run(&["build"]).exits(0);
-    project
-}
+use super::{DOUBLE, built, import};
+use crate::common::{Project, shared_data};
 
 /// `[actual, expected, passed]` of each check of the only stage.
 fn checks(stage: &str, code: &str, tests: &str) -> Value {
