@@ -20,13 +20,15 @@ pub struct RowCode {
     pub entry_point: Option<String>,
     /// Whether the tests could as well be about another function.
     pub is_guessed: bool,
-    pub is_python: bool,
 }
 
 impl RowCode {
     pub fn read(row: &Object, mapping: &Mapping) -> Result<Self> {
-        let is_python = mapping.text("language", row)?.is_none_or(|language| other_language(&language).is_none());
-        let mut code = Self { is_python, prompt: mapping.text("prompt", row)?.unwrap_or_default(), ..Self::default() };
+        if let Some(language) = mapping.text("language", row)?.as_deref().and_then(other_language) {
+            let hint = "caseforge runs only Python; leave out such rows";
+            return Err(hinted(format!("the language of this row is {language}"), hint));
+        }
+        let mut code = Self { prompt: mapping.text("prompt", row)?.unwrap_or_default(), ..Self::default() };
         code.setup = test_block(&mapping.pieces("setup", row)?);
         code.tests = test_block(&mapping.pieces(TESTS, row)?);
         if code.tests.starts_with("['") && code.tests.trim_end().ends_with(']') {
@@ -34,20 +36,16 @@ impl RowCode {
             return Err(hinted("the tests are one text that holds a Python list", hint));
         }
         for stage in STAGES {
-            match mapping.text(stage, row)? {
-                Some(text) if is_python => code.stages.push((stage, whole(stage, text, &code.prompt)?)),
-                Some(text) => code.stages.push((stage, StageCode { text, prompt_lines: 0 })),
-                None => {}
+            if let Some(text) = mapping.text(stage, row)? {
+                code.stages.push((stage, whole(stage, text, &code.prompt)?));
             }
         }
         if code.stages.is_empty() && mapping.has_code {
             return Err(lacking("code", row));
         }
         code.entry_point = mapping.text("entry_point", row)?.map(|name| name.trim().to_owned());
-        if is_python {
-            let has_calls = mapping.suite_sources(row).iter().any(|it| it.field == CALLS && !it.cells.is_empty());
-            code.settle_entry_point(has_calls)?;
-        }
+        let has_calls = mapping.suite_sources(row).iter().any(|it| it.field == CALLS && !it.cells.is_empty());
+        code.settle_entry_point(has_calls)?;
         Ok(code)
     }
 

@@ -30,7 +30,7 @@ pub fn convert(row: &Object, mapping: &Mapping, file_name: &str) -> Result<Conve
     if let Some(entry_point) = &code.entry_point {
         runnable.set("entry_point", entry_point.as_str());
     }
-    let can_be_whole = !mapping.is_in_parts && code.is_python && !code.tests.is_empty();
+    let can_be_whole = !mapping.is_in_parts && !code.tests.is_empty();
     match &code.entry_point {
         Some(entry_point) if can_be_whole && !code.test_code().needs_runner() => {
             runnable.set("implementations", whole_programs(&code, entry_point)?);

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::fields::{CALLS, PARTS_FIELDS, PROVENANCE_FIELDS, STAGES, STDIO, TESTS, fields, is_code};
 use super::layouts::{HUMANEVAL_PLUS, Layout, LayoutSuite, is_humanevalpack_in_another_language};
-use super::row::{Cell, columns_of};
+use super::row::{Cell, columns_of, has_column};
 use crate::case::{ATTEMPT, BROKEN, FIXED};
 use crate::error::hinted;
 use crate::pyjson::Object;
@@ -169,6 +169,11 @@ impl Mapping {
     pub fn named_columns<'m>(&'m self, row: &Object) -> Vec<(&'static str, &'m str)> {
         let named = fields().filter(|field| self.sources.contains_key(field));
         named.flat_map(|field| self.columns(field, row).into_iter().map(move |column| (field, column))).collect()
+    }
+
+    /// Whether the object has a column that could give a record its id.
+    pub fn finds_id(&self, object: &Object) -> bool {
+        object.has_key("task_id") || self.columns("id", object).iter().any(|column| has_column(object, column))
     }
 
     pub fn uses(&self, column: &str, row: &Object) -> bool {

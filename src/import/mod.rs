@@ -118,7 +118,9 @@ impl Importer {
     fn add_table(&mut self, file: &Path, out: &mut dyn Write, progress: &dyn Progress) -> Result<()> {
         let file_name = file.file_name().unwrap_or_default().to_string_lossy();
         let mut has_rows = false;
-        let read = table::read_rows(file, |line, row| {
+        let as_given = self.mapping.clone();
+        let has_id = |object: &Object| as_given.finds_id(object);
+        let read = table::read_rows(file, has_id, |line, row| {
             progress.advance(1);
             has_rows |= row.as_object().is_some();
             self.add_row(line, row, &file_name, out).with_context(|| format!("{}:{line}", file.display()))

@@ -5,12 +5,9 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::code::RowCode;
-use crate::case::{BROKEN, TestCode};
+use crate::case::{BROKEN, DEFAULT_MAIN_FILE, TestCode};
 use crate::code::{Module, Providers, Statement};
 use crate::pyjson::Object;
-
-/// The module that a stage's `code` is saved as, unless its record names another.
-const MODULE: &str = "solution";
 
 /// A row without code gets an empty program: it must fail, and its task asks to write the program.
 pub fn stages(code: &RowCode) -> Object {
@@ -28,19 +25,16 @@ pub fn stages(code: &RowCode) -> Object {
 
 /// A `code` suite of `tests` and the row's setup, or a `files` suite if only pytest can run them.
 pub fn test_suite(code: &RowCode, tests: &str) -> Result<Object> {
-    if !code.is_python {
-        return Ok(Object::from([("code", joined(&[&code.setup, tests]).into())]));
-    }
     let test_code = TestCode { setup: &code.setup, tests };
     test_code.refuse_if_it_cannot_fail()?;
     let helpers = helpers_of_prompt(code, &test_code);
-    let alias = code.entry_point.as_deref().map(|name| test_code.candidate_alias(name)).unwrap_or_default();
     if test_code.needs_runner() {
+        let alias = code.entry_point.as_deref().map(|name| test_code.candidate_alias(name)).unwrap_or_default();
         let text = joined(&[&import_of_code(code, &test_code), &helpers, &code.setup, &alias, tests]);
-        let path = format!("test_{MODULE}.py");
+        let path = format!("test_{DEFAULT_MAIN_FILE}");
         return Ok(Object::from([("files", Object::from([(path.as_str(), text.into())]).into())]));
     }
-    Ok(Object::from([("code", joined(&[&helpers, &code.setup, &alias, tests]).into())]))
+    Ok(Object::from([("code", joined(&[&helpers, &code.setup, tests]).into())]))
 }
 
 /// The tests keep their own copy of what they use of the prompt, so that an answer need not repeat it and cannot
@@ -69,7 +63,7 @@ fn import_of_code(code: &RowCode, tests: &TestCode) -> String {
     }
     names.extend(code.entry_point.as_deref());
     let names = if names.is_empty() { "*".to_owned() } else { Vec::from_iter(names).join(", ") };
-    format!("from {MODULE} import {names}")
+    format!("from {} import {names}", DEFAULT_MAIN_FILE.trim_end_matches(".py"))
 }
 
 /// The blocks that are not blank, with an empty line between.

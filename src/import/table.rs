@@ -8,11 +8,15 @@ use anyhow::{Context, Result};
 use crate::dataset::read_parquet;
 use crate::error::hinted;
 use crate::ingest;
-use crate::pyjson::{self, Rules, Value};
+use crate::pyjson::{self, Object, Rules, Value};
 use crate::record::misplaced_key;
 
-/// In a Parquet file, the row's number stands for its line.
-pub fn read_rows(file: &Path, mut visit: impl FnMut(u64, Value) -> Result<()>) -> Result<()> {
+/// In a Parquet file, the row's number stands for its line. `has_id` says whether an object could be a row.
+pub fn read_rows(
+    file: &Path,
+    has_id: impl Fn(&Object) -> bool,
+    mut visit: impl FnMut(u64, Value) -> Result<()>,
+) -> Result<()> {
     let mut magic = [0; 4];
     if file.is_file() && fs_err::File::open(file)?.read_exact(&mut magic).is_ok() && magic == *b"PAR1" {
         let cannot_read = || format!("cannot read {}", file.display());
@@ -23,27 +27,25 @@ pub fn read_rows(file: &Path, mut visit: impl FnMut(u64, Value) -> Result<()>) -
     }
     let refuse_wrapper = |wrapper: &Value| misplaced_key(wrapper, |field| field.is_tier);
     ingest::read_rows(file, "task_id", refuse_wrapper, |line, value| {
-        // One object that wraps the rows, as in `{"data": [...]}`.
-        let fields = value.as_object().into_iter().flatten();
-        let mut lists = fields
-            .filter_map(|(_, it)| it.as_array())
-            .filter(|it| it.first().is_some_and(|it| it.as_object().is_some()));
-        let has_code = value
-            .as_object()
-            .into_iter()
-            .flatten()
-            .any(|(_, it)| it.as_str().is_some_and(|it| it.contains(['\n', '('])));
-        match (lists.next(), lists.next()) {
-            (Some(rows), None) if !has_code => match refuse_wrapper(&value) {
-                Some(defect) => Err(hinted(
-                    format!("{}:{line}: {}", file.display(), defect.message),
-                    defect.hint.unwrap_or_default(),
-                )),
-                None => rows.iter().try_for_each(|row| visit(line, row.clone())),
-            },
-            _ => visit(line, value),
+        let Some(rows) = value.as_object().and_then(|object| wrapped_rows(object, &has_id)) else {
+            return visit(line, value);
+        };
+        if let Some(defect) = refuse_wrapper(&value) {
+            let message = format!("{}:{line}: {}", file.display(), defect.message);
+            return Err(hinted(message, defect.hint.unwrap_or_default()));
         }
+        rows.iter().try_for_each(|row| visit(line, row.clone()))
     })
+}
+
+/// The rows of an object that only wraps them, as in `{"data": [...]}`. A row may hold a list too, of its tests.
+fn wrapped_rows(object: &Object, has_id: impl Fn(&Object) -> bool) -> Option<&[Value]> {
+    let values = || object.iter().map(|(_, value)| value);
+    let has_code = values().filter_map(Value::as_str).any(|text| text.contains(['\n', '(']));
+    let mut lists = values().filter_map(Value::as_array).filter_map(|list| Some((list, list.first()?.as_object()?)));
+    let (list, first) = lists.next()?;
+    let is_row = has_code || lists.next().is_some() || has_id(object) && !has_id(first);
+    if is_row { None } else { Some(list) }
 }
 
 pub fn spreadsheet_refusal(file: &Path) -> Option<anyhow::Error> {

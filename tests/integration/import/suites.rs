@@ -18,7 +18,7 @@ fn suite_verdicts(project: &Project, id: &str, answers: &[&str]) -> Value {
 #[test]
 fn parts_keep_code_and_tests_apart_and_the_prompt_s_helper_with_the_tests() {
     let row = json!({
-        "id": "half", "prompt": format!("{DOUBLE}def half(x):\n    '''Undoes double.'''\n"),
+        "id": "half", "entry_point": "half", "prompt": format!("{DOUBLE}def half(x):\n    '''Undoes double.'''\n"),
         "fixed": "    return floor(x / 2)\n", "setup": "from math import floor",
         "tests": "def check(candidate):\n    assert candidate(double(3)) == 3\n",
     });
@@ -131,6 +131,7 @@ fn what_is_no_suite_is_refused() {
     let row = json!({"id": 1, "stdio": [{"input": "", "output": "1"}]});
     for (row, setting, message) in [
         (row.clone(), "tolerance=-1", "is not a number of 0 or more"),
+        (row.clone(), "language=C++17", "the language of this row is C++"),
         (row, "compare=words", "words"),
         (json!({"id": 1, "fixed": DOUBLE, "tests": "assert double(1)"}), "compare=lines", "applies only to `stdio`"),
         (json!({"id": 1, "calls": [{"args": [1], "expected": 2}]}), "title=t", "which function the tests call"),
