@@ -13,6 +13,9 @@ import plain
 import pytest
 from tables import read, table, write
 
+# CPU time for one contest program. The slowest right answer takes about ten seconds.
+SECONDS = 30
+
 
 def score(caseforge, dataset, answers, *flags):
     predictions = write(dataset.parent / "answers.jsonl", [{"id": id, "completion": code} for id, code in answers])
@@ -101,19 +104,22 @@ def test_exercism_s_stubs_fail_and_its_examples_pass_also_as_answers(caseforge, 
 def test_livecodebench_answers_get_plain_python_s_verdicts(caseforge, shared_data, tmp_path):
     source = shared_data / "livecodebench/o1-mini.jsonl.gz"
     records, dataset = tmp_path / "records.jsonl", tmp_path / "dataset"
-    caseforge("import", source, "--map", "id=question_id,contract=question_content,stdio=sample_tests", "--out", records)
+    caseforge(
+        "import", source, "--map", "id=question_id,contract=question_content,stdio=sample_tests", "--out", records
+    )
     caseforge("build", records, "--out", dataset)
 
     def passes(row):
         for test in row["sample_tests"]:
-            output = plain.run(sys.executable, row["code_list"][0], test["input"], seconds=10)
+            output = plain.run(sys.executable, row["code_list"][0], test["input"], SECONDS)
             if output is None or output.split() != test["output"].split():
                 return False
         return True
 
     rows = read(source)
     verdicts = plain.verdicts(sys.executable, passes, rows)
-    results = score(caseforge, dataset, [(row["question_id"], row["code_list"][0]) for row in rows], "--verbatim")
+    answers = [(row["question_id"], row["code_list"][0]) for row in rows]
+    results = score(caseforge, dataset, answers, "--verbatim", "--python", sys.executable, "--timeout", SECONDS)
     differing = [result for result, verdict in zip(results, verdicts) if result["passed"] != verdict]
     print(f"\nLiveCodeBench: {sum(verdicts)} of {len(rows)} answers pass under plain Python; {len(differing)} differ")
     assert len(results) == 488 and differing == []

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::assertions::rewrite;
 use super::test_code::{CHECK, TestCode, is_called, words};
@@ -20,8 +20,8 @@ pub struct StageCode {
 }
 
 impl TestCode<'_> {
-    /// The tests must not [need a runner](Self::needs_runner).
     pub fn program(&self, code: &StageCode, entry_point: &str) -> Result<String> {
+        ensure!(!self.needs_runner(), "its tests need a test runner, which a whole program does not have");
         self.refuse_if_it_cannot_fail()?;
         let everything = [&code.text, self.setup, self.tests].concat();
         let tag = ImportedSections::new_tag(&everything);
