@@ -33,6 +33,8 @@ pub(super) struct Facts {
     pub has_withheld_suites: bool,
     /// The stages that fail only suites which the row withholds.
     pub unproven_stages: Vec<String>,
+    /// Whether it expects values that only a withheld `fixed` could confirm.
+    pub has_unproven_values: bool,
     pub links: Links,
     /// The number and the digest of the rows that `checks` should hold.
     pub checks: (usize, Digest),
@@ -94,6 +96,7 @@ fn inspect(context: &Context, row: &CaseRow, report: &dyn Fn(Reason, String)) ->
         is_reduced: is_public && !declaration.is_empty(),
         has_withheld_suites: row.withheld_suites().next().is_some(),
         unproven_stages: suites::unproven_stages(row).into_iter().map(str::to_owned).collect(),
+        has_unproven_values: row.stage(FIXED).is_none() && row.suites.iter().any(|it| !it.returned_json.is_empty()),
         links: (context.rules.links)(&record),
         checks: (checks.len(), digest_of_rows(&checks)),
         task: expected_task(context, row),

@@ -89,6 +89,10 @@ fn list_withheld_labels(cases: &[case::AuditedCase], log: &Log) {
     if count > 0 {
         log.unchecked(format!("which stages pass the withheld suites of {}", counted(count, "case")));
     }
+    let count = cases.iter().filter(|case| case.facts.has_unproven_values).count();
+    if count > 0 {
+        log.unchecked(format!("that the withheld `fixed` of {} returns the expected values", counted(count, "case")));
+    }
     let labels = cases
         .iter()
         .flat_map(|case| case.facts.unproven_stages.iter().map(|stage| format!("`{stage}` of {}", case.id)));

@@ -24,6 +24,19 @@ impl CaseRow {
         self.suites.iter().filter(|suite| suite.kind == SuiteKind::Withheld).map(|suite| suite.suite.as_str())
     }
 
+    /// Whether the stage does not pass, although it passes every suite that the row shows.
+    pub fn fails_only_withheld_suites(&self, stage: &StageRow) -> bool {
+        let is_withheld = |suite: &str| self.withheld_suites().any(|withheld| withheld == suite);
+        let mut failed = self.suite_runs.iter().filter(|run| run.stage == stage.stage && !run.passed).peekable();
+        failed.peek().is_some() && failed.all(|run| is_withheld(&run.suite))
+    }
+
+    /// `owner` is `""` for the shared files.
+    pub fn files_of(&self, role: FileRole, owner: &str) -> Files {
+        let own = self.files.iter().filter(|file| file.role == role && file.owner == owner);
+        own.map(|file| (file.path.clone(), file.text.clone())).collect()
+    }
+
     /// Fills `language`, `files` and `suites`, of a row that has its stages. No list stays empty, since some readers
     /// take a list's type from the first rows. `returned` gives a suite's values from `fixed`.
     pub fn set_parts(&mut self, parts: &Parts, returned: impl Fn(&str) -> Vec<String>) {
