@@ -6,11 +6,12 @@ use maud::{Markup, html};
 use super::catalog::{Listed, title_of};
 use super::diff::Diff;
 use super::listing::{Folds, Listing};
-use super::page::{Frame, IN_FOLDER, case_href, category_name, fact, list_href, name, outcome_pill, prose};
-use super::{CASE_SCRIPT, OVERVIEW, Site, bundle, related, stage};
-use crate::case::{ATTEMPT, BROKEN, FIXED};
-use crate::dataset::{CaseRow, FixedStatus};
+use super::page::{Frame, IN_FOLDER, amount, case_href, category_name, fact, list_href, name, outcome_pill, prose};
+use super::{CASE_SCRIPT, OVERVIEW, Site, bundle, files, related, stage, suites};
+use crate::case::{ATTEMPT, BROKEN, FIXED, Files};
+use crate::dataset::{CaseRow, FileRole, FixedStatus};
 use crate::pyjson::{self, Object, Style, Value};
+use crate::suite::SuiteRun;
 
 /// Fields without a column that have a place of their own on the page.
 #[rustfmt::skip]
@@ -27,7 +28,31 @@ struct CasePage<'a> {
     row: &'a CaseRow,
     extra: Object,
     /// By stage.
-    listings: Vec<Listing<'a>>,
+    code: Code<'a>,
+    /// By stage. Empty for whole programs that have only their harness.
+    suite_runs: Vec<Vec<SuiteRun>>,
+}
+
+enum Code<'a> {
+    Programs(Vec<Listing<'a>>),
+    InParts(Vec<Files>),
+}
+
+impl Code<'_> {
+    /// From the stage at one position to that at another.
+    fn diff(&self, old: usize, new: usize) -> Diff {
+        match self {
+            Self::Programs(listings) => Diff::between(&listings[old], &listings[new]),
+            Self::InParts(stages) => files::changes(&stages[old], &stages[new]),
+        }
+    }
+
+    fn stages(&self) -> usize {
+        match self {
+            Self::Programs(listings) => listings.len(),
+            Self::InParts(stages) => stages.len(),
+        }
+    }
 }
 
 pub fn page(site: &Site, position: usize, row: &CaseRow) -> Result<Markup> {
@@ -35,17 +60,26 @@ pub fn page(site: &Site, position: usize, row: &CaseRow) -> Result<Markup> {
     let entry = &entries[position];
     let extra = row.extra().unwrap_or_default();
     let model = row.case();
-    let listings = row.stages.iter().filter_map(|stage| model.stage(&stage.stage)).map(Listing::new).collect();
-    let case = CasePage { site, entry, row, extra, listings };
+    let code = if row.is_in_parts() {
+        Code::InParts(row.stages.iter().map(|stage| row.files_of(FileRole::Stage, &stage.stage)).collect())
+    } else {
+        Code::Programs(row.stages.iter().filter_map(|stage| model.stage(&stage.stage)).map(Listing::new).collect())
+    };
+    let mut suite_runs = Vec::new();
+    if row.has_suites() {
+        suite_runs.extend(row.stages.iter().map(|stage| row.suite_runs_of(stage)));
+    }
+    let case = CasePage { site, entry, row, extra, code, suite_runs };
     let neighbour = |relation: &str, label: &str, other: Option<&Listed>| {
         html! { @if let Some(other) = other {
             a rel=(relation) href=(case_href(IN_FOLDER, other)) { span.quiet { (label) } " " (name(&other.id)) }
         } }
     };
     let content = html! {
-        (case.heading(bundle::data_url(row, entry)?))
+        (case.heading(bundle::data_url(row, &model, entry)?))
         (case.code_under_test())
         (case.changes())
+        @if row.has_suites() { (suites::section(row, &model.parts, &case.suite_runs)) }
         (case.runs())
         div.halves {
             section #related { h2 { "Related cases" } div.card.padded { (related::card(site.catalog, position)) } }
@@ -60,7 +94,7 @@ pub fn page(site: &Site, position: usize, row: &CaseRow) -> Result<Markup> {
     Ok(Frame { title: &title, root: IN_FOLDER, scripts: &[CASE_SCRIPT] }.around(site, content))
 }
 
-impl CasePage<'_> {
+impl<'a> CasePage<'a> {
     fn heading(&self, bundle: Option<String>) -> Markup {
         let (row, stem, title) = (self.row, &self.entry.stem, title_of(self.row));
         html! {
@@ -85,7 +119,7 @@ impl CasePage<'_> {
             ol.steps {
                 @for (index, stage) in row.stages.iter().enumerate() {
                     li { a href={ "#stage-" (index) } {
-                        code { (name(&stage.stage)) } " " (outcome_pill(stage.outcome)) " " span.quiet { (stage::score(stage)) }
+                        code { (name(&stage.stage)) } " " (outcome_pill(stage.outcome)) " " span.quiet { (stage::score_in(row, stage)) }
                     } }
                 }
                 @if row.fixed_status == FixedStatus::Withheld {
@@ -104,16 +138,22 @@ impl CasePage<'_> {
     }
 
     fn code_under_test(&self) -> Markup {
-        let Some((stage, listing)) = self.row.stages.first().zip(self.listings.first()) else { return html! {} };
-        let tested = listing.tested_lines();
-        let has_entry_point = !tested.is_empty();
+        let Some(stage) = self.row.stages.first().filter(|_| self.code.stages() > 0) else { return html! {} };
+        let (heading, code) = match &self.code {
+            Code::InParts(stages) => ("Code under test", files::listed(&stages[0])),
+            Code::Programs(listings) => match listings[0].tested_lines() {
+                tested if tested.is_empty() => ("Program", listings[0].block(&listings[0].all_lines())),
+                tested => ("Code under test", listings[0].block(&tested)),
+            },
+        };
+        let shared = self.row.files_of(FileRole::Shared, "");
         html! {
             section #code {
-                h2 { @if has_entry_point { "Code under test" } @else { "Program" } }
+                h2 { (heading) }
                 div.beside {
                     div.card {
                         header { h3 { code { (name(&stage.stage)) } " " span.quiet { (stage::role(&stage.stage)) } } }
-                        (listing.block(&if has_entry_point { tested } else { listing.all_lines() }))
+                        (code)
                     }
                     div.notes {
                         (note("cause", "Root cause", &self.row.root_cause))
@@ -121,6 +161,12 @@ impl CasePage<'_> {
                         (note("plain", "Contract", &self.row.contract))
                         (note("plain", "Why it matters", &self.text("relevance")))
                     }
+                }
+                @if !shared.is_empty() {
+                    div.beside { div.card #shared {
+                        header { h3 { "Shared files" } p.quiet { "Every stage and suite sees them." } }
+                        (files::listed(&shared))
+                    } }
                 }
             }
         }
@@ -137,8 +183,8 @@ impl CasePage<'_> {
         let is_compared = |name: &str| stages.iter().skip(1).any(|stage| stage.stage == name);
         let attempt = stages.iter().position(|stage| stage.stage == ATTEMPT).filter(|&position| position > 0);
         let changes = html! {
-            @for (stage, listing) in stages.iter().zip(&self.listings).skip(1) {
-                @let diff = Diff::between(&self.listings[0], listing);
+            @for (position, stage) in stages.iter().enumerate().take(self.code.stages()).skip(1) {
+                @let diff = self.code.diff(0, position);
                 div.beside {
                     div.card {
                         header {
@@ -152,7 +198,7 @@ impl CasePage<'_> {
                         @if let Some(attempt) = attempt.filter(|_| stage.stage == FIXED) {
                             details.more.source {
                                 summary { code { (ATTEMPT) " → " (FIXED) } }
-                                (Diff::between(&self.listings[attempt], listing).markup)
+                                (self.code.diff(attempt, position).markup)
                             }
                         }
                     }
@@ -188,16 +234,33 @@ impl CasePage<'_> {
         html! {
             section #runs {
                 h2 { "Runs" }
-                @for (index, (stage, listing)) in self.row.stages.iter().zip(&self.listings).enumerate() {
-                    article.card id={ "stage-" (index) } {
-                        (stage::card(stage, listing, &mut folds, &self.site.manifest.options))
-                    }
+                @for index in 0..self.code.stages() {
+                    article.card id={ "stage-" (index) } { (self.run(index, &mut folds)) }
                 }
                 @if self.row.fixed_status == FixedStatus::Absent && self.row.stage(BROKEN).is_some() {
                     p.quiet { "The record has no repair." }
                 }
             }
         }
+    }
+
+    fn run(&self, position: usize, folds: &mut Folds<'a>) -> Markup {
+        let (row, stage, limits) = (self.row, &self.row.stages[position], &self.site.manifest.options);
+        let source = match &self.code {
+            Code::Programs(listings) if !row.has_suites() => {
+                return stage::card(stage, &listings[position], folds, limits);
+            }
+            Code::Programs(listings) => stage::program(stage, &listings[position], folds),
+            // The page opens with the files of the first stage.
+            Code::InParts(_) if position == 0 => html! {},
+            Code::InParts(stages) => html! {
+                details.more.source {
+                    summary { "Source" span { (amount(stages[position].len(), "file")) } }
+                    (files::listed_beside(&stages[position], &row.stages[0].stage, &stages[0]))
+                }
+            },
+        };
+        stage::card_with_suites(row, stage, &self.suite_runs[position], source, limits)
     }
 
     fn scope(&self) -> Markup {

@@ -5,20 +5,45 @@ use std::ops::Range;
 use maud::{Markup, html};
 
 use super::diff::differing_words;
-use super::page::{in_part, name};
+use super::page::{in_part, name, visible};
+use super::suites::SHOWN_CHECKS;
 use crate::case::Observation;
-use crate::pyjson::Style;
+use crate::pyjson::{Style, Value};
 use crate::text::excerpt;
 
-/// Checks shown at once, and at all.
+/// Checks of a harness shown at once, and at all.
 const SHOWN: (usize, usize) = (20, 1000);
 
 /// Characters shown of a value.
 const VALUE_LIMIT: usize = 500;
 
-pub fn table(observations: &[Observation]) -> Markup {
+/// Gives a check's actual and expected value as they are shown.
+type Spelling = fn(&Observation) -> [String; 2];
+
+pub fn of_harness(observations: &[Observation]) -> Markup {
+    table(observations, SHOWN, as_json)
+}
+
+pub fn of_suite(observations: &[Observation]) -> Markup {
+    table(observations, SHOWN_CHECKS, as_text)
+}
+
+fn as_json(check: &Observation) -> [String; 2] {
+    ["actual", "expected"].map(|field| check.dumps(field, Style::Plain))
+}
+
+/// A suite's values are output or literals already. They keep their quotes only where white space is the difference.
+fn as_text(check: &Observation) -> [String; 2] {
+    let texts = ["actual", "expected"].map(|field| match check.json.get(field).and_then(Value::as_str) {
+        Some(text) => visible(text.trim_end_matches('\n')).into_owned(),
+        None => check.dumps(field, Style::Plain),
+    });
+    if !check.passed && texts[0].split_whitespace().eq(texts[1].split_whitespace()) { as_json(check) } else { texts }
+}
+
+fn table(observations: &[Observation], shown: (usize, usize), spelling: Spelling) -> Markup {
     let mut checks: Vec<_> = observations.iter().zip(1..).collect();
-    let is_long = checks.len() > SHOWN.0 && observations.iter().any(|check| !check.passed);
+    let is_long = checks.len() > shown.0 && observations.iter().any(|check| !check.passed);
     if is_long {
         checks.sort_by_key(|(check, _)| check.passed);
     }
@@ -26,18 +51,18 @@ pub fn table(observations: &[Observation]) -> Markup {
         html! {
             table.checks {
                 thead { tr { th { "Check" } th { "Actual" } th { "Expected" } th { "Result" } } }
-                tbody { @for &(check, number) in checks { (row(check, number)) } }
+                tbody { @for &(check, number) in checks { (row(check, number, spelling)) } }
             }
         }
     };
     html! {
         @if is_long { p.aside { "Failed checks come first." } }
-        (in_part(&checks, SHOWN, "The JSON download has them all.", draw))
+        (in_part(&checks, shown, "The JSON download has them all.", draw))
     }
 }
 
-fn row(check: &Observation, number: usize) -> Markup {
-    let (actual, expected) = (check.dumps("actual", Style::Plain), check.dumps("expected", Style::Plain));
+fn row(check: &Observation, number: usize, spelling: Spelling) -> Markup {
+    let [actual, expected] = spelling(check);
     let (actual, expected) = around_difference(&actual, &expected);
     let marks = if check.passed { Default::default() } else { differing_words(&actual, &expected) };
     let label = Some(check.name()).filter(|label| !label.trim().is_empty()).unwrap_or(format!("Check {number}"));
@@ -51,11 +76,11 @@ fn row(check: &Observation, number: usize) -> Markup {
     }
 }
 
-/// Cuts two long values so that their first difference stays in view. Both are ASCII.
+/// Cuts two long values so that their first difference stays in view.
 fn around_difference(left: &str, right: &str) -> (String, String) {
     let common = left.bytes().zip(right.bytes()).take_while(|(left, right)| left == right).count();
     let is_out_of_view = left != right && left.len().max(right.len()) > VALUE_LIMIT && common > VALUE_LIMIT / 2;
-    let skipped = if is_out_of_view { common - VALUE_LIMIT / 5 } else { 0 };
+    let skipped = if is_out_of_view { left.floor_char_boundary(common - VALUE_LIMIT / 5) } else { 0 };
     let part = |text: &str| format!("{}{}", if skipped > 0 { "…" } else { "" }, excerpt(&text[skipped..], VALUE_LIMIT));
     (part(left), part(right))
 }

@@ -7,12 +7,12 @@ use std::ops::Range;
 use maud::{Escaper, Markup, PreEscaped, html};
 
 use super::page::{amount, visible};
-use crate::case::Stage;
+use crate::case::{Stage, is_python_file};
 use crate::code::{TokenKind, is_keyword, lex};
 
 /// The bundle has every source whole, so a page shows no more than a browser lays out quickly.
 const MOST_LINES: usize = 3000;
-const MOST_BYTES: usize = 256 << 10;
+pub const MOST_BYTES: usize = 256 << 10;
 const LONGEST_LINE: usize = 32 << 10;
 
 /// A shorter run of lines outside the code under test is not worth a fold.
@@ -21,6 +21,9 @@ const FOLDED_BYTES: usize = 300;
 
 /// Larger statements outside the code under test are data. Colour would triple their size and help nobody.
 const LARGEST_COLOURED_HARNESS: usize = 600;
+
+/// Likewise for a file of a case in parts.
+const LARGEST_COLOURED_FILE: usize = 32 << 10;
 
 pub struct Listing<'a> {
     source: &'a str,
@@ -58,6 +61,24 @@ impl<'a> Listing<'a> {
         }
         colour(source, done..source.len(), &mut colours);
         Self { source, lines, is_tested, colours }
+    }
+
+    /// A file of a case in parts, which has no harness to fold.
+    pub fn of_file(path: &str, text: &'a str) -> Self {
+        if is_python_file(path) { Self::of_python(text) } else { Self::of_text(text) }
+    }
+
+    pub fn of_python(source: &'a str) -> Self {
+        let mut listing = Self::of_text(source);
+        if source.len() <= LARGEST_COLOURED_FILE {
+            colour(source, 0..source.len(), &mut listing.colours);
+        }
+        listing
+    }
+
+    fn of_text(source: &'a str) -> Self {
+        let lines = line_ranges(source);
+        Self { source, is_tested: vec![false; lines.len()], lines, colours: Vec::new() }
     }
 
     #[cfg(test)]

@@ -9,6 +9,7 @@ mod catalog;
 mod charts;
 mod checks;
 mod diff;
+mod files;
 mod folder;
 mod list;
 mod listing;
@@ -17,6 +18,7 @@ mod page;
 mod records;
 mod related;
 mod stage;
+mod suites;
 
 use std::path::{Path, PathBuf};
 

@@ -2,7 +2,7 @@
 
 use std::io::{Cursor, Read};
 
-use crate::common::{Project, record, record_with, shared_data};
+use crate::common::{PYTHON, Project, record, record_with, shared_data};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
@@ -221,4 +221,103 @@ fn only_a_member_report_shows_the_repair() {
     project.run(&["build", "--tier", "member", "--out", "member"]).exits(0);
     project.run(&["report", "member"]).exits(0).says("member-only content");
     assert_shows(&text(&project, "cases/A.html"), &["Member tier.", "Add one.", "x + 1 + 0"]);
+}
+
+/// `scale` doubles. Only the hidden suite catches `attempt`, and `typo` does not compile.
+fn scaling(id: &str, suites: Value) -> Value {
+    let main = format!("# {id}\nfrom rate import rate\ndef scale(x):\n    return x * rate(x)\n");
+    let main = main + "if __name__ == '__main__':\n    print(scale(int(input())))\n";
+    let stage =
+        |body: &str| json!({"files": {"main.py": main, "rate.py": format!("def rate(x):\n    return {body}\n")}});
+    json!({
+        "id": id,
+        "entry_point": "scale",
+        "files": {"data.json": "{\"id\": \"no record\"}\n"},
+        "implementations": {"broken": stage("3"), "attempt": stage("2 if x < 5 else 0"), "fixed": stage("2"), "typo": stage("(")},
+        "suites": suites,
+    })
+}
+
+fn four_kinds() -> Value {
+    json!({
+        "asserts": {"code": "assert scale(9) == 18\n"},
+        "calls": {"calls": [{"args": "(2,)"}, {"args": "(3,)", "expected": "6.0"}], "tolerance": 1e-6},
+        "io": {"stdio": [{"name": "one", "input": "1\n", "output": "2\n"}], "compare": "lines"},
+        "unit": {"files": {"test_scale.py": "from main import scale\nopen('data.json').close()\nassert scale(4) == 8\n"}},
+    })
+}
+
+#[test]
+fn a_case_with_suites_shows_its_files_its_tests_and_who_passes_them() {
+    let page = text(&reported(&[scaling("A", four_kinds())]), "cases/A.html");
+    let expected = [
+        "rate.py2 linesdef rate(x):",
+        "Shared files",
+        "main.py is the same as in broken.",
+        "asserts test codefailed 0 of 1failed 0 of 1passed 1 of 1compile error",
+        "2 checks Tolerance 1e-6",
+        "For 1 call, the expected value is what fixed returned.",
+        "Compared line by line",
+        "The code does not compile.",
+        "SyntaxError",
+    ];
+    assert_shows(&page, &expected);
+    let changes = page.split("What changed").nth(1).unwrap().split("Suites").next().unwrap();
+    assert!(changes.contains("rate.py") && !changes.contains("main.py"), "{changes}");
+}
+
+#[test]
+fn downloads_with_suites_build_to_the_same_rows_and_run_without_caseforge() {
+    let beside_harness = record_with("B", json!({"suites": {"more": {"calls": [{"args": "(41,)"}]}}}));
+    let project = reported(&[scaling("A", four_kinds()), beside_harness, record("C")]);
+    assert_downloads_rebuild(&project);
+
+    let entries = bundle(project.read("out/report/cases/A.html").as_bytes());
+    let record: Value = serde_json::from_str(&entries[0].1).unwrap();
+    let outcomes = json!({"asserts": "failed", "calls": "passed", "io": "passed", "unit": "passed"});
+    assert_eq!(record["verification"]["attempt"]["suites"], outcomes);
+    entries.iter().for_each(|(name, text)| project.write(name, text));
+    let scripts = [
+        "cat main.py ../../suites/asserts/tests.py > all.py && $0 -c 'import all'",
+        "$0 main.py < ../../suites/io/1.in | cmp - ../../suites/io/1.out",
+        "cp -R ../../suites/unit/. . && $0 test_scale.py",
+    ];
+    for (stage, passes) in [("broken", false), ("fixed", true)] {
+        for script in scripts {
+            let mut shell = std::process::Command::new("sh");
+            shell.args(["-c", script]).arg(&*PYTHON).current_dir(project.path(&format!("A/stages/{stage}")));
+            assert_eq!(shell.output().unwrap().status.success(), passes, "{stage}: {script}");
+        }
+    }
+}
+
+#[test]
+fn a_download_lacks_what_is_withheld_and_its_blocks_are_of_the_rest() {
+    let with_hidden = |id, calls: Value| {
+        let mut record = scaling(id, json!({"calls": {"calls": calls}, "hidden": {"code": "assert scale(9) == 18"}}));
+        record["member_only"] = json!({"suites": ["hidden"], "stages": ["fixed"]});
+        record
+    };
+    let project = reported(&[with_hidden("A", json!([{"args": "(7,)"}])), with_hidden("B", json!([{"args": "(1,)"}]))]);
+    assert_shows(&text(&project, "cases/B.html"), &["The suite hidden is withheld", "Only hidden tests catch attempt."]);
+    let record_of = |id| bundle(project.read(&format!("out/report/cases/{id}.html")).as_bytes()).remove(0).1;
+    let block = &serde_json::from_str::<Value>(&record_of("B")).unwrap()["verification"]["attempt"];
+    assert_eq!((&block["outcome"], &block["suites"]), (&json!("passed"), &json!({"calls": "passed"})));
+
+    let again = Project::new();
+    again.write("records/A.json", record_of("A"));
+    again.run(&["build", "--deny", "drift"]).exits(0);
+    assert_eq!(again.table("cases")[0]["stages"], project.table("cases")[0]["stages"]);
+}
+
+#[test]
+fn big_suites_and_many_files_make_no_huge_page() {
+    let calls: Vec<_> = (0..1000).map(|x| json!({"args": format!("({x},)")})).collect();
+    let mut record = scaling("A", json!({"calls": {"calls": calls}}));
+    record["files"] = (0..200).map(|number| (format!("data/{number}.txt"), json!("a line\n".repeat(5)))).collect();
+    let project = reported(&[record]);
+    assert_shows(&text(&project, "cases/A.html"), &["950 more are not shown", "the rest: 150 files"]);
+    let page = project.read("out/report/cases/A.html");
+    assert!(page.len() < 400_000, "{}", page.len());
+    assert_downloads_rebuild(&project);
 }
