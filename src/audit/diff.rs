@@ -8,12 +8,15 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::fields::Fields;
-use crate::dataset::{Dataset, Manifest, Table, TaskRow};
+use super::patch;
+use crate::case::PYTHON;
+use crate::dataset::{CaseRow, Dataset, FORMAT_WITH_SUITES, Manifest, Table, TaskRow};
 use crate::digest::Digest;
 use crate::error::hinted;
 use crate::parallel;
 use crate::progress::Progress;
 use crate::record::{LabelKind, Links};
+use crate::spool::Spool;
 
 /// Every list is sorted by id or name.
 #[derive(Debug, Default, Serialize)]
@@ -54,6 +57,9 @@ pub struct Changed {
     pub id: String,
     /// Such as `title`, `stages.fixed.source` or `extra_json.provenance`.
     pub fields: Vec<String>,
+    /// Unified diffs of its code and tests, if they were asked for. Empty if only other fields changed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub patch: Option<String>,
 }
 
 #[derive(Debug, Serialize)]
@@ -91,17 +97,51 @@ struct Key {
     labels: Vec<(&'static str, String, String)>,
 }
 
-pub fn diff(old: &Path, new: &Path, progress: &dyn Progress) -> Result<Diff> {
+/// One of the two datasets. Its rows are compared in the newer of their formats, so that a format alone changes none.
+struct Side<'a> {
+    dataset: &'a Dataset,
+    is_widened: bool,
+}
+
+impl<'a> Side<'a> {
+    fn new(dataset: &'a Dataset, other: &Dataset) -> Self {
+        let has_suites = |dataset: &Dataset| dataset.manifest.format_version >= FORMAT_WITH_SUITES;
+        Self { dataset, is_widened: !has_suites(dataset) && has_suites(other) }
+    }
+
+    fn cases(&self) -> impl Iterator<Item = Result<CaseRow>> {
+        self.dataset.cases().map(|row| {
+            let mut row = row?;
+            if self.is_widened {
+                row.widen();
+            }
+            Ok(row)
+        })
+    }
+
+    fn tasks(&self) -> impl Iterator<Item = Result<TaskRow>> {
+        self.dataset.rows(Table::Tasks).map(|row| {
+            let mut row: TaskRow = row?;
+            if self.is_widened {
+                PYTHON.clone_into(&mut row.language);
+            }
+            Ok(row)
+        })
+    }
+}
+
+pub fn diff(old: &Path, new: &Path, with_patches: bool, progress: &dyn Progress) -> Result<Diff> {
     let (old, new) = (Dataset::open(old)?, Dataset::open(new)?);
+    let (old, new) = (Side::new(&old, &new), Side::new(&new, &old));
     let (before, after) = (keys(&old, progress)?, keys(&new, progress)?);
     let only_in = |these: &BTreeMap<String, Key>, others: &BTreeMap<String, Key>| {
         let only = these.iter().filter(|(id, _)| !others.contains_key(*id));
         only.map(|(id, key)| Placed { id: id.clone(), split: key.split.clone() }).collect()
     };
     let mut diff = Diff {
-        old_sha256: old.manifest.dataset_sha256.clone(),
-        new_sha256: new.manifest.dataset_sha256.clone(),
-        settings: settings(&old.manifest, &new.manifest),
+        old_sha256: old.dataset.manifest.dataset_sha256.clone(),
+        new_sha256: new.dataset.manifest.dataset_sha256.clone(),
+        settings: settings(&old.dataset.manifest, &new.dataset.manifest),
         added: only_in(&after, &before),
         removed: only_in(&before, &after),
         moved_groups: moved_groups(&before, &after),
@@ -120,14 +160,14 @@ pub fn diff(old: &Path, new: &Path, progress: &dyn Progress) -> Result<Diff> {
         diff.unchanged += usize::from(was.digest == is.digest && was.split == is.split);
     }
     if !edited.is_empty() {
-        diff.changed = changes(&old, &new, &edited, progress)?;
+        diff.changed = changes(&old, &new, &edited, with_patches, progress)?;
     }
     Ok(diff)
 }
 
-fn keys(dataset: &Dataset, progress: &dyn Progress) -> Result<BTreeMap<String, Key>> {
-    progress.begin("reading", Some(dataset.manifest.counts.kept));
-    let keys = parallel::map(parallel::cores(), dataset.cases(), |row| {
+fn keys(side: &Side, progress: &dyn Progress) -> Result<BTreeMap<String, Key>> {
+    progress.begin("reading", Some(side.dataset.manifest.counts.kept));
+    let keys = parallel::map(parallel::cores(), side.cases(), |row| {
         let row = row?;
         progress.advance(1);
         let digest = Digest::of(crate::dataset::content_sha256(&row));
@@ -145,7 +185,7 @@ fn keys(dataset: &Dataset, progress: &dyn Progress) -> Result<BTreeMap<String, K
     let mut by_id = BTreeMap::new();
     for (id, key) in keys {
         if by_id.insert(id.clone(), key).is_some() {
-            let message = format!("{} holds the case {id} twice", dataset.folder.display());
+            let message = format!("{} holds the case {id} twice", side.dataset.folder.display());
             return Err(hinted(message, "run `caseforge audit` on the dataset, or fetch it again"));
         }
     }
@@ -153,21 +193,40 @@ fn keys(dataset: &Dataset, progress: &dyn Progress) -> Result<BTreeMap<String, K
 }
 
 /// Reads both datasets again, so that digests of single fields are kept only for the cases that changed.
-fn changes(old: &Dataset, new: &Dataset, ids: &BTreeSet<&String>, progress: &dyn Progress) -> Result<Vec<Changed>> {
-    let edited = |dataset: &'_ Dataset| {
-        progress.begin("comparing", Some(ids.len()));
-        let rows = dataset.cases().filter(|row| row.as_ref().map_or(true, |row| ids.contains(&row.id)));
-        parallel::map(parallel::cores(), rows, |row| {
-            progress.advance(1);
-            row.map(|row| (Fields::of(&row), row.id))
-        })
-    };
-    let before: HashMap<_, _> = edited(old)?.into_iter().map(|(fields, id)| (id, fields)).collect();
-    let changed = edited(new)?.into_iter().map(|(fields, id)| Changed {
-        fields: before.get(&id).map(|before| before.differences(&fields)).unwrap_or_default(),
-        id,
-    });
-    let mut changed: Vec<_> = changed.collect();
+fn changes(
+    old: &Side,
+    new: &Side,
+    ids: &BTreeSet<&String>,
+    with_patches: bool,
+    progress: &dyn Progress,
+) -> Result<Vec<Changed>> {
+    let is_edited = |row: &Result<CaseRow>| row.as_ref().map_or(true, |row| ids.contains(&row.id));
+    // The old code and tests wait here, since every case may have changed.
+    let spool = if with_patches { Some(Spool::new(&std::env::temp_dir())?) } else { None };
+    progress.begin("comparing", Some(2 * ids.len()));
+    let before = parallel::map(parallel::cores(), old.cases().filter(is_edited), |row| {
+        let row = row?;
+        progress.advance(1);
+        let texts = match &spool {
+            Some(spool) => Some(spool.put(&serde_json::to_vec(&patch::texts_of(&row))?)?),
+            None => None,
+        };
+        Ok((row.id.clone(), (Fields::of(&row), texts)))
+    })?;
+    let before: HashMap<_, _> = before.into_iter().collect();
+    let mut changed = parallel::map(parallel::cores(), new.cases().filter(is_edited), |row| {
+        let row = row?;
+        progress.advance(1);
+        let Some((fields, texts)) = before.get(&row.id) else {
+            return Err(hinted("a dataset changed while it was being read", "run the comparison again"));
+        };
+        let mut patch = None;
+        if let (Some(spool), Some(texts)) = (&spool, texts) {
+            patch =
+                Some(patch::between(&row.id, &serde_json::from_slice(&spool.get(*texts)?)?, &patch::texts_of(&row)));
+        }
+        Ok(Changed { fields: fields.differences(&Fields::of(&row)), patch, id: row.id })
+    })?;
     changed.sort_by(|left, right| left.id.cmp(&right.id));
     Ok(changed)
 }
@@ -189,13 +248,13 @@ fn moved_groups(before: &BTreeMap<String, Key>, after: &BTreeMap<String, Key>) -
 }
 
 /// A task has changed if its row has, or the tests by which it is graded.
-fn task_changes([old, new]: [(&Dataset, &BTreeMap<String, Key>); 2]) -> Result<TaskChanges> {
-    let hashes = |(dataset, cases): (&Dataset, &BTreeMap<String, Key>)| {
+fn task_changes([old, new]: [(&Side, &BTreeMap<String, Key>); 2]) -> Result<TaskChanges> {
+    let hashes = |(side, cases): (&Side, &BTreeMap<String, Key>)| {
         let hashed = |row: TaskRow| {
             let tests = cases.get(&row.id).map(|case| case.tests);
             (row.id.clone(), (crate::dataset::content_sha256(&row), tests))
         };
-        dataset.rows(Table::Tasks).map(|row| row.map(hashed)).collect::<Result<BTreeMap<_, _>>>()
+        side.tasks().map(|row| row.map(hashed)).collect::<Result<BTreeMap<_, _>>>()
     };
     let (before, after) = (hashes(old)?, hashes(new)?);
     let is_changed = |id: &&String| after.get(*id).is_some_and(|hash| *hash != before[*id]);
@@ -212,6 +271,7 @@ fn settings(old: &Manifest, new: &Manifest) -> Vec<Setting> {
         let splits = manifest.options.splits.iter().map(|split| format!("{}={}", split.name, split.weight));
         all["splits"] = splits.collect::<Vec<_>>().join(",").into();
         all["caseforge_version"] = manifest.caseforge_version.as_str().into();
+        all["format_version"] = manifest.format_version.into();
         all["link_rules_version"] = manifest.link_rules_version.into();
         all["prompt_version"] = manifest.prompt_version.into();
         all

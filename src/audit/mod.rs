@@ -13,6 +13,7 @@ mod folder;
 mod groups;
 mod lock;
 mod manifest;
+mod patch;
 mod records;
 mod rejections;
 mod replay;

@@ -22,10 +22,14 @@ pub struct Args {
     /// The later dataset
     #[arg(value_name = "NEW")]
     new: PathBuf,
+
+    /// Show the changed code and tests as unified diffs
+    #[arg(long)]
+    patch: bool,
 }
 
 pub fn run(args: Args, terminal: &Arc<Terminal>) -> Result<Status> {
-    let diff = diff(&args.old, &args.new, &**terminal)?;
+    let diff = diff(&args.old, &args.new, args.patch, &**terminal)?;
     show(&diff, terminal);
     if !diff.moved.is_empty() || !diff.moved_groups.is_empty() {
         terminal.warn(&format!(
@@ -46,6 +50,9 @@ fn show(diff: &Diff, terminal: &Terminal) {
     list(terminal, "regrouped", &diff.regrouped, |it| format!("{}: {} -> {}", it.id, it.from, it.to));
     list(terminal, "moved", &diff.moved, |it| format!("{}: {} -> {}", it.id, it.from, it.to));
     list(terminal, "moved", &diff.moved_groups, |it| format!("{} {:?}: {} -> {}", it.kind, it.name, it.from, it.to));
+    if !terminal.wants_json() {
+        diff.changed.iter().filter_map(|case| case.patch.as_deref()).for_each(|patch| terminal.say_code(patch));
+    }
     let (added, removed, changed) = (diff.added.len(), diff.removed.len(), diff.changed.len());
     let (moved, unchanged, tasks) = (diff.moved.len(), diff.unchanged, &diff.tasks);
     terminal.say(&format!(

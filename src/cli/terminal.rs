@@ -59,6 +59,13 @@ impl Terminal {
         }
     }
 
+    /// Lines of users' code, on standard output. Of all control characters, only its line ends and tabs stay.
+    pub fn say_code(&self, text: &str) {
+        self.end_step();
+        let line = |line: &str| line.split('\t').map(printable).collect::<Vec<_>>().join("\t") + "\n";
+        self.write(text.split_terminator('\n').map(line).collect::<String>().as_bytes());
+    }
+
     /// As [`Self::say`], in columns: the first aligned left, and the others right.
     pub fn table(&self, rows: &[Vec<String>]) {
         let width =

@@ -87,3 +87,87 @@ fn a_task_changes_with_its_tests() {
     project.run(&["build", "--out", "new"]).exits(0);
     assert_eq!(project.run(&["diff", "old", "new", "--json"]).exits(0).json()["tasks"]["changed"], json!(["A"]));
 }
+
+#[test]
+fn another_format_changes_no_case_and_no_task() {
+    let format_2 = &["--splits", "train=1", "--format-version", "2"];
+    let retitled = record_with("B", json!({"title": "New"}));
+    let (project, run) = diff((&[record("A"), record("B")], TRAIN), (&[record("A"), retitled], format_2));
+    let backwards = project.run(&["diff", "new", "old", "--json"]).exits(0);
+    for (result, old, new) in [(run.json(), 1, 2), (backwards.json(), 2, 1)] {
+        assert_eq!(result["settings"], json!([{"name": "format_version", "old": old, "new": new}]));
+        assert_eq!(result["changed"], json!([{"id": "B", "fields": ["title"]}]));
+        assert_eq!((&result["unchanged"], &result["tasks"]["changed"]), (&json!(1), &json!([])));
+    }
+}
+
+#[test]
+fn a_patch_shows_changed_files_and_suites() {
+    let case = |factor: &str, extra_file: &str, calls: Value, compare: &str| {
+        let main = "from rate import RATE\ndef scale(x):\n    return x * RATE\nif __name__ == '__main__':\n    print(scale(int(input())))\n";
+        let stage = |rate: &str| json!({"files": {"main.py": main, "rate.py": format!("RATE = {rate}\n")}});
+        let stdio = json!({"stdio": [{"name": "one", "input": "1\n", "output": "2\n"}], "compare": compare});
+        [json!({
+            "id": "A",
+            "files": {extra_file: "no final newline"},
+            "implementations": {"broken": stage(factor), "fixed": stage("2")},
+            "suites": {"calls": {"calls": calls}, "io": stdio},
+        })]
+    };
+    let old = case("3", "old.txt", json!([{"args": "(1,)", "expected": "2"}]), "tokens");
+    let new = case("4", "new.txt", json!([{"args": "(7,)"}, {"args": "(1,)", "expected": "2"}]), "exact");
+    let (project, _) = diff((&old, TRAIN), (&new, TRAIN));
+    let patch =
+        project.run(&["diff", "old", "new", "--patch", "--json"]).exits(0).json()["changed"][0]["patch"].clone();
+    insta::assert_snapshot!(patch.as_str().unwrap(), @r"
+    --- /dev/null
+    +++ b/A/files/new.txt
+    @@ -0,0 +1,1 @@
+    +no final newline
+    \ No newline at end of file
+    --- a/A/files/old.txt
+    +++ /dev/null
+    @@ -1,1 +0,0 @@
+    -no final newline
+    \ No newline at end of file
+    --- a/A/stages/broken/rate.py
+    +++ b/A/stages/broken/rate.py
+    @@ -1,1 +1,1 @@
+    -RATE = 3
+    +RATE = 4
+    --- a/A/suites/calls/checks
+    +++ b/A/suites/calls/checks
+    @@ -1,1 +1,2 @@
+    +(7,) -> 14  # from fixed
+     (1,) -> 2
+    --- a/A/suites/io/options
+    +++ b/A/suites/io/options
+    @@ -1,1 +1,1 @@
+    -compare = tokens
+    +compare = exact
+    ");
+    project.run(&["diff", "old", "new", "--patch"]).exits(0).says(patch.as_str().unwrap()).says("1 changed");
+}
+
+#[test]
+fn a_patch_of_whole_programs_keeps_their_text_inert() {
+    let id = "A\ncases: 0";
+    let comment = "#\tred \u{1b}[31m \u{202e}\r\n";
+    let edited = json!({"source": format!("{comment}{}", program(&code(id, 2), FIXTURES))});
+    let (project, _) = diff(
+        (&[record(id), record("B")], TRAIN),
+        (
+            &[
+                record_with(id, json!({"implementations": {"attempt": edited}})),
+                record_with("B", json!({"title": "New"})),
+            ],
+            TRAIN,
+        ),
+    );
+    let run = project.run(&["diff", "old", "new", "--patch"]).exits(0);
+    let shown = "+++ \"b/A\\ncases: 0/attempt.py\"\n@@ -1,3 +1,4 @@\n+#\tred \\u{1b}[31m \\u{202e}\\r\n import json\n";
+    assert!(run.stdout.contains(shown), "{}", run.stdout);
+    let result = project.run(&["diff", "old", "new", "--patch", "--json"]).exits(0).json();
+    assert!(result["changed"][0]["patch"].as_str().unwrap().contains(&format!("+{comment}")));
+    assert_eq!(result["changed"][1], json!({"id": "B", "fields": ["title"], "patch": ""}));
+}
