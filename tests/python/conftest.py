@@ -1,4 +1,4 @@
-"""What the Python tests share: the binary, the reference data, and one build of the example archive."""
+"""What the Python tests share: the binary, the reference data, and one build of each format."""
 
 import os
 import subprocess
@@ -6,6 +6,8 @@ import sys
 from pathlib import Path
 
 import pytest
+from small_records import build, record
+from suite_records import PYTEST_FILES, WITH_PYTEST, in_parts, with_hidden_suite
 
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("CASEFORGE", ROOT / "target/debug/caseforge")).resolve()
@@ -43,6 +45,25 @@ def example_dataset(caseforge, tmp_path_factory):
     out = tmp_path_factory.mktemp("example") / "dataset"
     caseforge("build", "records", "--expand-variants", "--out", out)
     return out
+
+
+@pytest.fixture(scope="session")
+def suites_dataset(caseforge, tmp_path_factory):
+    """A public build in format 2, beside its records.jsonl. Copy it before changing it."""
+    records = [
+        in_parts("PARTS"),
+        in_parts("PYTEST", {"tests": {"files": PYTEST_FILES}}, {"broken": "3", "attempt": "(", "fixed": "2"}),
+        with_hidden_suite("HELD"),
+        with_hidden_suite("KEPT", withheld_stages=["fixed"]),
+        record("PLUS", suites={"plus": {"calls": [{"args": "(41,)"}]}}),
+        record("WHOLE"),
+    ]
+    return build(caseforge, tmp_path_factory.mktemp("suites"), records, "--splits", "train=1,test=1", *WITH_PYTEST)
+
+
+@pytest.fixture(params=["example_dataset", "suites_dataset"])
+def dataset_of_each_format(request):
+    return request.getfixturevalue(request.param)
 
 
 @pytest.fixture(scope="session")

@@ -64,6 +64,10 @@ class Forger:
     def stage(self, id, name):
         return next(stage for stage in self.case(id)["stages"] if stage["stage"] == name)
 
+    def part(self, id, column, **fields):
+        """The first item with these fields in a case's `files`, `suites` or `suite_runs`."""
+        return next(item for item in self.case(id)[column] if fields.items() <= item.items())
+
     def source(self, id):
         return next(row for row in self.sources if row["id"] == id)
 

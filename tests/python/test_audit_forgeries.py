@@ -8,6 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 from forger import Forger, sha256
 from small_records import build, program, record
+from suite_records import WITH_PYTEST, in_parts, with_hidden_suite
 
 FLAGS = ("--splits", "train=1,test=1", "--expand-variants")
 
@@ -175,6 +176,171 @@ FORGERIES = {
     "the card's licence": (lambda f: f.edit_text("README.md", "- unknown", "- mit"), "description_mismatch "),
     "Croissant's files": (lambda f: f.edit_text("croissant.json", "cases/*", "cases/train*"), "description_mismatch "),
 }
+
+
+def replace(mapping, key, old, new):
+    assert old in mapping[key]
+    mapping[key] = mapping[key].replace(old, new)
+
+
+def suite(f, id, name):
+    return f.part(id, "suites", suite=name)
+
+
+def suite_run(f, id, stage, name):
+    return f.part(id, "suite_runs", stage=stage, suite=name)
+
+
+def drop_suite(f, id, name):
+    for column in ("suites", "suite_runs"):
+        f.case(id)[column] = [item for item in f.case(id)[column] if item["suite"] != name]
+
+
+def add_file(f, id, role, owner, path):
+    f.case(id)["files"].append({"role": role, "owner": owner, "path": path, "text": "assert True\n"})
+
+
+PASSED, FAILED = {"passed": True, "outcome": "passed"}, {"passed": False, "outcome": "failed"}
+
+# Likewise, for the columns of format 2.
+FORGERIES_OF_SUITES = {
+    "a stage's file": (
+        lambda f: append(f.part("PARTS", "files", role="stage"), "text", "#"),
+        "source_hash_mismatch PARTS",
+    ),
+    "a file dropped": (lambda f: f.case("PARTS")["files"].pop(1), "source_hash_mismatch PARTS"),
+    "a whole program's file": (lambda f: append(f.part("WHOLE", "files"), "text", "#"), "malformed_case WHOLE"),
+    "a path outside": (lambda f: f.part("PARTS", "files", role="shared").update(path="../x"), "malformed_case PARTS"),
+    "a file twice": (lambda f: add_file(f, "PARTS", "suite", "unit", "test_scale.py"), "malformed_case PARTS"),
+    "a file of nobody": (lambda f: add_file(f, "PARTS", "suite", "other", "test_x.py"), "malformed_case PARTS"),
+    "no files": (lambda f: f.case("PARTS").update(files=[]), "damaged_file |malformed_case PARTS"),
+    "no suites": (lambda f: f.case("WHOLE").update(suites=[]), "damaged_file |malformed_case WHOLE"),
+    "a language": (lambda f: f.case("PARTS").update(language="java"), "malformed_case PARTS"),
+    "a task's language": (lambda f: f.task("PARTS").update(language="java"), "tasks_mismatch PARTS"),
+    "a check's suite": (lambda f: f.table("checks", "PARTS")[0].update(suite="io"), "checks_mismatch PARTS"),
+    "a suite's kind": (lambda f: suite(f, "PARTS", "io").update(kind="calls"), "malformed_case PARTS"),
+    "an option of another kind": (
+        lambda f: suite(f, "PARTS", "asserts").update(compare="exact"),
+        "malformed_case PARTS",
+    ),
+    "a second `suites`": (lambda f: f.set_extra("PARTS", suites={}), "malformed_case PARTS"),
+    "a suite dropped": (lambda f: drop_suite(f, "PARTS", "io"), "outcome_mismatch PARTS"),
+    "an expected output": (
+        lambda f: replace(suite(f, "PARTS", "io"), "checks_json", "16", "17"),
+        "outcome_mismatch PARTS",
+    ),
+    "a check's name": (
+        lambda f: replace(suite(f, "PARTS", "io"), "checks_json", "one", "two"),
+        "outcome_mismatch PARTS",
+    ),
+    "a call added": (
+        lambda f: replace(
+            suite(f, "PARTS", "calls"), "checks_json", "}]", '}, {"name": "3", "args": "(0,)", "expected": "0"}]'
+        ),
+        "outcome_mismatch PARTS",
+    ),
+    "a returned value": (lambda f: suite(f, "PARTS", "calls").update(returned_json='["15"]'), "outcome_mismatch PARTS"),
+    "a withheld repair's value": (
+        lambda f: suite(f, "KEPT", "calls").update(returned_json='["3"]'),
+        "outcome_mismatch KEPT",
+    ),
+    "a returned value dropped": (lambda f: suite(f, "PARTS", "calls").update(returned_json=""), "malformed_case PARTS"),
+    "a returned value added": (
+        lambda f: replace(suite(f, "PARTS", "calls"), "returned_json", "]", ', "1"]'),
+        "malformed_case PARTS",
+    ),
+    "a suite passed": (lambda f: suite_run(f, "PARTS", "broken", "io").update(PASSED), "outcome_mismatch PARTS"),
+    "a suite failed": (lambda f: suite_run(f, "PARTS", "attempt", "unit").update(FAILED), "outcome_mismatch PARTS"),
+    "a run at odds with itself": (
+        lambda f: suite_run(f, "PARTS", "broken", "io").update(passed=True),
+        "outcome_mismatch PARTS",
+    ),
+    "a run dropped": (lambda f: f.case("PARTS")["suite_runs"].pop(), "malformed_case PARTS"),
+    "a harness's run": (lambda f: suite_run(f, "WHOLE", "broken", "harness").update(PASSED), "outcome_mismatch WHOLE"),
+    "a stage against its suites": (
+        lambda f: f.stage("PYTEST", "attempt").update(outcome="crashed"),
+        "outcome_mismatch PYTEST",
+    ),
+    "a hidden suite shown": (
+        lambda f: suite(f, "HELD", "hidden").update(suite(f, "HELD", "calls"), suite="hidden"),
+        "member_only_content HELD",
+    ),
+    "a hidden suite's text": (lambda f: suite(f, "HELD", "hidden").update(code="assert 1"), "malformed_case HELD"),
+    "a hidden suite's file": (lambda f: add_file(f, "HELD", "suite", "hidden", "test_x.py"), "malformed_case HELD"),
+    "a hidden suite's check": (
+        lambda f: replace(f.stage("HELD", "broken"), "stdout", '"calls"', '"hidden"'),
+        "outcome_mismatch HELD",
+    ),
+    "a hidden suite's outcome": (
+        lambda f: suite_run(f, "HELD", "broken", "hidden").update(outcome="timeout"),
+        "outcome_mismatch HELD",
+    ),
+    "a withheld repair's file": (lambda f: add_file(f, "KEPT", "stage", "fixed", "rate.py"), "malformed_case KEPT"),
+    "a public suite withheld": (
+        lambda f: suite(f, "PARTS", "asserts").update(kind="withheld", code=""),
+        "malformed_case PARTS",
+    ),
+    "the format": (lambda f: f.manifest.update(format_version=1), "schema_mismatch "),
+}
+
+# Edits that leave a row at one with itself. Each is of PARTS, and changes what a run gives.
+QUIET_FORGERIES = {
+    "test code": lambda f: replace(suite(f, "PARTS", "asserts"), "code", "18", "19"),
+    "a test file": lambda f: replace(f.part("PARTS", "files", role="suite"), "text", "8", "9"),
+    "an input": lambda f: replace(suite(f, "PARTS", "io"), "checks_json", '"8', '"9'),
+    "a checker": lambda f: suite(f, "PARTS", "judged").update(checker="pass\n"),
+    "a tolerance": lambda f: suite(f, "PARTS", "calls").update(tolerance_json="100.0"),
+}
+
+
+@pytest.fixture(scope="module")
+def quiet_dataset(caseforge, tmp_path_factory):
+    """One case, so that a replay is quick."""
+    return build(caseforge, tmp_path_factory.mktemp("quiet"), [in_parts("PARTS")])
+
+
+@pytest.fixture
+def forger_of_suites(suites_dataset, tmp_path):
+    return Forger(suites_dataset, tmp_path / "forged")
+
+
+def test_the_forger_alone_changes_no_suite(forger_of_suites, suites_dataset, audit):
+    flags = [
+        "--expect",
+        forger_of_suites.manifest["dataset_sha256"],
+        "--records",
+        suites_dataset.parent / "records.jsonl",
+    ]
+    unchecked = "\n".join(audit(forger_of_suites.publish(), *flags, "--replay", *WITH_PYTEST, code=0)["unchecked"])
+    assert "`attempt` of HELD" in unchecked and "the withheld `fixed` of 1 case" in unchecked
+
+
+@pytest.mark.parametrize("name", FORGERIES_OF_SUITES)
+def test_a_forged_suite_is_found_from_the_folder_alone(name, forger_of_suites, audit, caseforge, tmp_path):
+    edit, expected = FORGERIES_OF_SUITES[name]
+    edit(forger_of_suites)
+    result = audit(forger_of_suites.publish())
+    assert any(re.fullmatch(expected, " ".join(finding)) for finding in found(result)), result["findings"]
+    # The report still shows what it can.
+    caseforge("report", forger_of_suites.folder, "--out", tmp_path / "report", code=1)
+
+
+@pytest.mark.parametrize("name", QUIET_FORGERIES)
+def test_the_records_and_a_replay_show_other_tests(name, quiet_dataset, tmp_path, audit):
+    forger = Forger(quiet_dataset, tmp_path / "forged")
+    QUIET_FORGERIES[name](forger)
+    result = audit(forger.publish(), "--replay", "--records", quiet_dataset.parent / "records.jsonl")
+    assert found(result) == {("record_mismatch", "PARTS"), ("replay_mismatch", "PARTS")}
+
+
+def test_recorded_blocks_show_who_passes_a_hidden_suite(caseforge, tmp_path, audit):
+    build(caseforge, tmp_path, [with_hidden_suite("HELD")])
+    caseforge("verify", tmp_path / "records.jsonl", "--write", tmp_path / "saved")
+    caseforge("build", tmp_path / "saved", "--out", tmp_path / "dataset")
+    audit(tmp_path / "dataset", "--records", tmp_path / "saved", code=0)
+    forger = Forger(tmp_path / "dataset", tmp_path / "forged")
+    suite_run(forger, "HELD", "broken", "hidden").update(PASSED)
+    assert found(audit(forger.publish(), "--records", tmp_path / "saved")) == {("record_mismatch", "HELD")}
 
 
 def test_the_forger_alone_changes_nothing_that_counts(forger, audit):

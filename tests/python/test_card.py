@@ -49,20 +49,26 @@ def test_the_card_describes_the_example_archive(example_dataset):
     assert f"| train | {sum(case['split'] == 'train' for case in cases)} |" in card.text
 
 
-def test_every_column_has_a_meaning(example_dataset):
-    text = load_card(example_dataset).text
+def test_the_card_says_what_suites_withhold_and_need(suites_dataset):
+    texts = "\n".join(plain_texts(load_card(suites_dataset)))
+    assert "Some tests are withheld in 2 cases" in texts and f"pytest=={pytest.__version__}" in texts
+
+
+def test_every_column_has_a_meaning(dataset_of_each_format):
+    text = load_card(dataset_of_each_format).text
     for table in TABLES:
-        row = read_lines(next((example_dataset / "jsonl" / table).iterdir()))[0]
-        inner = [f"stages.{key}" for key in row.get("stages", [{}])[0]]
+        row = read_lines(next((dataset_of_each_format / "jsonl" / table).iterdir()))[0]
+        inner = [f"{column}.{key}" for column, items in row.items() if isinstance(items, list) for key in items[0]]
         inner += [f"metadata.{key}" for key in row.get("metadata", {})]
         documented = re.findall(r"^\| `(.+?)` \| \w+ \| \w.+ \|$", text.split(f"### {table}")[1].split("\n#")[0], re.M)
         assert sorted(documented) == sorted([*row, *inner])
 
 
-def test_its_recipe_gives_the_digest(example_dataset):
-    recipe = re.findall(r"```python\n(.*?)```", load_card(example_dataset).text, re.DOTALL)[-1]
-    printed = subprocess.check_output([sys.executable, "-c", recipe], cwd=example_dataset, text=True)
-    assert printed.strip() == json.loads((example_dataset / "manifest.json").read_text())["dataset_sha256"]
+def test_its_recipe_gives_the_digest(dataset_of_each_format):
+    dataset = dataset_of_each_format
+    recipe = re.findall(r"```python\n(.*?)```", load_card(dataset).text, re.DOTALL)[-1]
+    printed = subprocess.check_output([sys.executable, "-c", recipe], cwd=dataset, text=True)
+    assert printed.strip() == json.loads((dataset / "manifest.json").read_text())["dataset_sha256"]
 
 
 def test_text_from_records_stays_text(caseforge, tmp_path):

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 from distributed import Client
+from suite_records import WITH_PYTEST
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 CLIENT_PATH = os.pathsep.join([str(Path(sys.executable).parent), "/usr/bin", "/bin"])
@@ -164,6 +165,14 @@ def test_a_build_that_loses_a_worker_is_byte_identical_to_a_local_one(cluster, s
     for address in [cluster.address, None]:
         again = result(start("build", "--out", "remote", "--cache", "cache", *python, address=address))
         assert again["executions"] == {"run": 0, "cached": local["executions"]["run"]}
+
+
+def test_suites_of_every_kind_build_to_the_same_bytes(cluster, start, suites_dataset, tmp_path):
+    cluster.add_workers(1)
+    flags = ["--splits", "train=1,test=1", "--out", "remote", "--no-cache", *WITH_PYTEST]
+    result(start("build", suites_dataset.parent / "records.jsonl", *flags, address=cluster.address))
+    assert cluster.client.run_on_scheduler(lambda dask_scheduler: dask_scheduler.n_tasks) > 0
+    assert files(tmp_path / "remote") == files(suites_dataset)
 
 
 def test_replays_run_there_too(cluster, start, python, root):

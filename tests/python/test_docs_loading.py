@@ -22,7 +22,8 @@ def project(example_dataset, tmp_path):
 
 
 @pytest.mark.parametrize("snippet", snippets("loading.md", "python"), ids=lambda it: re.findall("import (.+)", it)[-1])
-def test_a_loading_snippet_prints_something(snippet, project, capfd, monkeypatch):
+def test_a_loading_snippet_prints_something(snippet, project, suites_dataset, capfd, monkeypatch):
+    shutil.copytree(suites_dataset, project / "out/cases")
     monkeypatch.chdir(project)
     monkeypatch.setattr(offline.datasets.config, "HF_DATASETS_CACHE", project / "cache")
     exec(snippet, {})

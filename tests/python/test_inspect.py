@@ -6,11 +6,20 @@ import sys
 
 import inspect_ai
 import pytest
+from inspect_ai.dataset import json_dataset
 from inspect_ai.model import ModelOutput, ModelUsage, get_model
 
 
 def lines(path):
     return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
+
+
+def test_inspect_loads_the_tasks_of_format_2(suites_dataset):
+    shards = sorted((suites_dataset / "jsonl/tasks").iterdir())
+    loaded = [[it.id, it.input, it.target, it.metadata] for shard in shards for it in json_dataset(str(shard))]
+    tasks = [task for shard in shards for task in lines(shard)]
+    assert loaded == [[task[key] for key in ("id", "input", "target", "metadata")] for task in tasks]
+    assert {"PARTS", "WHOLE"} <= {task["id"] for task in tasks}
 
 
 def test_the_example_passes_a_model_s_answers_to_score(root, binary, example_dataset, tmp_path, monkeypatch):

@@ -13,6 +13,7 @@ import pytest
 from forger import TABLES, content_sha256, dataset_sha256, read_lines, sha256
 from offline import load_dataset, mlcroissant
 from small_records import build, record
+from suite_records import in_parts, with_hidden_suite
 
 AWKWARD_TEXT = 'a\u2028b\u2029c\x85d\x00e\r\n"\\ \U0001f600 \ufeff\x7f'
 AWKWARD_VALUES = r'[2**64 + 1, -0.0, 1.0, float("nan"), float("inf"), "\ud83d", "2024-01-01", None, {"a": [1, "b"]}]'
@@ -27,7 +28,7 @@ sys.exit(1)
 
 
 @pytest.fixture(scope="module")
-def builds(caseforge, example_dataset, tmp_path_factory):
+def builds(caseforge, example_dataset, suites_dataset, tmp_path_factory):
     awkward = [
         record("007", title=AWKWARD_TEXT, category="null", variant=2**63 - 1, created="2024-01-01", score=math.nan),
         record("1e3", title="NaN", category="", variant=-(2**63), root_cause="\ud83d"),
@@ -35,6 +36,14 @@ def builds(caseforge, example_dataset, tmp_path_factory):
         record("é\u2028", implementations={"broken": {"source": "raise SystemExit(3)"}}),
     ]
     late = [record(f"L{number:03}", stages=["broken"]) for number in range(130)] + [record("Z")]
+    # Names and texts that look like numbers, dates and nulls, in columns that were empty in all earlier rows.
+    awkward_suites = {
+        "007": {"stdio": [{"name": "2024-01-01", "input": f"1\n{AWKWARD_TEXT}", "output": "2"}], "tolerance": 1},
+        "2024-01-01": {"calls": [{"args": f"({2**64},)"}, {"args": "(-0.0,)"}]},
+        "null": {"files": {"test_it.py": "assert True\n", "1e3": AWKWARD_TEXT, "empty": ""}},
+    }
+    crashes = [{"id": f"L{number:03}", "implementations": {"broken": {"source": "1 / 0"}}} for number in range(300)]
+    late_parts = [*crashes, record("M"), in_parts("X"), with_hidden_suite("Y"), in_parts("Z", awkward_suites)]
     folder = tmp_path_factory.mktemp("builds")
     caseforge("build", "records", "--shard-size", "20K", "--out", folder / "sharded")
     return {
@@ -43,10 +52,12 @@ def builds(caseforge, example_dataset, tmp_path_factory):
         "awkward": build(caseforge, folder / "awkward", awkward, "--splits", "no=1"),
         "late": build(caseforge, folder / "late", late, "--splits", "train=1"),
         "empty split": build(caseforge, folder / "empty", [record("A"), record("B")]),
+        "suites": suites_dataset,
+        "late parts": build(caseforge, folder / "late parts", late_parts, "--splits", "train=1"),
     }
 
 
-@pytest.fixture(params=["example", "sharded", "awkward", "late", "empty split"])
+@pytest.fixture(params=["example", "sharded", "awkward", "late", "empty split", "suites", "late parts"])
 def dataset(request, builds):
     return builds[request.param]
 
@@ -115,6 +126,26 @@ def test_the_builds_hold_what_they_are_meant_to(builds):
     assert cases["true"]["stages"][0]["stderr"] == "\\xff\n"
     actual = [check["actual_json"] for check in reference(builds["awkward"], "checks") if check["id"] == "true"]
     assert actual == [json.dumps(value) for value in eval(AWKWARD_VALUES)]
+
+
+def test_format_2_gives_back_the_files_and_suites_of_a_record(builds):
+    cases = reference(builds["late parts"], "cases")
+    assert [case["id"] for case in cases[300:]] == ["M", "X", "Y", "Z"]
+    assert {suite["kind"] for case in cases[:301] for suite in case["suites"]} == {"harness"}
+    assert {suite["kind"] for case in cases[301:] for suite in case["suites"]} == {
+        "code",
+        "files",
+        "stdio",
+        "calls",
+        "withheld",
+    }
+    stdio, calls, _ = cases[-1]["suites"]
+    assert json.loads(stdio["checks_json"]) == [{"name": "2024-01-01", "input": f"1\n{AWKWARD_TEXT}", "output": "2"}]
+    assert json.loads(calls["returned_json"]) == [str(2**65), "0.0"]
+    of_suite = {
+        file["path"]: file["text"] for file in cases[-1]["files"] if (file["role"], file["owner"]) == ("suite", "null")
+    }
+    assert of_suite == {"test_it.py": "assert True\n", "1e3": AWKWARD_TEXT, "empty": ""}
 
 
 def test_every_line_is_strict_json_for_any_way_of_splitting_lines(dataset):

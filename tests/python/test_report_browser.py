@@ -7,6 +7,8 @@ import zipfile
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
+from small_records import build
+from suite_records import in_parts
 
 MARKUP = "</script></title><b id=injected>\"'&amp; <!-- %2F#?"
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
@@ -99,6 +101,28 @@ def awkward(caseforge, tmp_path_factory):
     return folder / "site"
 
 
+@pytest.fixture(scope="module")
+def suites_site(caseforge, suites_dataset, tmp_path_factory):
+    out = tmp_path_factory.mktemp("report") / "suites"
+    caseforge("report", suites_dataset, "--out", out)
+    return out
+
+
+@pytest.fixture(scope="module")
+def awkward_suites(caseforge, tmp_path_factory):
+    """Markup and long names in every part of a suite."""
+    folder = tmp_path_factory.mktemp("awkward-suites")
+    exchange = {"name": MARKUP, "input": f"1\n{MARKUP}", "output": MARKUP + "é" * 900}
+    suites = {
+        MARKUP: {"stdio": [exchange], "checker": f"raise SystemExit({MARKUP!r})"},
+        "W" * 300: {"calls": [{"name": "W" * 300, "args": f"({MARKUP!r},)", "expected": repr(MARKUP)}]},
+        "files": {"files": {"test_it.py": f"assert 0, {MARKUP!r}", MARKUP: MARKUP, "W" * 250: "W" * 300}},
+    }
+    record = in_parts("A", suites, {"broken": "3", MARKUP: f"len({MARKUP!r})"}, files={f"shared {MARKUP}": MARKUP})
+    caseforge("report", build(caseforge, folder, [record]), "--out", folder / "site")
+    return folder / "site"
+
+
 def listed(page):
     return page.locator(".cases tbody a").all_text_contents()
 
@@ -174,6 +198,39 @@ def test_the_downloads_give_the_same_row(visit, site, cases, caseforge, tmp_path
     assert row["content_sha256"] == cases["CSV-1.v2"]["content_sha256"]
 
 
+def test_a_case_shows_who_passes_which_suite_and_leads_to_its_tests(visit, suites_site):
+    page = visit(suites_site, "cases/PARTS.html")
+    rows = page.locator(".suites tbody tr")
+    attempt = {row.locator("a").inner_text(): row.locator(".pill").nth(1).inner_text() for row in rows.all()}
+    assert attempt == {"asserts": "failed", "calls": "failed", "io": "failed", "judged": "passed", "unit": "passed"}
+    rows.get_by_role("link", name="judged").click()
+    expect(page.locator(":target")).to_contain_text("float(open(sys.argv[2])")
+    # A suite that a stage fails starts open.
+    expect(page.locator("#stage-1 .checks:visible")).to_have_count(3)
+    assert set(page.locator("#changes .file > summary").all_text_contents()) == {"rate.py"}
+
+    page = visit(suites_site)
+    page.select_option("[name=outcome]", "attempt: compile error")
+    page.get_by_role("link", name="PYTEST", exact=True).click()
+    expect(page.locator("#stage-1 .output")).to_be_visible()
+    expect(page.locator("#stage-1 .output")).to_contain_text("SyntaxError")
+
+
+def test_the_text_of_suites_stays_text(visit, awkward_suites):
+    page = visit(awkward_suites, "cases/A.html")
+    assert page.locator("#injected").count() == 0
+    for part in [
+        "#shared summary",
+        "#shared pre",
+        ".suites tbody",
+        ".examples td",
+        ".examples th",
+        ".checks td",
+        "ins",
+    ]:
+        assert any(MARKUP[:24] in text for text in page.locator(part).all_text_contents()), part
+
+
 def test_it_reads_without_scripts(visit, site, cases):
     page = visit(site, java_script_enabled=False)
     expect(page.get_by_label("Search")).to_be_hidden()
@@ -211,9 +268,15 @@ def test_the_policy_stops_an_inline_script(visit, site):
     assert "Content Security Policy" in visit.problems.pop()
 
 
-def test_pages_fit_a_phone_and_have_contrast_in_light_and_dark(visit, site, awkward):
+def test_pages_fit_a_phone_and_have_contrast_in_light_and_dark(visit, site, awkward, suites_site, awkward_suites):
     clipped = "cards => cards.filter(it => it.scrollWidth > it.offsetWidth).map(it => it.innerText.slice(0, 50))"
-    for root, files in [(site, [site / "index.html", site / "cases/CSV-1.html"]), (awkward, awkward.rglob("*.html"))]:
+    pages = {
+        site: [site / "index.html", site / "cases/CSV-1.html"],
+        awkward: awkward.rglob("*.html"),
+        suites_site: [suites_site / "cases/PARTS.html", suites_site / "cases/HELD.html"],
+        awkward_suites: [awkward_suites / "cases/A.html"],
+    }
+    for root, files in pages.items():
         page = visit(root, viewport={"width": 375, "height": 700})
         for file in files:
             page.goto(file.as_uri())

@@ -25,13 +25,22 @@ def test_the_example_records_are_valid(validator, root):
     assert_all_valid(validator("record"), [path.read_text() for path in root.glob("records/*.json")])
 
 
+def test_records_in_parts_and_their_manifest_are_valid(validator, suites_dataset):
+    lines = (suites_dataset.parent / "records.jsonl").read_text().splitlines()
+    assert_all_valid(validator("record"), lines)
+    assert_all_valid(validator("manifest"), [(suites_dataset / "manifest.json").read_text()])
+    for suite in [{"code": 1}, {"stdio": [{"input": ""}]}, {"code": "assert 1", "tolerence": 1}]:
+        assert not validator("record").is_valid({**json.loads(lines[0]), "suites": {"a": suite}})
+
+
 def test_failure_map_records_are_valid(validator, shared_data):
     assert_all_valid(validator("record"), [path.read_text() for path in shared_data.glob("failure-map/*.json")])
 
 
 @pytest.mark.parametrize("name", ["cases", "checks", "tasks", "sources"])
-def test_rows_are_valid(validator, example_dataset, name):
-    paths = [*example_dataset.glob(f"jsonl/{name}/test-*.jsonl"), *example_dataset.glob(f"{name}.jsonl")]
+def test_rows_are_valid(validator, dataset_of_each_format, name):
+    dataset = dataset_of_each_format
+    paths = [*dataset.glob(f"jsonl/{name}/*.jsonl"), *dataset.glob(f"{name}.jsonl")]
     assert_all_valid(validator(name), [line for path in paths for line in path.read_text().splitlines()])
 
 

@@ -106,6 +106,57 @@ fn without_an_entry_point_the_other_functions_are_compared() {
     );
 }
 
+/// Its tests fail, as those of a `broken` stage must.
+fn in_parts(id: &str, stage: Value) -> Value {
+    json!({"id": id, "implementations": {"broken": stage}, "suites": {"tests": {"files": {"test_it.py": "assert 1 == 2\n"}}}})
+}
+
+fn as_module_of_several(id: &str, code: &str) -> Value {
+    let other = format!("def describe():\n    return {:?}\n", [id; 12]);
+    in_parts(id, json!({"files": {"shop/ranking.py": code, "shop/about.py": other, "notes.txt": "Not Python: ("}}))
+}
+
+#[test]
+fn code_links_whether_it_is_a_whole_program_a_file_or_one_of_several() {
+    let renamed = TOTALS_REWRITTEN.replace("solve", "best_customers");
+    for other in [
+        in_parts("B", json!({"code": TOTALS})),
+        in_parts("B", json!({"code": format!("{renamed}\nprint(best_customers([('a', 1, 2)]))\n")})),
+        as_module_of_several("B", TOTALS),
+        as_module_of_several("B", &renamed.replace("<= 0", "< 0")),
+    ] {
+        let records = [with_code("A", TOTALS), other, in_parts("C", json!({"code": MEDIAN}))];
+        assert_eq!(groups(&records, &[]), ["A B", "C"], "{}", records[1]);
+    }
+}
+
+#[test]
+fn shared_files_suites_and_empty_modules_link_nothing() {
+    let case = |id, code| {
+        let mut record = in_parts(id, json!({"files": {"pkg/__init__.py": "", "pkg/core.py": code}}));
+        record["files"] = json!({"util.py": TOTALS_REWRITTEN.replace("solve", "rank")});
+        record
+    };
+    assert_eq!(groups(&[case("A", TOTALS), case("B", MEDIAN)], &[]), ["A", "B"]);
+}
+
+#[test]
+fn leaks_finds_code_in_parts_in_records_and_in_datasets() {
+    let project = Project::new();
+    project.write("train.jsonl", jsonl(&[with_code("A", TOTALS), in_parts("B", json!({"code": MEDIAN}))]));
+    project.write(
+        "test.jsonl",
+        jsonl(&[as_module_of_several("X", TOTALS), as_module_of_several("Y", MEDIAN), record("Z")]),
+    );
+    project.run(&["build", "test.jsonl", "--splits", "all=1"]).exits(0);
+    for side in ["test=test.jsonl", "test=out/dataset"] {
+        let result = project.run(&["leaks", "train=train.jsonl", side, "--json"]).exits(1).json();
+        let found: Vec<_> =
+            result["findings"].as_array().unwrap().iter().map(|it| [&it["other_id"], &it["id"]]).collect();
+        assert_eq!(found, [["A", "X"], ["B", "Y"]]);
+    }
+}
+
 #[test]
 fn labels_link_across_case_space_and_unicode_form() {
     let labelled = |id, label| record_with(id, json!({"evaluation_group": label}));
