@@ -1,22 +1,29 @@
-CASEFORGE := target/release/caseforge
+PROGRAM := target/release/caseforge
 VENV := .venv
 PYTHON := $(VENV)/bin/python
+DIST := dist
+DIST_PROFILE := release
 
-.PHONY: dataset release test conformance lint generated bench bench-scale dist clean
+.PHONY: dataset release test test-rust test-python conformance lint generated bench bench-scale dist clean
 
 dataset: release
-	$(CASEFORGE) build records --lock records/splits.lock --out out/dataset
+	$(PROGRAM) build records --lock records/splits.lock --out out/dataset
 
 release:
 	cargo build --release --locked
 
-test: $(VENV)/tests.installed
+test: test-rust test-python
+
+test-rust: $(VENV)/tests.installed
 	cargo test --locked
+
+# Tests the program that `test-rust` built, or the one that CASEFORGE names.
+test-python: $(VENV)/tests.installed
 	$(PYTHON) -m pytest -ra tests/python --ignore tests/python/conformance
 
 # Long runs of the release binary on the public data in ../shared/data.
 conformance: release $(VENV)/tests.installed
-	CI=true CASEFORGE=$(CASEFORGE) $(PYTHON) -m pytest -s tests/python/conformance
+	CI=true CASEFORGE=$(PROGRAM) $(PYTHON) -m pytest -s tests/python/conformance
 
 lint: $(VENV)/tests.installed
 	cargo fmt --check
@@ -30,19 +37,20 @@ generated:
 	UPDATE_GENERATED=1 cargo test --locked --test integration generated::
 
 bench: release $(VENV)/benches.installed
-	$(PYTHON) benches/verify.py $(CASEFORGE)
-	$(PYTHON) benches/splits.py $(CASEFORGE)
-	$(PYTHON) benches/score.py $(CASEFORGE)
+	$(PYTHON) benches/verify.py $(PROGRAM)
+	$(PYTHON) benches/suites.py $(PROGRAM)
+	$(PYTHON) benches/splits.py $(PROGRAM)
+	$(PYTHON) benches/score.py $(PROGRAM)
 
 bench-scale: release $(PYTHON)
-	$(PYTHON) benches/scale.py $(CASEFORGE)
+	$(PYTHON) benches/scale.py $(PROGRAM)
 
 # The crate and a wheel for this platform, in dist/.
 dist: $(VENV)/tests.installed
-	rm -rf dist
-	$(PYTHON) -m maturin build --release --locked --out dist
+	rm -rf $(DIST)
+	$(PYTHON) -m maturin build --profile $(DIST_PROFILE) --locked --out $(DIST)
 	cargo package --locked --allow-dirty --no-verify
-	cp target/package/caseforge-*.crate dist/
+	cp target/package/caseforge-*.crate $(DIST)/
 
 clean:
 	rm -rf target dist $(VENV) out/dataset out/report
