@@ -47,7 +47,7 @@ bench-scale: release $(PYTHON)
 
 # The crate and a wheel for this platform, in dist/.
 dist: $(VENV)/tests.installed
-	rm -rf $(DIST)
+	rm -f $(DIST)/caseforge-*
 	$(PYTHON) -m maturin build --profile $(DIST_PROFILE) --locked --out $(DIST)
 	cargo package --locked --allow-dirty --no-verify
 	cp target/package/caseforge-*.crate $(DIST)/

@@ -60,7 +60,7 @@ def test_every_column_has_a_meaning(dataset_of_each_format):
         row = read_lines(next((dataset_of_each_format / "jsonl" / table).iterdir()))[0]
         inner = [f"{column}.{key}" for column, items in row.items() if isinstance(items, list) for key in items[0]]
         inner += [f"metadata.{key}" for key in row.get("metadata", {})]
-        documented = re.findall(r"^\| `(.+?)` \| \w+ \| \w.+ \|$", text.split(f"### {table}")[1].split("\n#")[0], re.M)
+        documented = re.findall(r"^\| `(.+?)` \| \w+ \| \S.+ \|$", text.split(f"### {table}")[1].split("\n#")[0], re.M)
         assert sorted(documented) == sorted([*row, *inner])
 
 

@@ -71,9 +71,10 @@ SECRETS = {
     "a tolerance": "0.0001234567",
     "a call beside a harness": "7600000",
     "what a whole program returned": "7600001",
-    "the exception for which a record is rejected": "key23100003",
     "a key of a malformed suite": "malformedkey",
 }
+# Only the terminal gives the details of a rejection.
+CAUSE_OF_REJECTION = "key23100003"
 
 
 def records():
@@ -146,7 +147,8 @@ def published(caseforge, tmp_path_factory):
     (folder / "records/unsound.jsonl").write_text("".join(json.dumps(it) + "\n" for it in unsound))
     tiers = {}
     for tier in ("member", "public"):
-        caseforge("build", folder / "records", "--tier", tier, "--out", folder / tier / "dataset", *flags)
+        built = caseforge("build", folder / "records", "--tier", tier, "--out", folder / tier / "dataset", *flags)
+        assert CAUSE_OF_REJECTION in built.stderr
         caseforge("report", folder / tier / "dataset", "--out", folder / tier / "report")
         tiers[tier] = decoded(folder / tier)
     return tiers
@@ -161,6 +163,10 @@ def test_only_the_member_tier_shows(secret, published):
     assert holders(published["public"], SECRETS[secret]) == []
     found = holders(published["member"], SECRETS[secret])
     assert {name.split("/")[0] for name in found} == {"dataset", "report"}, found
+
+
+def test_the_exception_for_which_a_record_is_rejected_is_not_published(published):
+    assert holders(published["public"], CAUSE_OF_REJECTION) == []
 
 
 def test_the_search_reads_parquet_and_bundles(published):
