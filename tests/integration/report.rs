@@ -299,7 +299,10 @@ fn a_download_lacks_what_is_withheld_and_its_blocks_are_of_the_rest() {
         record
     };
     let project = reported(&[with_hidden("A", json!([{"args": "(7,)"}])), with_hidden("B", json!([{"args": "(1,)"}]))]);
-    assert_shows(&text(&project, "cases/B.html"), &["The suite hidden is withheld", "Only hidden tests catch attempt."]);
+    assert_shows(
+        &text(&project, "cases/B.html"),
+        &["The suite hidden is withheld", "Only hidden tests catch attempt."],
+    );
     let record_of = |id| bundle(project.read(&format!("out/report/cases/{id}.html")).as_bytes()).remove(0).1;
     let block = &serde_json::from_str::<Value>(&record_of("B")).unwrap()["verification"]["attempt"];
     assert_eq!((&block["outcome"], &block["suites"]), (&json!("passed"), &json!({"calls": "passed"})));
