@@ -6,6 +6,8 @@ import sys
 from pathlib import Path
 
 import pytest
+import scorer_cases
+import small_records
 
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("CASEFORGE", ROOT / "target/debug/caseforge")).resolve()
@@ -43,6 +45,19 @@ def example_dataset(caseforge, tmp_path_factory):
     out = tmp_path_factory.mktemp("example") / "dataset"
     caseforge("build", "records", "--expand-variants", "--out", out)
     return out
+
+
+@pytest.fixture(scope="session")
+def scorer_dataset(caseforge, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("scorer")
+    flags = ["--tier", "member", "--python", scorer_cases.PYTHON]
+    return small_records.build(caseforge, folder, scorer_cases.records(), *flags)
+
+
+@pytest.fixture(scope="session")
+def package_flags(tmp_path_factory):
+    """Keywords that make the Python package use the binary under test, and a cache of its own."""
+    return {"program": BINARY, "python": scorer_cases.PYTHON, "cache": tmp_path_factory.mktemp("package-cache")}
 
 
 @pytest.fixture(scope="session")
