@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import scorer_cases
 from small_records import build, record
 from suite_records import PYTEST_FILES, WITH_PYTEST, in_parts, with_hidden_suite
 
@@ -64,6 +65,19 @@ def suites_dataset(caseforge, tmp_path_factory):
 @pytest.fixture(params=["example_dataset", "suites_dataset"])
 def dataset_of_each_format(request):
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(scope="session")
+def scorer_dataset(caseforge, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("scorer")
+    flags = ["--tier", "member", "--python", scorer_cases.PYTHON]
+    return build(caseforge, folder, scorer_cases.records(), *flags)
+
+
+@pytest.fixture(scope="session")
+def package_flags(tmp_path_factory):
+    """Keywords that make the Python package use the binary under test, and a cache of its own."""
+    return {"program": BINARY, "python": scorer_cases.PYTHON, "cache": tmp_path_factory.mktemp("package-cache")}
 
 
 @pytest.fixture(scope="session")
