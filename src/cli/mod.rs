@@ -4,6 +4,7 @@ mod audit;
 mod build;
 mod cache;
 mod check;
+mod compare;
 mod convert;
 mod diff;
 mod doctor;
@@ -69,6 +70,8 @@ enum Command {
     Score(score::Args),
     /// Grade answers from standard input, one JSON line each, for as long as it is open
     Serve(serve::Args),
+    /// Say whether scored runs differ, task by task
+    Compare(compare::Args),
     /// Write a static site about a dataset
     Report(report::Args),
     /// Write a small working record to start from
@@ -136,6 +139,7 @@ fn run(command: Command, terminal: &Arc<Terminal>) -> Result<Status> {
         Command::Import(args) => import::run(args, terminal),
         Command::Score(args) => score::run(args, terminal),
         Command::Serve(args) => serve::run(args, terminal),
+        Command::Compare(args) => compare::run(args, terminal),
         Command::Report(args) => report::run(args, terminal),
         Command::New(args) => new::run(args, terminal),
         Command::Convert(args) => convert::run(args, terminal),

@@ -11,7 +11,7 @@ use crate::error::hinted;
 use crate::files;
 use crate::output;
 use crate::progress::Progress;
-use crate::score::{Scores, Scoring, Summary};
+use crate::score::{FieldMap, PredictionFile, Scores, Scoring, Summary};
 use crate::text::{counted, some_of};
 
 const SHOWN: usize = 10;
@@ -21,9 +21,17 @@ pub struct Args {
     /// The folder that `build` wrote
     dataset: PathBuf,
 
-    /// JSONL or JSON with `id` or `task_id`, and `completion` or `solution`; `-` reads standard input
+    /// JSONL, JSON, CSV or Parquet with `id` and `completion`, or as a harness wrote it; `-` reads standard input
     #[arg(long, value_name = "FILE")]
     predictions: PathBuf,
+
+    /// Where each prediction has its id and its answer, as dotted paths such as answer=choices.0.text
+    #[arg(long, value_name = "id=PATH,answer=PATH", value_delimiter = ',')]
+    map: Vec<String>,
+
+    /// Leave out predictions whose id has no task in the dataset, and say how many
+    #[arg(long)]
+    ignore_unknown: bool,
 
     /// Write each sample's result here
     #[arg(long, value_name = "FILE.jsonl", value_parser = flags::output_file())]
@@ -42,7 +50,9 @@ pub struct Args {
 
 pub fn run(mut args: Args, terminal: &Arc<Terminal>) -> Result<Status> {
     let ks: Vec<_> = args.k.iter().map(|&k| k as usize).collect();
-    let scoring = Scoring::read(&args.dataset, &args.predictions, &ks, args.grading.rules())?;
+    let map = FieldMap::parse(&args.map)?;
+    let predictions = PredictionFile { path: &args.predictions, map, ignores_unknown: args.ignore_unknown };
+    let scoring = Scoring::read(&args.dataset, &predictions, &ks, args.grading.rules(), &**terminal)?;
     args.execution.default_to_limits_of(scoring.build_options())?;
     let score = || args.execution.run(terminal, |executor| scoring.score(executor, &**terminal));
     let summary = match &args.out {

@@ -114,6 +114,26 @@ fn array(data_type: &DataType, values: &[&Value]) -> Result<ArrayRef> {
 
 /// The rows of any Parquet file, each as a JSON object. Columns of other types than JSON has are an error.
 pub fn read_parquet(path: &Path) -> Result<impl Iterator<Item = Result<Value>> + use<>> {
+    read_rows(path, |rows, row| value(rows, row))
+}
+
+/// As [`read_parquet`], but leaves out columns of other types, such as the timestamps of a harness.
+pub fn read_parquet_leniently(path: &Path) -> Result<impl Iterator<Item = Result<Value>> + use<>> {
+    read_rows(path, |rows, row| {
+        let mut fields = serde_json::Map::new();
+        for (field, column) in rows.fields().iter().zip(rows.columns()) {
+            if let Ok(value) = value(column, row) {
+                fields.insert(field.name().clone(), value);
+            }
+        }
+        Ok(fields.into())
+    })
+}
+
+fn read_rows(
+    path: &Path,
+    convert: fn(&StructArray, usize) -> Result<Value>,
+) -> Result<impl Iterator<Item = Result<Value>> + use<>> {
     let file = open(path)?;
     let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
     let builder = move || ParquetRecordBatchReaderBuilder::try_new_with_options(file, options);
@@ -123,10 +143,10 @@ pub fn read_parquet(path: &Path) -> Result<impl Iterator<Item = Result<Value>> +
         reader.take_if(|_| batch.is_err());
         batch.transpose()
     });
-    Ok(batches.flat_map(|batch| {
+    Ok(batches.flat_map(move |batch| {
         let (rows, failure) = batch.map_or_else(|error| (None, Some(Err(error))), |rows| (Some(rows), None));
         let rows = rows.into_iter().map(StructArray::from);
-        rows.flat_map(|rows| (0..rows.len()).map(move |row| value(&rows, row))).chain(failure)
+        rows.flat_map(move |rows| (0..rows.len()).map(move |row| convert(&rows, row))).chain(failure)
     }))
 }
 

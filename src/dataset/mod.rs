@@ -18,7 +18,7 @@ mod summary;
 mod task;
 mod write;
 
-pub use arrow::{read_parquet, schema_difference};
+pub use arrow::{read_parquet, read_parquet_leniently, schema_difference};
 pub use hashes::{DatasetHasher, content_sha256};
 pub use layout::{Format, Table, TableFile, names};
 pub use manifest::{BuildOptions, FORMAT_VERSIONS, FORMAT_WITH_SUITES, FileEntry, Manifest, RecordCounts, SplitCounts};

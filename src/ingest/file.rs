@@ -85,18 +85,35 @@ pub fn read_rows(
     path: &Path,
     marker: &str,
     refuse_wrapper: impl Fn(&Value) -> Option<Defect>,
+    visit: impl FnMut(u64, Value) -> Result<()>,
+) -> Result<()> {
+    read_json(path, open_text(path)?.1, marker, refuse_wrapper, visit)
+}
+
+/// The start of a file as UTF-8, and a stream of all of it.
+pub(super) fn open_text(path: &Path) -> Result<(Vec<u8>, Box<dyn Read>)> {
+    let stream = decode::decode(open(path)?).and_then(|stream| decode::peek(stream, sniff::HEAD_BYTES));
+    let (head, stream) = stream.with_context(|| format!("cannot read {}", path.display()))?;
+    if let Content::Refused(defect) = sniff::sniff(Path::new(STANDARD_INPUT), &head) {
+        return Err(error_at(path, (1, defect)));
+    }
+    Ok((head, stream))
+}
+
+pub(super) fn error_at(path: &Path, (line, defect): (u64, Defect)) -> anyhow::Error {
+    let message = format!("{}:{line}: {}", path.display(), defect.full_message());
+    hinted(message, defect.hint.unwrap_or_else(|| "mend the file and try again".into()))
+}
+
+pub(super) fn read_json(
+    path: &Path,
+    stream: impl Read,
+    marker: &str,
+    refuse_wrapper: impl Fn(&Value) -> Option<Defect>,
     mut visit: impl FnMut(u64, Value) -> Result<()>,
 ) -> Result<()> {
-    let failure = |(line, defect): (u64, Defect)| {
-        let message = format!("{}:{line}: {}", path.display(), defect.full_message());
-        hinted(message, defect.hint.unwrap_or_else(|| "mend the file and try again".into()))
-    };
+    let failure = |fault| error_at(path, fault);
     let cannot_read = || format!("cannot read {}", path.display());
-    let stream = decode::decode(open(path)?).and_then(|stream| decode::peek(stream, sniff::HEAD_BYTES));
-    let (head, stream) = stream.with_context(cannot_read)?;
-    if let Content::Refused(defect) = sniff::sniff(Path::new(STANDARD_INPUT), &head) {
-        return Err(failure((1, defect)));
-    }
     let mut outcome = Ok(());
     let read = frame::frames(stream, marker, &mut |Frame { line, content }| {
         outcome = match content {

@@ -4,6 +4,7 @@
 pub mod folder;
 
 mod archive;
+mod csv;
 mod decode;
 mod entry;
 mod expand;
@@ -14,10 +15,12 @@ mod page;
 mod read;
 mod repeats;
 mod sniff;
+mod table;
 mod walk;
 mod window;
 
 pub use archive::{Archive, SourceFile};
 pub use entry::{Entry, Place, ReadOptions, State};
 pub use file::{read_rows, read_values};
+pub use table::{Shape, read_table};
 pub use walk::{OUTPUT_MARKER, is_dataset};

@@ -1,5 +1,7 @@
 //! Scores a file of predictions against a dataset: matches answers to tasks, has each graded, and sums up.
 
+pub mod comparison;
+
 mod packages;
 mod predictions;
 mod scoring;
@@ -9,6 +11,7 @@ mod statistics;
 mod summary;
 mod trials;
 
+pub use predictions::{FieldMap, PredictionFile};
 pub use scoring::Scoring;
 pub use serving::Serving;
 pub use summary::{Graded, Scores, Summary};

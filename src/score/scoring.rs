@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use tracing::info_span;
 
 use super::packages;
-use super::predictions::{self, Sample};
+use super::predictions::{self, PredictionFile, Reading, Sample};
 use super::summary::{Graded, Scores, SuiteTally, Summary, TaskTally, UnscorableTask};
 use super::trials::{self, Trials, damaged};
 use crate::dataset::{BuildOptions, Dataset, SourceRow, Table, TaskRow, names};
@@ -26,6 +26,7 @@ pub struct Scoring {
     /// Those of the splits that the answers touch.
     tasks: Vec<AnsweredTask>,
     samples: Vec<Sample>,
+    reading: Reading,
     ks: Vec<usize>,
     rules: GradingRules,
 }
@@ -49,7 +50,13 @@ struct TriedTask {
 
 impl Scoring {
     /// With no `ks`, takes the usual ones that there are enough samples for.
-    pub fn read(folder: &Path, predictions: &Path, ks: &[usize], rules: GradingRules) -> Result<Self> {
+    pub fn read(
+        folder: &Path,
+        predictions: &PredictionFile,
+        ks: &[usize],
+        rules: GradingRules,
+        progress: &dyn Progress,
+    ) -> Result<Self> {
         let dataset = trials::open(folder)?;
         let rows = dataset.rows(Table::Tasks).map(|row| row.map(|row| trials::brief(row, &dataset)));
         let rows = rows.collect::<Result<Vec<_>>>()?;
@@ -57,7 +64,7 @@ impl Scoring {
             .iter()
             .enumerate()
             .flat_map(|(index, row)| row.metadata.case_ids.iter().map(move |id| (id.as_str(), index)));
-        let samples = predictions::read(predictions, &ids.collect())?;
+        let (samples, reading) = predictions::read(predictions, &ids.collect(), progress)?;
         let touched: HashSet<_> = samples.iter().map(|sample| rows[sample.task].split.clone()).collect();
         let mut tasks: Vec<_> = rows.into_iter().map(|row| AnsweredTask { row, samples: Vec::new() }).collect();
         samples.iter().enumerate().for_each(|(index, sample)| tasks[sample.task].samples.push(index));
@@ -72,7 +79,7 @@ impl Scoring {
         }
         let usual = USUAL_KS.into_iter().filter(|k| *k <= fewest && (ks.is_empty() || *k == 1));
         let ks = usual.chain(ks.iter().copied()).collect::<BTreeSet<_>>().into_iter().collect();
-        Ok(Self { dataset, tasks, samples, ks, rules })
+        Ok(Self { dataset, tasks, samples, reading, ks, rules })
     }
 
     pub fn build_options(&self) -> &BuildOptions {
@@ -160,14 +167,18 @@ impl Scoring {
             };
             progress.advance(samples.len());
             let line = |(index, sample): (usize, usize)| {
-                let Sample { id, line, .. } = &self.samples[index];
+                let Sample { id, line, excuse, .. } = &self.samples[index];
+                let mut verdict = verdict.clone();
+                if excuse.is_some() && prepared.tried.is_ok() {
+                    verdict.grade.error.clone_from(excuse);
+                }
                 let (task, split) = (task.id.clone(), task.split.clone());
                 (
                     index,
                     Graded {
                         id: id.clone(),
                         sample,
-                        verdict: verdict.clone(),
+                        verdict,
                         task,
                         split,
                         line: *line,
@@ -223,6 +234,7 @@ impl Scoring {
             partial_credit: if self.rules.is_partial { Some(credit / tallies.len().max(1) as f64) } else { None },
             shared_tasks: prepared.iter().filter(|task| task.is_shared).count(),
             suites,
+            reading: self.reading.clone(),
         }
     }
 }

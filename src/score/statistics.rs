@@ -74,7 +74,7 @@ fn pooled_variance(groups: &[(f64, f64)], count: f64, mean: f64, task_variance: 
 }
 
 /// The 97.5% point of Student's t, by its expansion in powers of 1/`freedom` where that is good to three decimals.
-fn student_quantile(freedom: usize) -> f64 {
+pub fn student_quantile(freedom: usize) -> f64 {
     if let Some(exact) = [12.7062, 4.3027, 3.1824, 2.7764, 2.5706, 2.4469, 2.3646, 2.3060].get(freedom - 1) {
         return *exact;
     }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use super::predictions::Reading;
 use super::statistics::{mean_with_interval, pass_at};
 use crate::grade::Verdict;
 
@@ -105,4 +106,6 @@ pub struct Summary {
     pub partial_credit: Option<f64>,
     /// By suite, how many samples passed it.
     pub suites: BTreeMap<String, SuiteTally>,
+    #[serde(flatten)]
+    pub reading: Reading,
 }

@@ -1,0 +1,151 @@
+//! Finds the ids and the replies in one row, by `--map` or by the keys that each harness writes.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use super::field_map::FieldMap;
+use super::reply::{Reply, replies_in};
+use super::{inspect, responses};
+use crate::error::hinted;
+use crate::ingest::Shape;
+use crate::pyjson::{self, Object, Rules, Value};
+use crate::record::id_of;
+use crate::text::some_of;
+
+pub const LAYOUT: &str = r#"each line needs an id and an answer, as in {"id": "TOLL-1", "completion": "def solve(...): ..."}; name other keys with --map id=KEY,answer=KEY"#;
+
+/// In order of preference: beside a `completion`, a `solution` may well be the benchmark's own. LiveCodeBench grades
+/// its `code_list`, which it takes from the replies in `output_list`.
+const ANSWER_KEYS: [&str; 5] = ["completion", "solution", "filtered_resps", "code_list", "output_list"];
+/// The last resort, since beside any other answer a conversation may be only the prompt.
+const CONVERSATION: &str = "messages";
+
+pub struct Prediction {
+    /// At least one, the likeliest first. Of several, one may be only the number of the row.
+    pub ids: Vec<String>,
+    pub replies: Vec<Reply>,
+}
+
+pub struct Layouts<'a> {
+    map: &'a FieldMap,
+    /// That of the first row of lm-eval.
+    filter: Option<String>,
+    /// The choices that were made, where rows held more than one answer.
+    notes: BTreeSet<String>,
+}
+
+impl<'a> Layouts<'a> {
+    pub fn new(map: &'a FieldMap) -> Self {
+        Self { map, filter: None, notes: BTreeSet::new() }
+    }
+
+    pub fn notes(&self) -> &BTreeSet<String> {
+        &self.notes
+    }
+
+    pub fn read(&mut self, row: &Object, shape: Shape) -> Result<Prediction> {
+        let prediction = Prediction { ids: self.ids(row)?, replies: self.replies(row, shape)? };
+        if let Some(filter) = row.get("filter").and_then(Value::as_str)
+            && row.has_key("doc")
+            && self.filter.get_or_insert_with(|| filter.to_owned()).as_str() != filter
+        {
+            let message = "these lm-eval samples repeat each answer for several filters";
+            return Err(hinted(message, "keep the lines of one filter"));
+        }
+        Ok(prediction)
+    }
+
+    fn ids(&self, row: &Object) -> Result<Vec<String>> {
+        if let Some(path) = &self.map.id {
+            let value = path.follow(row)?;
+            let id = label(&value);
+            if id.is_empty() {
+                return Err(hinted(format!("`{path}` holds no id"), "give --map id= a text or a whole number"));
+            }
+            return Ok(vec![id]);
+        }
+        let doc = |key: &str| row.get("doc")?.get(key);
+        let usual = vec![row.get("task_id"), row.get("id"), doc("task_id"), doc("id")];
+        let has_own_answer = ANSWER_KEYS.iter().any(|key| row.has_key(key));
+        let values = if responses::is_batch(row) && !has_own_answer {
+            // OpenAI's own `id` names the request.
+            vec![row.get("task_id"), row.get("custom_id")]
+        } else if usual.iter().all(Option::is_none) {
+            vec![row.get("question_id"), row.get("custom_id")]
+        } else {
+            usual
+        };
+        let ids: Vec<_> = values.into_iter().flatten().map(label).filter(|id| !id.is_empty()).collect();
+        if ids.is_empty() {
+            return Err(lacks(row, "`id` or `task_id`"));
+        }
+        Ok(ids)
+    }
+
+    fn replies(&mut self, row: &Object, shape: Shape) -> Result<Vec<Reply>> {
+        if let Some(path) = &self.map.answer {
+            return replies_in_field(&path.to_string(), &path.follow(row)?, shape);
+        }
+        let field = |key: &str| replies_in_field(key, row.get(key).unwrap_or(&Value::Null), shape);
+        if let Some(key) = ANSWER_KEYS.into_iter().find(|key| row.has_key(key)) {
+            let replies = field(key)?;
+            self.note_choice(row, key, replies.len());
+            Ok(replies)
+        } else if responses::is_batch(row) {
+            responses::replies(row)
+        } else if inspect::is_sample(row) {
+            Ok(vec![inspect::reply(row)])
+        } else if row.has_key(CONVERSATION) {
+            let replies = field(CONVERSATION)?;
+            Ok(if replies.is_empty() { vec![Reply::new(String::new())] } else { replies })
+        } else {
+            Err(lacks(row, "`completion` or `solution`"))
+        }
+    }
+
+    fn note_choice(&mut self, row: &Object, used: &str, count: usize) {
+        for other in ANSWER_KEYS.into_iter().chain([CONVERSATION]) {
+            if other != used && row.get(other).is_some() {
+                self.notes.insert(format!(
+                    "rows have both `{used}` and `{other}`: `{used}` is scored; --map answer={other} takes the other"
+                ));
+            }
+        }
+        if used == "filtered_resps"
+            && let Some(Ok(all)) = row.get("resps").map(|all| replies_in("resps", all))
+            && all.len() > count
+        {
+            let note = "lm-eval drew more answers (`resps`) than its filter kept: only `filtered_resps` is scored; \
+                        --map answer=resps takes them all";
+            self.notes.insert(note.to_owned());
+        }
+    }
+}
+
+/// A cell of CSV is text even where a list was written to it, and must not be graded as one answer.
+fn replies_in_field(name: &str, value: &Value, shape: Shape) -> Result<Vec<Reply>> {
+    let text = value.as_str().unwrap_or_default();
+    let opens_list = ["['", "[\"", "[{", "[["].iter().any(|start| text.starts_with(start));
+    let closes_list = ["']", "\"]", "}]", "]]"].iter().any(|end| text.ends_with(end));
+    let may_hold_list = shape == Shape::Csv || name == CONVERSATION;
+    if !(may_hold_list && opens_list && closes_list) {
+        return replies_in(name, value);
+    }
+    match pyjson::parse(text, Rules::Python) {
+        Ok(list) => replies_in(name, &list),
+        Err(_) => Err(hinted(
+            format!("`{name}` holds a list as Python prints it"),
+            "write one answer a row, or save the table as JSONL or Parquet",
+        )),
+    }
+}
+
+fn label(value: &Value) -> String {
+    id_of(&Object::from([("id", value.clone())]))
+}
+
+fn lacks(row: &Object, what: &str) -> anyhow::Error {
+    let keys: Vec<_> = row.iter().map(|(key, _)| key.escaped()).collect();
+    hinted(format!("this prediction has no {what}; its keys are {}", some_of(&keys, 20)), LAYOUT)
+}
