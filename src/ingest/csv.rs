@@ -1,42 +1,60 @@
 //! Reads CSV and its kin, with a header, as objects of texts.
 
 use std::io::Read;
+use std::path::Path;
 
 use super::frame;
-use super::sniff::BOM;
+use super::sniff::{extension, is_named_json};
 use crate::pyjson::{Object, Value};
 use crate::record::{Defect, Reason};
 
+/// In a tie the last wins.
 const DELIMITERS: [u8; 4] = *b"|;\t,";
 /// A last row that we add. The parser takes a quote that never closes without complaint, and then swallows this too.
 const END: &str = "\u{0}end";
 
-/// The delimiter of a file that starts with a header. `None` for JSON, and for a line of one field.
-pub fn delimiter(head: &[u8]) -> Option<u8> {
-    let text = head.strip_prefix(BOM).unwrap_or(head);
-    let first_mark = text.iter().find(|byte| !byte.is_ascii_whitespace() && **byte != b',')?;
-    if b"{[\x1E".contains(first_mark) {
-        return None;
+#[derive(Clone, Copy)]
+pub struct Dialect {
+    delimiter: u8,
+    has_crlf: bool,
+}
+
+impl Dialect {
+    /// From the header. `None` for JSON, and for a first line of one field unless the file is named as a table.
+    pub fn of(path: &Path, head: &[u8]) -> Option<Self> {
+        let first_mark = head.iter().find(|byte| !byte.is_ascii_whitespace() && **byte != b',')?;
+        if b"{[\x1E".contains(first_mark) || is_named_json(path) {
+            return None;
+        }
+        let header = head.split(|byte| *byte == b'\n').find(|line| !line.trim_ascii().is_empty())?;
+        let names = header.split(|byte| *byte == b'\r').next()?;
+        let count = |delimiter: &u8| names.iter().filter(|byte| *byte == delimiter).count();
+        let delimiter = DELIMITERS.into_iter().max_by_key(count)?;
+        if count(&delimiter) == 0 && !["csv", "tsv"].contains(&extension(path).as_str()) {
+            return None;
+        }
+        Some(Self { delimiter, has_crlf: header.ends_with(b"\r") })
     }
-    let header = text.split(|byte| b"\r\n".contains(byte)).find(|line| !line.is_empty())?;
-    let count = |delimiter: &u8| header.iter().filter(|byte| *byte == delimiter).count();
-    DELIMITERS.into_iter().filter(|delimiter| count(delimiter) > 0).max_by_key(count)
 }
 
 pub struct Rows<R> {
     reader: csv::Reader<std::io::Chain<R, std::io::Cursor<String>>>,
     columns: Vec<String>,
+    dialect: Dialect,
 }
 
 /// A fault comes with its line.
 type Fault = (u64, Defect);
 
 impl<R: Read> Rows<R> {
-    pub fn new(stream: R, delimiter: u8) -> Result<Self, Fault> {
+    pub fn new(stream: R, dialect: Dialect) -> Result<Self, Fault> {
         let stream = stream.chain(std::io::Cursor::new(format!("\n{END}\n")));
-        let reader =
-            csv::ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true).from_reader(stream);
-        let mut rows = Self { reader, columns: Vec::new() };
+        let reader = csv::ReaderBuilder::new()
+            .delimiter(dialect.delimiter)
+            .has_headers(false)
+            .flexible(true)
+            .from_reader(stream);
+        let mut rows = Self { reader, columns: Vec::new(), dialect };
         let (line, names) = rows.next_cells()?.unwrap_or_default();
         for name in names {
             let name = name.trim().to_owned();
@@ -71,7 +89,11 @@ impl<R: Read> Rows<R> {
         let mut record = csv::ByteRecord::new();
         loop {
             let has_record = self.reader.read_byte_record(&mut record);
-            let line = record.position().map_or(1, csv::Position::line);
+            let mut line = record.position().map_or(1, csv::Position::line);
+            // The parser ends a row at its CR, so it takes the next to start on the same line.
+            if self.dialect.has_crlf && !self.columns.is_empty() {
+                line += 1;
+            }
             let unreadable = |error: csv::Error| (line, frame::damaged(&error.into()));
             if !has_record.map_err(unreadable)? || record.as_slice() == END.as_bytes() {
                 return Ok(None);

@@ -69,7 +69,7 @@ pub fn is_named_json(path: &Path) -> bool {
 }
 
 /// In lower case, and the one before any that compression or a download added.
-fn extension(path: &Path) -> String {
+pub fn extension(path: &Path) -> String {
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
     let extensions: Vec<_> = name.split('.').skip(1).collect();
     extensions.into_iter().rfind(|extension| !PACKED_EXTENSIONS.contains(extension)).unwrap_or_default().to_owned()

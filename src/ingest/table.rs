@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use super::file::{error_at, open_text, read_json};
-use super::sniff::{BOM, is_named_json};
+use super::sniff::BOM;
 use super::{csv, frame};
 use crate::pyjson::Value;
 
@@ -29,10 +29,8 @@ pub fn read_table<'m>(
     let failure = |fault| error_at(path, fault);
     let (head, mut stream) = open_text(path)?;
     let head = head.strip_prefix(BOM).unwrap_or(&head);
-    if let Some(delimiter) = csv::delimiter(head)
-        && !is_named_json(path)
-    {
-        let mut rows = csv::Rows::new(stream, delimiter).map_err(failure)?;
+    if let Some(dialect) = csv::Dialect::of(path, head) {
+        let mut rows = csv::Rows::new(stream, dialect).map_err(failure)?;
         while let Some((line, row)) = rows.next_row().map_err(failure)? {
             visit(line, row, Shape::Csv)?;
         }

@@ -141,6 +141,11 @@ def test_tables_are_read_as_pandas_writes_them(score, tmp_path, name):
     assert RIGHT.strip() in done.lines[0]["answer"]
 
 
+def test_a_retyped_table_keeps_its_meaning_and_its_lines(score):
+    done = score(f'Task ID,Completion\r\n2.0,"{WRONG}"\r\n,\r\n10,\r\n', name="a.csv")
+    assert [(line["task"], line["line"]) for line in done.lines] == [("2", 2), ("10", 6)]
+
+
 @pytest.mark.parametrize("log_format", ["json", "eval"])
 def test_inspect_logs_are_read_as_inspect_writes_them(score, tmp_path, monkeypatch, log_format):
     def reply(messages, *_):
@@ -177,6 +182,7 @@ def test_inspect_logs_are_read_as_inspect_writes_them(score, tmp_path, monkeypat
         ("a.json", json.dumps({"version": 2, "eval": {"task": "t"}}), [], "holds no samples"),
         ("a.eval", "PK\x03\x04 and no more", [], "damaged or cut off"),
         ("a.csv", 'id,completion\n2,pass\n10,"def solve(x):\n', [], "a.csv:3: a quote in this row never closes"),
+        ("a.csv", "My run\nid,completion\n2,pass\n", [], "the header must be the first line"),
         ("a.csv", "id,completion\n2,f(a, b)\n", [], "a.csv:2: this row has 3 fields"),
         ("a.csv", "id,completion\n2,\"['a', 'b']\"\n", [], "a list as Python prints it"),
     ],

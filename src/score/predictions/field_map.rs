@@ -38,6 +38,10 @@ impl FieldMap {
         Ok(map)
     }
 
+    pub(super) fn names(&self, column: &str) -> bool {
+        [&self.id, &self.answer].into_iter().flatten().any(|path| path.0 == column)
+    }
+
     /// A key that every row has at its top.
     pub(super) fn top_key(&self) -> Option<&str> {
         self.id.as_ref().or(self.answer.as_ref())?.0.split('.').next()

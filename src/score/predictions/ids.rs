@@ -68,7 +68,9 @@ impl<'a> TaskIds<'a> {
 
     fn respelt<'given>(&self, given: &'given str) -> Result<Option<Found<'given, 'a>>> {
         let lookup = |id: &str| self.by_plain_spelling.get(&plain_spelling(id));
-        let candidates = lookup(given).or_else(|| lookup(without_sample_number(given)?));
+        // A table may write a column of whole numbers as floats.
+        let whole_number = given.strip_suffix(".0").filter(|digits| is_number(digits));
+        let candidates = lookup(whole_number.unwrap_or(given)).or_else(|| lookup(without_sample_number(given)?));
         let Some([known, others @ ..]) = candidates.map(Vec::as_slice) else { return Ok(None) };
         let task = self.tasks[known];
         match others.iter().find(|other| self.tasks[**other] != task) {

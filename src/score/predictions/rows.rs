@@ -10,7 +10,7 @@ use super::inspect;
 use crate::dataset::read_parquet_leniently;
 use crate::error::hinted;
 use crate::ingest::{Shape, read_table};
-use crate::pyjson::{self, Rules, Value};
+use crate::pyjson::{self, Object, Rules, Value};
 
 pub struct Row {
     /// Where rows have no lines of their own, its number from 1.
@@ -55,6 +55,9 @@ fn read_text(path: &Path, map: &FieldMap, visit: Visit) -> Result<()> {
         if inspect::starts_log(head) { inspect::SAMPLE_MARKER } else { map.top_key().unwrap_or("completion") }
     };
     read_table(path, marker, |line, value, shape| {
+        if let (Shape::Csv, Value::Object(cells)) = (shape, &value) {
+            return visit(Row { line, value: with_plain_names(cells, map).into(), shape });
+        }
         let Some(rows) = rows_of_log(&value).with_context(|| format!("{}:{line}", path.display()))? else {
             return visit(Row { line, value, shape });
         };
@@ -63,6 +66,18 @@ fn read_text(path: &Path, map: &FieldMap, visit: Visit) -> Result<()> {
         }
         Ok(())
     })
+}
+
+/// People retype a header, as `Task ID`. A column keeps its name if `--map` has it, or if the plain one is taken.
+fn with_plain_names(cells: &Object, map: &FieldMap) -> Object {
+    let mut row = Object::default();
+    for (name, cell) in cells {
+        let name = name.escaped();
+        let plain = name.to_lowercase().replace(' ', "_");
+        let keeps_name = map.names(&name) || cells.has_key(&plain) || row.has_key(&plain);
+        row.set(if keeps_name { &name } else { &plain }, cell.clone());
+    }
+    row
 }
 
 /// The rows in a value that is a whole run of Inspect or of EvalPlus.
