@@ -5,15 +5,13 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::field_map::FieldMap;
-use super::reply::{Reply, replies_in};
+use super::reply::{LAYOUT, Reply, replies_in};
 use super::{inspect, responses};
 use crate::error::hinted;
 use crate::ingest::Shape;
 use crate::pyjson::{self, Object, Rules, Value};
 use crate::record::id_of;
 use crate::text::some_of;
-
-pub const LAYOUT: &str = r#"each line needs an id and an answer, as in {"id": "TOLL-1", "completion": "def solve(...): ..."}; name other keys with --map id=KEY,answer=KEY"#;
 
 /// In order of preference: beside a `completion`, a `solution` may well be the benchmark's own. LiveCodeBench grades
 /// its `code_list`, which it takes from the replies in `output_list`.

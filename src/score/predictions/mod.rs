@@ -18,8 +18,8 @@ use std::path::Path;
 use anyhow::{Context, Result};
 pub use field_map::FieldMap;
 use ids::TaskIds;
-use layouts::{LAYOUT, Layouts, Prediction};
-use reply::Mishap;
+use layouts::{Layouts, Prediction};
+use reply::{LAYOUT, Mishap};
 use serde::Serialize;
 
 use crate::error::hinted;

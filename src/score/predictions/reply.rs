@@ -3,10 +3,12 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use super::layouts::LAYOUT;
 use crate::error::hinted;
 use crate::pyjson::Value;
 use crate::text::excerpt;
+
+/// The hint for a row that holds no reply.
+pub const LAYOUT: &str = r#"each line needs an id and an answer, as in {"id": "TOLL-1", "completion": "def solve(...): ..."}; name other keys with --map id=KEY,answer=KEY"#;
 
 const FENCE: &str = "```";
 /// Enough for an API's message, and too little for a traceback.
