@@ -1,5 +1,7 @@
 //! Groups logical lines into top-level statements, also where indentation was lost or gained.
 
+use std::cell::LazyCell;
+use std::collections::HashSet;
 use std::ops::Range;
 
 use super::names::{defined_name, parameters};
@@ -12,9 +14,10 @@ const MOST_LOST_STATEMENTS: usize = 200;
 pub fn statements(lexed: &Lexed, lines: Range<usize>) -> Vec<Range<usize>> {
     let groups = by_indentation(lexed, lines);
     let mut mended = Vec::with_capacity(groups.len());
+    let variables = LazyCell::new(|| used_variables(lexed));
     let mut next = 0;
     while next < groups.len() {
-        let last = next + lost_parts(lexed, &groups[next..]);
+        let last = next + lost_parts(lexed, &groups[next..], |name| variables.contains(name));
         mended.push(groups[next].start..groups[last].end);
         next = last + 1;
     }
@@ -71,7 +74,7 @@ fn belongs_to(lexed: &Lexed, index: usize, open: &Range<usize>) -> bool {
 }
 
 /// How many of the groups after the first belong to it. That is none unless it is a definition that lost indentation.
-fn lost_parts(lexed: &Lexed, groups: &[Range<usize>]) -> usize {
+fn lost_parts(lexed: &Lexed, groups: &[Range<usize>], is_used: impl Fn(&str) -> bool) -> usize {
     let lines_of = |group: &Range<usize>| &lexed.lines[group.clone()];
     let definition = header(lexed, lines_of(&groups[0]));
     let Some(name) = defined_name(definition) else { return 0 };
@@ -83,7 +86,8 @@ fn lost_parts(lexed: &Lexed, groups: &[Range<usize>]) -> usize {
         let lacks_body = lost + 1 == position && ends_in_colon(lexed.of(&lexed.lines[group.start - 1]));
         let is_definition = defined_name(first_line).is_some();
         let is_lost = match defined_name(first_line) {
-            Some(method) => is_class && is_lost_method(lexed, first_line, method),
+            // A function of `self` is a method, unless the program uses it by its own name.
+            Some(method) => is_class && parameters(first_line).first() == Some(&"self") && !is_used(method),
             None => is_lost_body(lexed, lines),
         };
         if is_lost || lacks_body && (is_class || !is_definition || lost > 0) {
@@ -128,11 +132,9 @@ fn has_faulty_layout(lexed: &Lexed, lines: &[Line]) -> bool {
     ends_in_colon(lexed.of(&lines[lines.len() - 1]))
 }
 
-/// A function of `self` is a method, unless the program uses it by its own name.
-fn is_lost_method(lexed: &Lexed, header: &[Token], name: &str) -> bool {
-    if parameters(header).first() != Some(&"self") {
-        return false;
-    }
+/// The names that stand anywhere but after a dot or `def`.
+fn used_variables<'a>(lexed: &Lexed<'a>) -> HashSet<&'a str> {
     let tokens = &lexed.tokens;
-    !(1..tokens.len()).any(|at| tokens[at].text == name && is_variable(tokens, at) && tokens[at - 1].text != "def")
+    let uses = (1..tokens.len()).filter(|&at| is_variable(tokens, at) && tokens[at - 1].text != "def");
+    uses.map(|at| tokens[at].text).collect()
 }

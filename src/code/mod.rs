@@ -31,6 +31,7 @@ pub use names::{assigns, defined_name, parameters, simple_statements};
 pub use needs::{Providers, Selection};
 pub use strings::{Prefix, quote_at};
 pub use token::{
-    Lexed, Token, TokenKind, after_brackets, arguments_of, is_built_in, is_keyword, is_prose, is_variable, text_at,
+    Lexed, Line, Token, TokenKind, after_brackets, arguments_of, is_built_in, is_compound, is_keyword, is_prose,
+    is_variable, text_at,
 };
 pub use words::{Essentials, digest as digest_of_words, shingles};

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::harness_grader::lent_of;
 use super::judges::{self, Judge, StageResults, Way};
-use super::reading::{Answer, Reader};
+use super::reply::{Answer, Reader};
 use super::result::{Credit, Grade, SetResult, Verdict};
 use super::rules::{Conditions, GradingRules, Isolation, IsolationChoice, Unscorable};
 use crate::case::{BROKEN, Case, FIXED, HARNESS, Outcome, Parts, Stage, Task, joined_source};
@@ -130,7 +130,7 @@ impl Grader {
     pub fn grade(&self, reply: &str, executor: &Executor) -> Result<Verdict> {
         let answer = if self.rules.is_verbatim { Ok(self.reader.verbatim(reply)) } else { self.reader.read(reply) };
         let refusal = match (&answer, &self.bug_at_limit) {
-            (Err(reason), _) => Some(Grade::without_run(Outcome::Crashed.name(), reason)),
+            (Err(none), _) => Some(Grade::without_run(Outcome::Crashed.name(), &none.reason)),
             (Ok(answer), Some((outcome, broken))) if changes_nothing(&answer.code, broken) => {
                 Some(Grade::without_run(outcome.name(), "the answer leaves the broken code as it is"))
             }
@@ -143,6 +143,8 @@ impl Grader {
             suites: BTreeMap::new(),
             isolation: Some(self.isolation()),
             answer: answer.as_ref().map(|answer| self.text_of(answer)).unwrap_or_default(),
+            extraction: answer.as_ref().map_or_else(|none| &none.steps, |answer| &answer.steps).clone(),
+            flaw: None,
         };
         let (timed, is_partial) = (executor.with_deadline(self.rules.deadline_seconds), self.rules.is_partial);
         let mut credit = Credit::default();
@@ -161,6 +163,9 @@ impl Grader {
             }
         }
         verdict.credit = if is_partial { Some(credit) } else { None };
+        if !verdict.grade.passed && !self.rules.is_verbatim {
+            verdict.flaw = answer.map_or_else(|none| Some(none.flaw), |answer| self.reader.flaw_in(&answer));
+        }
         Ok(verdict)
     }
 

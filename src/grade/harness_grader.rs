@@ -3,9 +3,9 @@
 use anyhow::Result;
 use tracing::debug;
 
-use super::answer::code_of;
 use super::harness::{Harness, Sharing, crosses_by_name};
 use super::lent::Lent;
+use super::reply::code_of;
 use super::result::Grade;
 use super::rules::{Conditions, Isolation};
 use super::split_harness::SplitHarness;

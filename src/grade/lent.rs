@@ -264,11 +264,11 @@ fn continued_opening(case: &Case, fixed: &Stage) -> Option<String> {
 fn used_at_once<'a>(answer: &Module<'a>, replaced: &HashSet<&str>) -> HashSet<&'a str> {
     let mut used = HashSet::new();
     let mut bound_so_far = HashSet::new();
-    let mut called = Vec::new();
+    let mut called = HashSet::new();
     for (index, statement) in answer.statements.iter().enumerate().filter(|(_, it)| !it.is_under_main) {
         for name in read_at_once(answer, index) {
             if bound_so_far.contains(name) {
-                called.push(name);
+                called.insert(name);
             } else {
                 used.insert(name);
             }

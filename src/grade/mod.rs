@@ -8,8 +8,6 @@
 //! let verdict = grader.unwrap().grade("def solve(x):\n    return x + 1", &executor)?;
 //! ```
 
-mod answer;
-mod chat;
 mod credit;
 mod grader;
 mod harness;
@@ -17,9 +15,8 @@ mod harness_grader;
 mod joined;
 mod judges;
 mod lent;
-mod patch;
 mod programs;
-mod reading;
+mod reply;
 mod result;
 mod rules;
 mod split_harness;
@@ -28,5 +25,6 @@ mod transcript;
 mod trial;
 
 pub use grader::Grader;
+pub use reply::Flaw;
 pub use result::Verdict;
 pub use rules::{Conditions, GradingRules, Isolation, IsolationChoice, Unscorable};

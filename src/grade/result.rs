@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::credit::{RequiredCheck, matched};
+use super::reply::{Flaw, Steps};
 use super::rules::Isolation;
 use crate::case::{Observation, Outcome, Report};
 use crate::exec::sandbox_refusal;
@@ -27,6 +28,11 @@ pub struct Verdict {
     pub isolation: Option<Isolation>,
     /// The code that ran.
     pub answer: String,
+    /// What was done to the reply to get that code.
+    pub extraction: Steps,
+    /// Why it failed, if it held no usable code.
+    #[serde(skip)]
+    pub flaw: Option<Flaw>,
     /// Only if partial credit is asked for.
     #[serde(flatten)]
     pub credit: Option<Credit>,
@@ -48,6 +54,8 @@ impl Verdict {
             suites: BTreeMap::new(),
             isolation: None,
             answer: String::new(),
+            extraction: Steps::new(),
+            flaw: None,
             credit: None,
         }
     }

@@ -6,10 +6,10 @@ use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
 
-use super::answer::code_of;
 use super::credit::required_checks;
 use super::harness::{Harness, prepares_shared_state};
 use super::lent::{Lent, Piece};
+use super::reply::code_of;
 use super::result::SetResult;
 use super::rules::Isolation;
 use super::split_harness::{Purpose, Session, SplitHarness, result_of_program};

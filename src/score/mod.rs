@@ -8,6 +8,7 @@ mod shelf;
 mod statistics;
 mod summary;
 mod trials;
+mod unusable;
 
 pub use scoring::Scoring;
 pub use serving::Serving;

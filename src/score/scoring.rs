@@ -10,6 +10,7 @@ use super::packages;
 use super::predictions::{self, Sample};
 use super::summary::{Graded, Scores, SuiteTally, Summary, TaskTally, UnscorableTask};
 use super::trials::{self, Trials, damaged};
+use super::unusable;
 use crate::dataset::{BuildOptions, Dataset, SourceRow, Table, TaskRow, names};
 use crate::error::hinted;
 use crate::exec::Executor;
@@ -104,6 +105,7 @@ impl Scoring {
         if let Some(cause) = packages::missing_modules(graded.iter().map(|it| &it.verdict), trials.lacks_packages)? {
             progress.warn(&format!("{cause}; --python names another interpreter"));
         }
+        unusable::warn(&graded, progress);
         let summary = self.summarize(&prepared, &graded);
         Ok((graded, summary))
     }

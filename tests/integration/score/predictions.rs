@@ -123,3 +123,23 @@ fn an_answer_without_code_does_not_get_the_broken_code_s_results() {
         assert_eq!(result["error"], "the answer holds no code");
     }
 }
+
+#[test]
+fn results_say_what_was_done_and_many_replies_without_code_are_warned_of() {
+    let answers = [
+        (RIGHT.to_owned(), true, json!([])),
+        ("<think>Easy.</think>\n```\nreturn x + 1\n```</s>".into(), true, {
+            json!(["thinking_dropped", "end_token_cut", "code_extracted", "reindented", "body_completed"])
+        }),
+        (format!("{RIGHT}print(solve(1))\ndef other("), true, json!(["tail_cut", "examples_dropped"])),
+        (format!("<think>\n```python\n{RIGHT}```\nOr"), false, json!(["thinking_dropped"])),
+        (RIGHT.replace("solve", "answer"), false, json!([])),
+    ];
+    let predictions: Vec<_> = answers.iter().map(|(answer, ..)| json!({"id": "A", "completion": answer})).collect();
+    let project = dataset(&[record("A")]);
+    let warning = "2 of 5 samples: 1 cut off while thinking (line 4), 1 with the wrong function name (line 5)";
+    score(&project, &predictions, &[]).exits(0).says(warning);
+    for ((answer, passed, steps), result) in answers.iter().zip(project.lines("results.jsonl")) {
+        assert_eq!((&result["passed"], &result["extraction"]), (&json!(passed), steps), "{answer}");
+    }
+}

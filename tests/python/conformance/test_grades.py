@@ -43,6 +43,23 @@ def test_every_case_has_a_task_whose_target_passes(caseforge, built, tmp_path, n
     assert [result for result in results if not result["passed"]] == []
 
 
+def test_humaneval_s_solutions_pass_as_models_write_them(caseforge, built, shared_data, tmp_path):
+    answers, steps = [], []
+    for line in gzip.decompress((shared_data / BENCHMARKS["humaneval"]).read_bytes()).splitlines():
+        row = json.loads(line)
+        body = row["canonical_solution"]
+        for answer, step in [
+            (body + "<|endoftext|>", "end_token_cut"),
+            (body + '\n\ndef next_one(items):\n    """Return the', "tail_cut"),
+            (body.lstrip("\n")[1:], "body_completed"),
+        ]:
+            answers.append((row["task_id"], answer))
+            steps.append(step)
+    results = grade(caseforge, built("humaneval"), answers, tmp_path)
+    assert len(results) == 3 * 164
+    assert [it for it, step in zip(results, steps) if not it["passed"] or step not in it["extraction"]] == []
+
+
 @pytest.mark.filterwarnings("ignore:invalid escape sequence")
 def test_sabotage_of_anything_that_mbpp_s_tests_call_fails(caseforge, built, shared_data, tmp_path):
     answers = []

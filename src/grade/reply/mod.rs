@@ -1,0 +1,27 @@
+//! Takes the code out of a reply, as models write them. Runs nothing.
+//!
+//! A [`Reader`] holds what one task showed. Each reply goes through these, in time linear in its length:
+//!
+//! 1. `marks` and `chat` leave out thoughts and what follows an end token, and find the blocks of code.
+//! 2. `reading` applies a diff (`patch`) or decides which block is which file (`choice`).
+//! 3. `mending` gives a body its opening (`body`), and drops what is no part of the answer (`tail`, `examples`).
+//!
+//! No step may make a wrong answer right, so where one is in doubt it leaves the code as it is.
+
+mod body;
+mod chat;
+mod choice;
+mod examples;
+mod marks;
+mod mending;
+mod notes;
+mod patch;
+mod reading;
+mod shown;
+mod syntax;
+mod tail;
+#[cfg(test)]
+mod tests;
+
+pub use notes::{Flaw, Steps};
+pub use reading::{Answer, Reader, code_of};
