@@ -10,6 +10,7 @@ mod shelf;
 mod statistics;
 mod summary;
 mod trials;
+mod unusable;
 
 pub use predictions::{FieldMap, PredictionFile};
 pub use scoring::Scoring;
