@@ -48,7 +48,7 @@ const END_TOKENS: [&str; 16] = [
 const PLAIN_END_TOKENS: [&str; 5] = ["<eos>", "<end_of_turn>", "<EOT>", "<file_sep>", "<pad>"];
 
 /// These could be lists, so they count only as a whole line.
-const END_LINES: [&str; 3] = ["[DONE]", "[END]", "[/PYTHON]"];
+const END_LINES: [&str; 2] = ["[DONE]", "[END]"];
 
 pub enum Thoughts<'r> {
     Absent,
