@@ -205,7 +205,12 @@ fn contradicts_block(record: &Record, row: &CaseRow, stage: &StageRow) -> bool {
         !row.withheld_suites().any(|suite| check.json.get("suite").and_then(Value::as_str) == Some(suite))
     };
     let texts = |checks: Vec<Observation>| {
-        checks.iter().filter(is_shown).map(|it| it.json.dumps(Style::Sorted)).collect::<Vec<_>>()
+        let mut texts: Vec<_> = checks.iter().filter(is_shown).map(|it| it.json.dumps(Style::Sorted)).collect();
+        // The checks of suites are matched by name, in any order.
+        if row.has_suites() {
+            texts.sort();
+        }
+        texts
     };
     let stored = texts(Report::in_stdout(&stage.stdout).map(|report| report.observations).unwrap_or_default());
     let recorded = record.recorded_observations(&stage.stage).filter(|_| block.table_rows.is_none());

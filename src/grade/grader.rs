@@ -188,6 +188,7 @@ impl Grader {
             Way::Harness(harness) if self.rules.is_verbatim => {
                 harness.grade_as_it_stands(&answer.code, author, executor)
             }
+            Way::Harness(harness) if answer.is_whole() => harness.grade_whole(&answer.code, author, executor),
             Way::Harness(harness) => harness.grade(&answer.code, author, executor),
             Way::Joined(harness) => harness.grade_as_it_stands(&joined_source(&answer.files), author, executor),
             Way::Direct { suite, required } => {

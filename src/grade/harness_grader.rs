@@ -103,6 +103,11 @@ impl HarnessGrader {
         self.grade_with(&self.lent, code, author, executor)
     }
 
+    /// For the task's code with changes. What it deleted stays deleted.
+    pub fn grade_whole(&self, code: &str, author: Author, executor: &Executor) -> Result<Grade> {
+        self.grade_with(&self.lent.without_shown_code(), code, author, executor)
+    }
+
     pub fn grade_as_it_stands(&self, code: &str, author: Author, executor: &Executor) -> Result<Grade> {
         self.grade_with(&self.lent.emptied(), code, author, executor)
     }

@@ -33,8 +33,11 @@ pub fn prepare(
     )
 }
 
-/// Each labelled stage's name and program, and their entry point.
-fn programs<'a>(case: &Case<'a>, suite: &Suite) -> Result<(Vec<(&'a str, String)>, String), String> {
+/// Each labelled stage's name and program.
+type Programs<'a> = Vec<(&'a str, String)>;
+
+/// Also returns their entry point.
+fn programs<'a>(case: &Case<'a>, suite: &Suite) -> Result<(Programs<'a>, String), String> {
     let written: Vec<&Stage> = case.labelled_stages().filter(|stage| !stage.module.source.trim().is_empty()).collect();
     let files: Vec<_> = written.iter().map(|stage| case.files_of(stage)).collect();
     let Some((path, best_code)) = files.last().and_then(|files| files.first_key_value()) else {

@@ -114,6 +114,11 @@ impl Lent {
         Self { subjects, shown: text.to_owned(), ..Self::default() }
     }
 
+    /// The same, with only what the task did not show.
+    pub fn without_shown_code(&self) -> Self {
+        Self { shown: String::new(), ..self.clone() }
+    }
+
     /// The same, with nothing to lend.
     pub fn emptied(&self) -> Self {
         Self {

@@ -185,7 +185,8 @@ impl Iterator for Fences<'_> {
             self.has_met_end_token = true;
             return None;
         }
-        let heading = last_line(self.above.take().unwrap_or(prose)).unwrap_or_default().to_owned();
+        let prose = self.above.take().unwrap_or(prose);
+        let heading = last_line(prose).unwrap_or_default().to_owned();
         let margin = prose.rsplit('\n').next().filter(|it| it.trim().is_empty()).unwrap_or_default();
         let (opening, inside) = fenced.split_once('\n').unwrap_or((fenced, ""));
         let label = opening.trim_start_matches('`');

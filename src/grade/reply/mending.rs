@@ -2,6 +2,7 @@
 
 use super::body::{completed, without_leading_space};
 use super::examples::{without_examples, without_test_runs};
+use super::methods::in_their_class;
 use super::notes::{Flaw, Step, Steps};
 use super::shown::Shown;
 use super::syntax::{is_sentence, is_sound_line, lex_strictly, opens_block};
@@ -11,13 +12,15 @@ use crate::grade::lent::Lent;
 
 /// For a task of one file whose tests call its definitions.
 pub fn function(code: String, lent: &Lent, shown: &Shown, steps: &mut Steps) -> String {
+    let code = noted(in_their_class(&code, &lent.shown), Step::ClassCompleted, steps).unwrap_or(code);
     let mut code = completed(code, lent, shown, steps);
     cut(&mut code, tail::of_module, shown, steps);
     noted(without_examples(&code, lent, shown), Step::ExamplesDropped, steps).unwrap_or(code)
 }
 
 /// For one of several files.
-pub fn module(code: String, shown: &Shown, steps: &mut Steps) -> String {
+pub fn module(code: String, lent: &Lent, shown: &Shown, steps: &mut Steps) -> String {
+    let code = noted(in_their_class(&code, &lent.shown), Step::ClassCompleted, steps).unwrap_or(code);
     let mut code = at_first_column(code, shown, steps);
     cut(&mut code, tail::of_module, shown, steps);
     noted(without_test_runs(&code, shown), Step::ExamplesDropped, steps).unwrap_or(code)

@@ -4,7 +4,8 @@
 //!
 //! 1. `marks` and `chat` leave out thoughts and what follows an end token, and find the blocks of code.
 //! 2. `reading` applies a diff (`patch`) or decides which block is which file (`choice`).
-//! 3. `mending` gives a body its opening (`body`), and drops what is no part of the answer (`tail`, `examples`).
+//! 3. `mending` gives a body its opening (`body`) and a method its class (`methods`), and drops what is no part of the
+//!    answer (`tail`, `examples`).
 //!
 //! No step may make a wrong answer right, so where one is in doubt it leaves the code as it is.
 
@@ -14,6 +15,7 @@ mod choice;
 mod examples;
 mod marks;
 mod mending;
+mod methods;
 mod notes;
 mod patch;
 mod reading;

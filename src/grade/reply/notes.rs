@@ -15,6 +15,7 @@ pub enum Step {
     DiffApplied,
     Reindented,
     BodyCompleted,
+    ClassCompleted,
     TailCut,
     ExamplesDropped,
 }

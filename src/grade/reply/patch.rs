@@ -14,9 +14,12 @@ pub struct FilePatch<'a> {
     is_among_prose: bool,
 }
 
+#[derive(Default)]
 struct Hunk<'a> {
     /// The line that its header names, from 1.
     stated_line: Option<usize>,
+    /// What follows its header's second `@@`: the line that opens the definition which it changes.
+    section: &'a str,
     lines: Vec<DiffLine<'a>>,
 }
 
@@ -56,7 +59,7 @@ pub fn is_diff(text: &str) -> bool {
 pub fn parse(diff: &str, is_among_prose: bool) -> Vec<FilePatch<'_>> {
     let mut patches = Vec::new();
     // A block marked as a diff may hold only the lines of one hunk.
-    let bare_hunk = Hunk { stated_line: None, lines: Vec::new() };
+    let bare_hunk = Hunk::default();
     let mut patch = FilePatch { path: "", hunks: vec![bare_hunk], is_among_prose };
     let mut lines = diff.lines().peekable();
     while let Some(line) = lines.next() {
@@ -65,11 +68,12 @@ pub fn parse(diff: &str, is_among_prose: bool) -> Vec<FilePatch<'_>> {
         {
             let header = if new.starts_with("+++ /dev/null") { line } else { new };
             let path = header[4..].split('\t').next().unwrap_or_default().trim();
-            let bare_hunk = Hunk { stated_line: None, lines: Vec::new() };
+            let bare_hunk = Hunk::default();
             patches.push(std::mem::replace(&mut patch, FilePatch { path, hunks: vec![bare_hunk], is_among_prose }));
         } else if line.starts_with("@@") {
             let stated_line = line.strip_prefix("@@ -").and_then(|rest| rest.split([',', ' ']).next()?.parse().ok());
-            patch.hunks.push(Hunk { stated_line, lines: Vec::new() });
+            let section = line[2..].split_once("@@").map_or(&line[2..], |(_, section)| section).trim();
+            patch.hunks.push(Hunk { stated_line, section, lines: Vec::new() });
         } else if let Some(hunk) = patch.hunks.last_mut() {
             match line.as_bytes().first() {
                 Some(b'+') => hunk.lines.push(DiffLine::Added(&line[1..])),
@@ -105,6 +109,17 @@ impl DiffLine<'_> {
     }
 }
 
+impl Hunk<'_> {
+    /// The first line of `old` that its section names.
+    fn section_in(&self, old: &[&str], effort: &mut Effort) -> Option<usize> {
+        if self.section.is_empty() {
+            return None;
+        }
+        effort.spend(old.iter().map(|line| line.len() + 1).sum())?;
+        old.iter().position(|line| line.trim_start().starts_with(self.section))
+    }
+}
+
 impl FilePatch<'_> {
     /// `None` if a hunk's lines are not in the text.
     pub fn apply(&self, text: &str, effort: &mut Effort) -> Option<String> {
@@ -123,8 +138,11 @@ impl FilePatch<'_> {
                 let Some(lines) = without_trailer(lines) else { continue };
                 let stated_line = if number == 0 { hunk.stated_line } else { None };
                 let wanted: Vec<_> = lines.iter().copied().filter(DiffLine::is_old).collect();
+                let in_section = hunk.section_in(&trimmed, effort).filter(|_| !wanted.is_empty());
+                let in_section = in_section.and_then(|at| place(&wanted, stated_line, &trimmed, at.max(end), effort));
                 // Hunks may be out of order.
-                let start = place(&wanted, stated_line, &trimmed, end, effort)
+                let start = in_section
+                    .or_else(|| place(&wanted, stated_line, &trimmed, end, effort))
                     .or_else(|| place(&wanted, stated_line, &trimmed, 0, effort))?;
                 end = start + wanted.len();
                 placed.push((start, lines));
@@ -217,6 +235,7 @@ mod tests {
             ("def g():\n-    b\n+    B\n", Some("def f():\n    a\n    b\ndef g():\n    B\n")),
             ("def f():\n    a\n-    b\n", Some("def f():\n    a\ndef g():\n    b\n")),
             ("-    a\n...\n def g():\n+    c\n", Some("def f():\n    b\ndef g():\n    c\n    b\n")),
+            ("@@ -1 +1 @@ def g():\n-    b\n+    B\n", Some("def f():\n    a\n    b\ndef g():\n    B\n")),
             ("-    a\n...\n-    missing\n", None),
         ] {
             assert_eq!(applied(diff, text, false).as_deref(), patched, "{diff}");

@@ -9,7 +9,7 @@ use super::notes::{Flaw, Step, Steps};
 use super::patch::{self, Effort, FilePatch};
 use super::shown::{Likeness, Shown, Wording};
 use crate::case::{BROKEN, Case, DEFAULT_MAIN_FILE, FIXED, Files, Task, answer_paths, is_python_file, stage_to_repair};
-use crate::code::{Module, lex};
+use crate::code::{Module, Statement, imported_modules, indented, lex};
 use crate::grade::lent::Lent;
 
 const NO_CODE: &str = "the answer holds no code";
@@ -20,6 +20,13 @@ pub struct Answer {
     /// The stage's files with it in place.
     pub files: Files,
     pub steps: Steps,
+}
+
+impl Answer {
+    /// Whether it is all of the task's code, so that what it lacks was deleted and must not be lent.
+    pub fn is_whole(&self) -> bool {
+        self.steps.contains(&Step::DiffApplied)
+    }
 }
 
 /// A reply that holds nothing to run.
@@ -132,12 +139,12 @@ impl Reader {
             return Err(NoAnswer { flaw, reason: NO_CODE.into(), steps });
         }
         let code = supplied.get(&self.main_file).cloned().unwrap_or_default();
-        let mut files = self.files.clone();
+        let mut answer = Answer { code, files: self.files.clone(), steps };
         for (path, text) in supplied {
-            let lent = self.lents.get(&path).filter(|_| self.runs_files);
-            files.insert(path, lent.map(|lent| lent.completed_module(&text)).unwrap_or(text));
+            let lent = self.lents.get(&path).filter(|_| self.runs_files && !answer.is_whole());
+            answer.files.insert(path, lent.map(|lent| lent.completed_module(&text)).unwrap_or(text));
         }
-        Ok(Answer { code, files, steps })
+        Ok(answer)
     }
 
     /// For an answer that failed: whether it was no usable code, and why.
@@ -213,9 +220,9 @@ impl Reader {
 
     /// For one of several files.
     fn mended(&self, path: &str, text: String, steps: &mut Steps) -> String {
-        match self.shown.get(path) {
-            Some(shown) if self.lents.contains_key(path) => mending::module(text, shown, steps),
-            Some(shown) if is_python_file(path) => mending::program(text, shown, steps),
+        match (self.shown.get(path), self.lents.get(path)) {
+            (Some(shown), Some(lent)) => mending::module(text, lent, shown, steps),
+            (Some(shown), None) if is_python_file(path) => mending::program(text, shown, steps),
             _ => text,
         }
     }
@@ -226,7 +233,7 @@ impl Reader {
         let mut supplied = BTreeMap::new();
         for block in reply.blocks.iter().chain(&unmarked).flat_map(|block| self.cut_at_file_comments(block)) {
             let Some(path) = self.stated_path(&block).or_else(|| self.path_by_contents(&block)) else { continue };
-            if is_python_file(path) && !block.is_python() {
+            if is_python_file(path) && (!block.is_python() || self.only_uses(&block, path)) {
                 continue;
             }
             let likeness = self.likeness(&block);
@@ -236,6 +243,22 @@ impl Reader {
             }
         }
         supplied.into_iter().map(|(path, (_, text))| (path, text)).collect()
+    }
+
+    /// Whether the block is a session or a few calls, which show how a module's definitions are used.
+    fn only_uses(&self, block: &Block, path: &str) -> bool {
+        if block.text.trim_start().starts_with(">>>") {
+            return true;
+        }
+        let Some(shown) = self.shown.get(path).filter(|_| self.lents.contains_key(path)) else { return false };
+        let flush = indented(&block.text, "");
+        let module = Module::parse(&flush);
+        let own: Vec<_> = module.statements.iter().filter(|it| !it.is_import).collect();
+        let is_use = |it: &&Statement| it.defines.is_none() && !it.binds().any(|name| shown.own_names.contains(name));
+        let calls_file = own.iter().flat_map(|it| it.reads()).any(|name| shown.defined.contains(name));
+        let imports_file =
+            imported_modules(&flush).iter().any(|name| path.ends_with(&(name.replace('.', "/") + ".py")));
+        (calls_file || imports_file) && !own.is_empty() && own.iter().all(is_use)
     }
 
     /// One block may hold several files, each under a comment that is only its path.

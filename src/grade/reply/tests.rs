@@ -317,3 +317,36 @@ proptest! {
         prop_assert_eq!(answer(&function(), &reply).code, reply);
     }
 }
+
+#[test]
+fn methods_go_back_into_their_class() {
+    let class =
+        "class Mean:\n    def __init__(self):\n        self.n = 0\n    def add(self, x):\n        self.n -= x\n";
+    let task = function_task(&format!("{class}def mean(xs):\n    return Mean()\n"));
+    for method in ["def add(self, x):\n    self.n += x\n", "    def add(self, x):\n        self.n += x\n"] {
+        assert_read(&task, method, &class.replace("-=", "+="), &[ClassCompleted]);
+    }
+    assert_untouched(&task, "def other(self, x):\n    self.n += x\n");
+    let two_classes = function_task(&format!("{class}{}", class.replace("Mean", "Sum")));
+    assert_untouched(&two_classes, "def add(self, x):\n    self.n += x\n");
+}
+
+#[test]
+fn what_a_diff_deletes_is_not_lent_again() {
+    let answer = answer(&function(), "@@\n-def size(xs):\n-    return len(xs) + 1\n");
+    assert_eq!(answer.files["solution.py"], BUG);
+}
+
+#[test]
+fn a_block_that_shows_a_file_in_use_does_not_replace_it() {
+    for usage in ["print(tax(20))\n", "import rates\nprint(rates.tax(20))\n", ">>> tax(20)\n2\n"] {
+        let reply = format!("rates.py\n{}Using rates.py:\n{}", fenced(RATES), fenced(usage));
+        assert_eq!(answer(&modules(), &reply).files["rates.py"], RATES, "{usage}");
+    }
+}
+
+#[test]
+fn the_first_fence_may_stand_in_a_list() {
+    let block: String = fenced(RATES).lines().map(|line| format!("   {line}\n")).collect();
+    assert_eq!(answer(&modules(), &format!("1. Change `rates.py`:\n{block}")).files["rates.py"], RATES);
+}
