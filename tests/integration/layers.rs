@@ -121,8 +121,9 @@ fn the_architecture_page_names_every_module_and_imports_point_down() {
 
 #[test]
 fn no_files_import_each_other_in_a_circle() {
-    let checked =
-        ["audit", "case", "code", "exec", "grade", "ingest", "output", "pipeline", "record", "score", "verify"];
+    let checked = [
+        "audit", "case", "code", "exec", "grade", "ingest", "output", "pipeline", "record", "score", "suite", "verify",
+    ];
     let mut imports = imports();
     imports.retain(|module, _| checked.contains(&module[0].as_str()));
     assert!(imports[&vec!["audit".to_owned(), "steps".to_owned()]].len() > 10);

@@ -1,5 +1,5 @@
-//! A dataset of format version 1, as the first release wrote it. Every later release must read it.
-//! Never build the fixture again to make these tests pass: users hold datasets just like it.
+//! A dataset of each format version, as the release that brought it wrote it. Every later release must read it.
+//! Never build a fixture again to make these tests pass: users hold datasets just like it.
 
 use crate::common::{Project, ROOT, jsonl, record, record_with};
 use serde_json::{Value, json};
@@ -18,7 +18,7 @@ fn project_of(fixture: &str) -> Project {
 }
 
 #[test]
-fn it_passes_the_audit() {
+fn version_1_passes_the_audit() {
     let project = project_of("format-v1");
     let digest = project.read("fixture/digest.txt");
     project.run(&["audit", "old", "--expect", digest.trim(), "--records", "records", "--replay"]).exits(0);
@@ -110,4 +110,27 @@ fn an_old_task_is_graded_on_what_it_asked_for() {
     project.run(&["score", "old", "--predictions", "answers.jsonl", "--out", "results.jsonl"]).exits(0);
     let outcomes: Vec<_> = project.lines("results.jsonl").iter().map(|result| result["outcome"].clone()).collect();
     assert_eq!(outcomes, answers.map(|(.., outcome)| outcome));
+}
+
+#[test]
+fn version_2_passes_the_audit_and_grades_each_kind_of_suite() {
+    let project = project_of("format-v2");
+    let digest = project.read("fixture/digest.txt");
+    project.run(&["audit", "old", "--expect", digest.trim(), "--records", "records", "--replay"]).exits(0);
+    let manifest: Value = serde_json::from_str(&project.read("old/manifest.json")).unwrap();
+    assert_eq!(manifest["format_version"], 2);
+
+    let records = project.lines("records/records.jsonl");
+    let reply = |stage: &Value| match stage["files"].as_object() {
+        Some(files) => files.iter().map(|(path, text)| format!("```{path}\n{}```\n", text.as_str().unwrap())).collect(),
+        None => stage["code"].as_str().or(stage["source"].as_str()).unwrap().to_owned(),
+    };
+    let answers = |record: &Value| {
+        ["broken", "fixed"]
+            .map(|stage| json!({"id": record["id"], "completion": reply(&record["implementations"][stage])}))
+    };
+    project.write("answers.jsonl", jsonl(&records.iter().flat_map(answers).collect::<Vec<_>>()));
+    project.run(&["score", "old", "--predictions", "answers.jsonl", "--out", "results.jsonl"]).exits(0);
+    let outcomes: Vec<_> = project.lines("results.jsonl").iter().map(|result| result["outcome"].clone()).collect();
+    assert_eq!(outcomes, ["failed", "passed"].repeat(5));
 }
