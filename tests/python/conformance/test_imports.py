@@ -70,9 +70,9 @@ def test_bigcodebench_rows_that_pass_are_kept_and_scored(caseforge, shared_data,
     passing = {row["task_id"]: row for row, has_passed in zip(sample, verdicts) if has_passed}
     records = write(tmp_path / "records.jsonl", [it for it in read(tmp_path / "all.jsonl") if it["id"] in passing])
     python = ["--python", bigcodebench_python]
-    caseforge("build", records, "--out", dataset, *python, "--timeout", 60, "--keep-going")
+    caseforge("build", records, "--out", dataset, *python, "--timeout", 30, "--memory", 2048, "--keep-going")
     kept = [case["id"] for case in table(dataset, "cases")]
-    with_task = [id for task in table(dataset, "tasks") for id in task["case_ids"]]
+    with_task = [id for task in table(dataset, "tasks") for id in task["metadata"]["case_ids"]]
     answers = [(id, passing[id]["prompt"] + passing[id]["canonical_solution"]) for id in with_task]
     results = score(caseforge, dataset, answers, *python, "--isolation", "best")
     scored = [result for result in results if result["passed"]]
@@ -91,7 +91,7 @@ def test_exercism_s_stubs_fail_and_its_examples_pass_also_as_answers(caseforge, 
     caseforge("import", track, "--out", records, "--set", "license=MIT")
     caseforge("build", records, "--out", dataset, "--python", sys.executable)
     cases = table(dataset, "cases")
-    passes = {tuple((it["name"], it["outcome"] == "passed") for it in case["stages"]) for case in cases}
+    passes = {tuple((it["stage"], it["outcome"] == "passed") for it in case["stages"]) for case in cases}
     assert (len(cases), passes) == (34, {(("broken", False), ("fixed", True))})
 
     folders = sorted(track.iterdir())
