@@ -221,9 +221,8 @@ fn contradicts_block(record: &Record, row: &CaseRow, stage: &StageRow) -> bool {
                 || block.exit_code.is_some_and(|code| code != stage.exit_code && !stage.outcome.is_limit())
         }
     };
-    let recorded_suites = record.json().get("verification").and_then(|it| it.get(&stage.stage)?.get("suites"));
     let has_other_suite = row.suite_runs.iter().filter(|run| run.stage == stage.stage).any(|run| {
-        let outcome = recorded_suites.and_then(|suites| suites.get(&run.suite)?.as_str());
+        let outcome = record.recorded_suite_outcome(&stage.stage, &run.suite);
         outcome.is_some_and(|outcome| (outcome == Outcome::Passed.name()) != run.passed)
     });
     has_other_end || has_other_suite || recorded.is_some_and(|recorded| texts(recorded) != stored)

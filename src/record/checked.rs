@@ -95,6 +95,11 @@ impl Record {
         }
     }
 
+    /// The outcome that a stage's block gives for one suite.
+    pub fn recorded_suite_outcome(&self, stage: &str, suite: &str) -> Option<&str> {
+        self.json().get("verification")?.get(stage)?.get("suites")?.get(suite)?.as_str()
+    }
+
     /// Identifies the content, apart from what running it regenerates.
     pub fn content_digest(&self) -> Digest {
         let mut rest = self.json.without(&["implementations", "verification", "verified"]);

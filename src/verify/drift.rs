@@ -54,6 +54,11 @@ pub(super) fn of(record: &Record, run: &StageRun) -> Vec<Drift> {
     if let Some(exit_code) = block.exit_code.filter(|_| !run.outcome.is_limit()) {
         compare("", "exit code", &exit_code.to_string(), &run.exit_code.to_string());
     }
+    for suite in &run.suites {
+        if let Some(outcome) = record.recorded_suite_outcome(&run.stage, &suite.suite) {
+            compare(&suite.suite, "outcome", outcome, suite.outcome.name());
+        }
+    }
     let observed = run.observations();
     if let Some(rows) = &block.table_rows {
         for index in 0..rows.len().max(observed.len()) {
