@@ -3,7 +3,21 @@
 from venv import create
 
 import pytest
-from cases_in_parts import ASSERTS, BROKEN, FIXED, RUN, build, calls, case, code, files, rows, stdio, write_lines
+from cases_in_parts import (
+    ASSERTS,
+    BROKEN,
+    FIXED,
+    RUN,
+    build,
+    calls,
+    case,
+    code,
+    files,
+    read_lines,
+    rows,
+    stdio,
+    write_lines,
+)
 from small_records import record as whole_program
 
 SUM = "print(sum(map(int, input().split())))\n"
@@ -372,3 +386,13 @@ def test_a_whole_program_keeps_fields_of_the_same_names_and_format_1(caseforge, 
     build(caseforge, tmp_path, {"W": whole_program("W", **own)})
     [row] = rows(tmp_path, "cases")
     assert "suites" not in row and all(f'"{key}"' in row["extra_json"] for key in own)
+
+
+def test_another_outcome_of_one_suite_is_drift(caseforge, tmp_path):
+    path = write_lines(tmp_path / "a.jsonl", [{"id": "A", **case()}])
+    caseforge("verify", path, "--write", tmp_path, *RUN)
+    [record] = read_lines(path)
+    caseforge("verify", path, "--deny", "drift", *RUN)
+    record["verification"]["broken"]["suites"]["tests"] = "passed"
+    done = caseforge("verify", write_lines(path, [record]), "--deny", "drift", *RUN, code=1)
+    assert "recorded passed, now failed" in done.stdout + done.stderr

@@ -3,7 +3,7 @@
 //! A [`Reader`] holds what one task showed. Each reply goes through these, in time linear in its length:
 //!
 //! 1. `marks` and `chat` leave out thoughts and what follows an end token, and find the blocks of code.
-//! 2. `reading` applies a diff (`patch`) or decides which block is which file (`choice`).
+//! 2. `reading` applies a diff (`patch`) or decides which block is which file (`choice`, `task_files`).
 //! 3. `mending` gives a body its opening (`body`) and a method its class (`methods`), and drops what is no part of the
 //!    answer (`tail`, `examples`).
 //!
@@ -22,6 +22,7 @@ mod reading;
 mod shown;
 mod syntax;
 mod tail;
+mod task_files;
 #[cfg(test)]
 mod tests;
 

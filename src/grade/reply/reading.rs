@@ -1,15 +1,16 @@
 //! Makes a stage's files of a reply: one file, blocks named by path, or a unified diff. No other file is ever replaced.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use super::chat::{Block, Reply, blocks_as_written};
-use super::choice::{self, is_about_tests, is_like_program, is_test_file, path_words};
+use super::choice::{self, is_about_tests, is_like_program, is_test_file};
 use super::mending;
 use super::notes::{Flaw, Step, Steps};
 use super::patch::{self, Effort, FilePatch};
-use super::shown::{Likeness, Shown, Wording};
+use super::shown::{Likeness, Shown};
+use super::task_files::TaskFiles;
 use crate::case::{BROKEN, Case, DEFAULT_MAIN_FILE, FIXED, Files, Task, answer_paths, is_python_file, stage_to_repair};
-use crate::code::{Module, Statement, imported_modules, indented, lex};
+use crate::code::Module;
 use crate::grade::lent::Lent;
 
 const NO_CODE: &str = "the answer holds no code";
@@ -37,13 +38,7 @@ pub struct NoAnswer {
 }
 
 pub struct Reader {
-    /// Each file that an answer may supply, as the task shows it; empty where it shows none.
-    files: Files,
-    /// For the same paths.
-    shown: BTreeMap<String, Shown>,
-    main_file: String,
-    /// What a Python file may borrow from the task. A program borrows nothing.
-    lents: BTreeMap<String, Lent>,
+    task: TaskFiles,
     /// Whether [`Answer::files`] are run. A whole program's harness does its own lending, and needs only the code.
     runs_files: bool,
 }
@@ -62,12 +57,7 @@ fn function_in(reply: &Reply, lent: &Lent, shown: &Shown, steps: &mut Steps) -> 
 
 impl Reader {
     pub(super) fn new(files: Files, main_file: String, lents: BTreeMap<String, Lent>) -> Self {
-        let read = |path: &String, text: &String| match lents.get(path) {
-            Some(lent) => Shown::of(&lent.shown, &lent.subjects),
-            None => Shown::of(text, &[]),
-        };
-        let shown = files.iter().map(|(path, text)| (path.clone(), read(path, text))).collect();
-        Self { files, shown, main_file, lents, runs_files: true }
+        Self { task: TaskFiles::new(files, main_file, lents), runs_files: true }
     }
 
     pub fn of_whole_program(case: &Case, lent: Lent) -> Self {
@@ -101,14 +91,15 @@ impl Reader {
 
     pub fn verbatim(&self, reply: &str) -> Answer {
         let mut supplied = Files::new();
-        if self.files.len() > 1 {
+        if self.task.files.len() > 1 {
             let blocks = blocks_as_written(reply);
-            supplied.extend(blocks.iter().filter_map(|it| Some((self.stated_path(it)?.to_owned(), it.text.clone()))));
+            supplied
+                .extend(blocks.iter().filter_map(|it| Some((self.task.stated_path(it)?.to_owned(), it.text.clone()))));
         }
         if supplied.is_empty() {
-            supplied.insert(self.main_file.clone(), reply.to_owned());
+            supplied.insert(self.task.main_file.clone(), reply.to_owned());
         }
-        let files = self.files.clone().into_iter().chain(supplied).collect();
+        let files = self.task.files.clone().into_iter().chain(supplied).collect();
         Answer { code: reply.to_owned(), files, steps: Steps::new() }
     }
 
@@ -138,10 +129,10 @@ impl Reader {
             };
             return Err(NoAnswer { flaw, reason: NO_CODE.into(), steps });
         }
-        let code = supplied.get(&self.main_file).cloned().unwrap_or_default();
-        let mut answer = Answer { code, files: self.files.clone(), steps };
+        let code = supplied.get(&self.task.main_file).cloned().unwrap_or_default();
+        let mut answer = Answer { code, files: self.task.files.clone(), steps };
         for (path, text) in supplied {
-            let lent = self.lents.get(&path).filter(|_| self.runs_files && !answer.is_whole());
+            let lent = self.task.lents.get(&path).filter(|_| self.runs_files && !answer.is_whole());
             answer.files.insert(path, lent.map(|lent| lent.completed_module(&text)).unwrap_or(text));
         }
         Ok(answer)
@@ -149,8 +140,8 @@ impl Reader {
 
     /// For an answer that failed: whether it was no usable code, and why.
     pub fn flaw_in(&self, answer: &Answer) -> Option<Flaw> {
-        let has_names = self.files.len() == 1 && self.lents.contains_key(&self.main_file);
-        mending::flaw_in(&answer.code, self.shown.get(&self.main_file).filter(|_| has_names))
+        let has_names = self.task.files.len() == 1 && self.task.lents.contains_key(&self.task.main_file);
+        mending::flaw_in(&answer.code, self.task.shown.get(&self.task.main_file).filter(|_| has_names))
     }
 
     /// A diff counts unless the reply also has new code, which it then only illustrates.
@@ -166,32 +157,32 @@ impl Reader {
     }
 
     fn is_new_code(&self, block: &Block) -> bool {
-        if !block.is_python() || is_about_tests(block) || self.likeness(block) != Likeness::New {
+        if !block.is_python() || is_about_tests(block) || self.task.likeness(block) != Likeness::New {
             return false;
         }
-        if self.lents.is_empty() {
+        if self.task.lents.is_empty() {
             return is_like_program(&block.text);
         }
         // A block that defines only names of its own is a test or an example.
-        let is_named = self.files.len() > 1 && self.stated_path(block).is_some();
-        let is_known = |name: &str| self.shown.values().any(|shown| shown.own_names.contains(name));
+        let is_named = self.task.files.len() > 1 && self.task.stated_path(block).is_some();
+        let is_known = |name: &str| self.task.shown.values().any(|shown| shown.own_names.contains(name));
         Module::parse(&block.text).statements.iter().filter_map(|it| it.defines).any(|it| is_named || is_known(it))
     }
 
     /// `Err` says why the diff does not apply.
     fn patched(&self, patches: &[FilePatch], reply_length: usize) -> Result<Files, String> {
-        let mut effort = Effort::for_bytes(reply_length + self.files.values().map(String::len).sum::<usize>());
+        let mut effort = Effort::for_bytes(reply_length + self.task.files.values().map(String::len).sum::<usize>());
         let mut supplied = Files::new();
-        let mut last_path = self.main_file.as_str();
+        let mut last_path = self.task.main_file.as_str();
         for patch in patches {
             // A hunk without a header goes on with the file before it, or else is for the first that it fits.
-            let paths: Vec<_> = match self.path_named(patch.path) {
+            let paths: Vec<_> = match self.task.path_named(patch.path) {
                 Some(path) => vec![path],
-                None if is_test_file(patch.path) || self.files.len() > 1 && !patch.path.is_empty() => continue,
-                None => [last_path].into_iter().chain(self.files.keys().map(String::as_str)).collect(),
+                None if is_test_file(patch.path) || self.task.files.len() > 1 && !patch.path.is_empty() => continue,
+                None => [last_path].into_iter().chain(self.task.files.keys().map(String::as_str)).collect(),
             };
             let applied = paths.iter().find_map(|&path| {
-                let text = supplied.get(path).or(self.files.get(path))?;
+                let text = supplied.get(path).or(self.task.files.get(path))?;
                 Some((path, patch.apply(text, &mut effort)?))
             });
             let (path, text) = applied.ok_or_else(|| format!("the diff does not apply to {}", paths[0]))?;
@@ -205,117 +196,25 @@ impl Reader {
         if reply.unmarked().is_none() {
             steps.insert(Step::CodeExtracted);
         }
-        if self.files.len() > 1 {
-            let named = self.named_files(reply).into_iter();
+        if self.task.files.len() > 1 {
+            let named = self.task.named_files(reply).into_iter();
             return named.map(|(path, text)| (path.to_owned(), self.mended(path, text, steps))).collect();
         }
-        let Some(shown) = self.shown.get(&self.main_file) else { return Files::new() };
-        let code = match (self.lents.get(&self.main_file), reply.unmarked()) {
+        let Some(shown) = self.task.shown.get(&self.task.main_file) else { return Files::new() };
+        let code = match (self.task.lents.get(&self.task.main_file), reply.unmarked()) {
             (Some(lent), _) => function_in(reply, lent, shown, steps),
             (None, Some(code)) => mending::program(code.to_owned(), shown, steps),
             (None, None) => mending::program(choice::program(reply, shown), shown, steps),
         };
-        Files::from([(self.main_file.clone(), code)])
+        Files::from([(self.task.main_file.clone(), code)])
     }
 
     /// For one of several files.
     fn mended(&self, path: &str, text: String, steps: &mut Steps) -> String {
-        match (self.shown.get(path), self.lents.get(path)) {
+        match (self.task.shown.get(path), self.task.lents.get(path)) {
             (Some(shown), Some(lent)) => mending::module(text, lent, shown, steps),
             (Some(shown), None) if is_python_file(path) => mending::program(text, shown, steps),
             _ => text,
         }
-    }
-
-    /// Of several blocks for one file, the last that is not a quote of the task counts.
-    fn named_files(&self, reply: &Reply) -> BTreeMap<&str, String> {
-        let unmarked = reply.unmarked().map(Block::of);
-        let mut supplied = BTreeMap::new();
-        for block in reply.blocks.iter().chain(&unmarked).flat_map(|block| self.cut_at_file_comments(block)) {
-            let Some(path) = self.stated_path(&block).or_else(|| self.path_by_contents(&block)) else { continue };
-            if is_python_file(path) && (!block.is_python() || self.only_uses(&block, path)) {
-                continue;
-            }
-            let likeness = self.likeness(&block);
-            let is_newer = |(earlier, _): &(Likeness, String)| likeness != Likeness::Quote && likeness <= *earlier;
-            if supplied.get(path).is_none_or(is_newer) {
-                supplied.insert(path, (likeness, block.text));
-            }
-        }
-        supplied.into_iter().map(|(path, (_, text))| (path, text)).collect()
-    }
-
-    /// Whether the block is a session or a few calls, which show how a module's definitions are used.
-    fn only_uses(&self, block: &Block, path: &str) -> bool {
-        if block.text.trim_start().starts_with(">>>") {
-            return true;
-        }
-        let Some(shown) = self.shown.get(path).filter(|_| self.lents.contains_key(path)) else { return false };
-        let flush = indented(&block.text, "");
-        let module = Module::parse(&flush);
-        let own: Vec<_> = module.statements.iter().filter(|it| !it.is_import).collect();
-        let is_use = |it: &&Statement| it.defines.is_none() && !it.binds().any(|name| shown.own_names.contains(name));
-        let calls_file = own.iter().flat_map(|it| it.reads()).any(|name| shown.defined.contains(name));
-        let imports_file =
-            imported_modules(&flush).iter().any(|name| path.ends_with(&(name.replace('.', "/") + ".py")));
-        (calls_file || imports_file) && !own.is_empty() && own.iter().all(is_use)
-    }
-
-    /// One block may hold several files, each under a comment that is only its path.
-    fn cut_at_file_comments(&self, block: &Block) -> Vec<Block> {
-        let mut blocks = vec![Block { text: String::new(), ..block.clone() }];
-        for line in block.text.split_inclusive('\n') {
-            let comment = line
-                .strip_prefix('#')
-                .map(|it| it.trim().trim_start_matches("file:").trim_start_matches("File:").trim());
-            match (comment.filter(|it| self.path_named(it).is_some() || is_test_file(it)), blocks.last_mut()) {
-                (None, Some(last)) => last.text += line,
-                (path, _) => blocks.push(Block { label: path.unwrap_or_default().to_owned(), ..Block::default() }),
-            }
-        }
-        if blocks.len() > 1 && blocks[0].text.trim().is_empty() {
-            blocks.remove(0);
-        }
-        blocks
-    }
-
-    /// The one file that the block's fence, or else the line above it, names.
-    fn stated_path(&self, block: &Block) -> Option<&str> {
-        [&block.label, &block.heading].into_iter().find_map(|line| {
-            let paths: HashSet<_> = path_words(line).filter_map(|word| self.path_named(word)).collect();
-            // In a sentence, a file may be named beside a block that is only an example.
-            let is_example = || line.split_whitespace().count() > 4 && self.path_by_contents(block).is_none();
-            if paths.len() == 1 && !is_example() { paths.into_iter().next() } else { None }
-        })
-    }
-
-    /// The file that has most of the definitions of the block.
-    fn path_by_contents(&self, block: &Block) -> Option<&str> {
-        if is_about_tests(block) {
-            return None;
-        }
-        let own: HashSet<_> = Module::parse(&block.text).statements.iter().filter_map(|it| it.defines).collect();
-        let in_common = |shown: &Shown| own.iter().filter(|name| shown.defined.contains(**name)).count();
-        let counts = self.shown.iter().map(|(path, shown)| (in_common(shown), path.as_str()));
-        if let Some((_, path)) = counts.filter(|(count, _)| *count > 0).max_by_key(|(count, _)| *count) {
-            return Some(path);
-        }
-        let is_main = !self.lents.contains_key(&self.main_file) && is_like_program(&block.text);
-        if is_main { Some(&self.main_file) } else { None }
-    }
-
-    /// Takes `pkg/util.py`, `b/pkg/util.py`, and `util.py` where only one file has that name.
-    fn path_named(&self, word: &str) -> Option<&str> {
-        let paths = || self.files.keys().map(String::as_str);
-        let ends_with =
-            |long: &str, short: &str| long.strip_suffix(short).is_some_and(|it| it.is_empty() || it.ends_with('/'));
-        let by_name: Vec<_> = paths().filter(|path| ends_with(path, word) && !word.is_empty()).collect();
-        let below = paths().filter(|path| ends_with(word, path)).max_by_key(|path| path.len());
-        below.or(if let [only] = by_name[..] { Some(only) } else { None })
-    }
-
-    fn likeness(&self, block: &Block) -> Likeness {
-        let wording = Wording::of(&lex(&block.text));
-        self.shown.values().map(|shown| shown.likeness(&wording)).max().unwrap_or(Likeness::New)
     }
 }

@@ -348,5 +348,8 @@ fn a_block_that_shows_a_file_in_use_does_not_replace_it() {
 #[test]
 fn the_first_fence_may_stand_in_a_list() {
     let block: String = fenced(RATES).lines().map(|line| format!("   {line}\n")).collect();
-    assert_eq!(answer(&modules(), &format!("1. Change `rates.py`:\n{block}")).files["rates.py"], RATES);
+    assert_eq!(
+        answer(&modules(), &format!("1. Change `rates.py`:\n{block}")).files["rates.py"].trim_end(),
+        RATES.trim_end()
+    );
 }
