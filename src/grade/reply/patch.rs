@@ -70,9 +70,9 @@ pub fn parse(diff: &str, is_among_prose: bool) -> Vec<FilePatch<'_>> {
             let path = header[4..].split('\t').next().unwrap_or_default().trim();
             let bare_hunk = Hunk::default();
             patches.push(std::mem::replace(&mut patch, FilePatch { path, hunks: vec![bare_hunk], is_among_prose }));
-        } else if line.starts_with("@@") {
-            let stated_line = line.strip_prefix("@@ -").and_then(|rest| rest.split([',', ' ']).next()?.parse().ok());
-            let section = line[2..].split_once("@@").map_or(&line[2..], |(_, section)| section).trim();
+        } else if let Some(header) = line.strip_prefix("@@") {
+            let stated_line = header.strip_prefix(" -").and_then(|rest| rest.split([',', ' ']).next()?.parse().ok());
+            let section = header.split_once("@@").map_or(header, |(_, section)| section).trim();
             patch.hunks.push(Hunk { stated_line, section, lines: Vec::new() });
         } else if let Some(hunk) = patch.hunks.last_mut() {
             match line.as_bytes().first() {
