@@ -3,8 +3,9 @@ VENV := .venv
 PYTHON := $(VENV)/bin/python
 DIST := dist
 DIST_PROFILE := release
+TRL_VENV := target/trl-venv
 
-.PHONY: dataset release test test-rust test-python conformance lint generated bench bench-scale dist clean
+.PHONY: dataset release test test-rust test-python conformance lint generated bench bench-scale example-trl dist clean
 
 dataset: release
 	$(PROGRAM) build records --lock records/splits.lock --out out/dataset
@@ -31,6 +32,7 @@ lint: $(VENV)/tests.installed
 	$(PYTHON) -m ruff check .
 	$(PYTHON) -m ruff format --check .
 	$(PYTHON) -m mypy --strict $(shell find src -name '*.py')
+	$(PYTHON) -m mypy --strict python/caseforge
 
 # Rewrites schema/ and docs/commands.md from the code.
 generated:
@@ -41,9 +43,15 @@ bench: release $(VENV)/benches.installed
 	$(PYTHON) benches/suites.py $(PROGRAM)
 	$(PYTHON) benches/splits.py $(PROGRAM)
 	$(PYTHON) benches/score.py $(PROGRAM)
+	PYTHONPATH=python $(PYTHON) benches/scorer.py $(PROGRAM)
 
-bench-scale: release $(PYTHON)
+bench-scale: release $(VENV)/benches.installed
 	$(PYTHON) benches/scale.py $(PROGRAM)
+	PYTHONPATH=python $(PYTHON) benches/scorer.py $(PROGRAM) --requests 100000
+
+# One real GRPO step. PyTorch takes gigabytes, so this has its own environment and is not in CI.
+example-trl: dataset $(TRL_VENV)/installed
+	CASEFORGE=$(PROGRAM) PYTHONPATH=python $(TRL_VENV)/bin/python examples/trl_grpo.py out/dataset
 
 # The crate and a wheel for this platform, in dist/.
 dist: $(VENV)/tests.installed
@@ -60,4 +68,9 @@ $(PYTHON):
 
 $(VENV)/%.installed: %/requirements.txt | $(PYTHON)
 	$(PYTHON) -m pip install --quiet -r $<
+	touch $@
+
+$(TRL_VENV)/installed: examples/requirements-trl.txt
+	python3 -m venv $(TRL_VENV)
+	$(TRL_VENV)/bin/python -m pip install --quiet -r $<
 	touch $@
