@@ -22,8 +22,7 @@ def text_of(completion: Completion) -> str:
         content = message.get("content") or ""
         if not isinstance(content, str):
             content = "".join(part["text"] for part in content if part.get("type") == "text")
-        if content:
-            return content
+        return content
     return ""
 
 

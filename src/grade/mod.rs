@@ -23,6 +23,7 @@ mod split_harness;
 mod together;
 mod transcript;
 mod trial;
+mod watching;
 
 pub use grader::Grader;
 pub use reply::Flaw;

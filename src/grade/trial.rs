@@ -14,6 +14,7 @@ use super::result::SetResult;
 use super::rules::Isolation;
 use super::split_harness::{Purpose, Session, SplitHarness, result_of_program};
 use super::transcript::follows_from_replies;
+use super::watching::need_for_one_process;
 use crate::case::{Case, FIXED, Observation, Outcome, Report, Stage, Subject, SubjectKind};
 use crate::exec::{Executor, HashSeed, Interpreter, Run};
 use crate::pyjson::{Style, Value};
@@ -62,6 +63,9 @@ impl<'a> Trial<'a> {
         let is_separate = harness.isolation == Isolation::Separate;
         if is_separate && !is_repair && prepares_shared_state(self.reference, &harness) {
             return Ok(Err(SHARED_STATE.into()));
+        }
+        if is_separate && let Some(need) = need_for_one_process(&harness.source) {
+            return Ok(Err(need.into()));
         }
         let can_be_replayed = is_separate && !self.is_unstable && follows_from_replies(&harness.source);
         let mut split = SplitHarness {

@@ -77,13 +77,14 @@ def test_reward_takes_what_trl_passes(scorer):
 def test_a_conversation_is_graded_on_the_last_thing_that_the_assistant_said(scorer):
     conversations = [
         [said(RIGHT)],
-        [said(WRONG), said("It fails.", "tool"), said(RIGHT), said(WRONG, "tool"), said(None)],
+        [said(WRONG), said("It fails.", "tool"), said(RIGHT), said(WRONG, "tool")],
         [said([{"type": "image"}, {"type": "text", "text": RIGHT}])],
         [said(RIGHT), said(WRONG)],
+        [said(RIGHT), said("Again.", "user"), said(None)],
         [said(RIGHT, "tool")],
         [],
     ]
-    assert scorer.reward(conversations, ["ADD-1"] * 6) == [1.0, 1.0, 1.0, 0.0, 0.0, 0.0]
+    assert scorer.reward(conversations, ["ADD-1"] * 7) == [1.0, 1.0, 1.0, 0.0, 0.0, 0.0, 0.0]
 
 
 def test_a_partial_reward_is_the_share_of_checks_passed(scorer_dataset, package_flags):

@@ -254,3 +254,48 @@ def test_a_missing_or_other_package_is_named_and_never_counts_against_an_answer(
     )
     assert "twofold" in run_score(uses, code=2).stderr
     assert "twice-it==1.0" in caseforge("audit", dataset, "--replay", *python, code=2).stderr
+
+
+def test_tests_that_watch_their_process_get_the_answer_in_it(caseforge, tmp_path):
+    counter = "import asyncio\nclass Counter:\n    n = 0\n    async def add(self):\n        {}\n"
+    race = """
+        import asyncio
+        async def main():
+            counter = Counter()
+            await asyncio.gather(counter.add(), counter.add())
+            assert counter.n == 2
+        asyncio.run(main())
+    """
+    watches = {
+        "stderr": (
+            "import contextlib, io\nwith contextlib.redirect_stderr(io.StringIO()) as seen:\n",
+            "not seen.getvalue()",
+            "import sys; print(x, file=sys.stderr)",
+        ),
+        "warning": (
+            "import warnings\nwith warnings.catch_warnings(record=True) as seen:\n",
+            "not seen",
+            "import warnings; warnings.warn('old')",
+        ),
+        "mock": (
+            "from unittest import mock\nwith mock.patch('time.sleep') as seen:\n",
+            "not seen.called",
+            "import time; time.sleep(0)",
+        ),
+        "memory": (
+            "import tracemalloc\ntracemalloc.start()\nif True:\n",
+            "tracemalloc.get_traced_memory()[1] < 10**7",
+            "bytearray(10**8)",
+        ),
+    }
+    records = {"race": case(code(race), counter.format("self.n += 2"), counter.format("self.n += 1"))}
+    answers = [
+        ("race", counter.format("self.n = 1 + self.n")),
+        ("race", counter.format("n = self.n; await asyncio.sleep(0); self.n = n + 1")),
+    ]
+    for id, (opening, claim, offence) in watches.items():
+        records[id] = case(code(f"{opening}    result = double(3)\nassert result == 6\nassert {claim}\n"))
+        answers += [(id, FIXED), (id, f"def double(x):\n    {offence}\n    return x * 2\n")]
+    build(caseforge, tmp_path, records)
+    results, _ = score(caseforge, tmp_path, answers)
+    assert [(it["outcome"], it["isolation"]) for it in results] == [("passed", "shared"), ("failed", "shared")] * 5

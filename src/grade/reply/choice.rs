@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::chat::{Block, Reply};
+use super::methods::is_only_methods;
 use super::shown::{Likeness, Shown, Wording};
 use super::syntax::starts_as_code;
 use crate::case::is_python_file;
@@ -22,6 +23,11 @@ pub fn function(reply: &Reply, subjects: &[String], shown: &Shown) -> String {
         _ => whole.into_iter().min_by_key(|&at| likeness(blocks[at], shown)),
     };
     let Some(chosen) = chosen else {
+        let is_new_method = |block: &&String| is_only_methods(block) && likeness(block, shown) == Likeness::New;
+        let methods: String = flush.iter().filter(is_new_method).map(|block| format!("{block}\n")).collect();
+        if !methods.is_empty() {
+            return methods;
+        }
         // The prompt may have opened the block that the first fence closes.
         let before = reply.before_first_fence().filter(|before| starts_as_code(before));
         let first_new = || blocks.iter().copied().min_by_key(|block| likeness(block, shown));

@@ -11,11 +11,7 @@ pub fn in_their_class(answer: &str, task: &str) -> Option<String> {
     let flush = indented(answer, "");
     let own = Module::parse(&flush);
     let (imports, methods): (Vec<_>, Vec<_>) = own.indices().partition(|&index| own.statements[index].is_import);
-    let method_name = |&index: &usize| {
-        let takes_instance = matches!(parameters(own.header(index)).first(), Some(&("self" | "cls")));
-        own.statements[index].defines.filter(|_| takes_instance && !own.is_class(index))
-    };
-    let names: Vec<_> = methods.iter().map(method_name).collect::<Option<_>>()?;
+    let names: Vec<_> = methods.iter().map(|&index| method_name(&own, index)).collect::<Option<_>>()?;
 
     let task = Module::parse(task);
     let has_one = |&index: &usize| task.is_class(index) && task.methods(index).iter().any(|it| names.contains(it));
@@ -40,4 +36,16 @@ pub fn in_their_class(answer: &str, task: &str) -> Option<String> {
     });
     let body = edited(&body, edits.collect());
     Some(format!("{}{header}{}\n", own.render(imports), indented(&body, "    ").trim_end()))
+}
+
+/// Whether code at the first column has a method, and nothing else but imports.
+pub fn is_only_methods(code: &str) -> bool {
+    let module = Module::parse(code);
+    let mut own = module.indices().filter(|&index| !module.statements[index].is_import).peekable();
+    own.peek().is_some() && own.all(|index| method_name(&module, index).is_some())
+}
+
+fn method_name<'a>(module: &Module<'a>, index: usize) -> Option<&'a str> {
+    let takes_instance = matches!(parameters(module.header(index)).first(), Some(&("self" | "cls")));
+    module.statements[index].defines.filter(|_| takes_instance && !module.is_class(index))
 }

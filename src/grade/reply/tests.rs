@@ -326,6 +326,9 @@ fn methods_go_back_into_their_class() {
     for method in ["def add(self, x):\n    self.n += x\n", "    def add(self, x):\n        self.n += x\n"] {
         assert_read(&task, method, &class.replace("-=", "+="), &[ClassCompleted]);
     }
+    let blocks = fenced("def __init__(self):\n    self.n = 1\n") + &fenced("def add(self, x):\n    self.n += x\n");
+    let code = answer(&task, &blocks).code;
+    assert!(code.contains("self.n = 1") && code.contains("+=") && !code.contains("-="), "{code}");
     assert_untouched(&task, "def other(self, x):\n    self.n += x\n");
     let two_classes = function_task(&format!("{class}{}", class.replace("Mean", "Sum")));
     assert_untouched(&two_classes, "def add(self, x):\n    self.n += x\n");
