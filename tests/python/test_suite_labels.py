@@ -1,5 +1,6 @@
 """What each kind of suite makes of a stage, and which records are refused."""
 
+import json
 from venv import create
 
 import pytest
@@ -13,7 +14,6 @@ from cases_in_parts import (
     case,
     code,
     files,
-    read_lines,
     rows,
     stdio,
     write_lines,
@@ -390,9 +390,10 @@ def test_a_whole_program_keeps_fields_of_the_same_names_and_format_1(caseforge, 
 
 def test_another_outcome_of_one_suite_is_drift(caseforge, tmp_path):
     path = write_lines(tmp_path / "a.jsonl", [{"id": "A", **case()}])
-    caseforge("verify", path, "--write", tmp_path, *RUN)
-    [record] = read_lines(path)
-    caseforge("verify", path, "--deny", "drift", *RUN)
+    caseforge("verify", path, "--write", tmp_path / "new", *RUN)
+    [written] = (tmp_path / "new").iterdir()
+    caseforge("verify", written, *RUN)
+    record = json.loads(written.read_text())
     record["verification"]["broken"]["suites"]["tests"] = "passed"
-    done = caseforge("verify", write_lines(path, [record]), "--deny", "drift", *RUN, code=1)
+    done = caseforge("verify", write_lines(path, [record]), *RUN, code=1)
     assert "recorded passed, now failed" in done.stdout + done.stderr
