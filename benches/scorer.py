@@ -1,7 +1,7 @@
 """Times a warm `Scorer` as a training loop uses it: on groups of eight answers to one task of HumanEval.
 
-The peer runs each answer with its task's tests in a fresh interpreter, one after another and without a sandbox. Six
-answers in eight are the canonical solution and the rest return None. All differ in a comment, so none can be
+The peer runs each answer with its task's tests in a fresh interpreter, one after another and without a sandbox. A
+wrong answer returns None, and the others are the canonical solution. All differ in a comment, so none can be
 remembered. Both must give every answer the same grade. The two take turns on each group, and the median round is shown.
 
 With --requests, it instead sends that many answers to one server, and shows memory and latency for each tenth.
@@ -28,13 +28,14 @@ from human_eval.data import HUMAN_EVAL, read_problems
 import caseforge
 
 GROUP = 8
+USUALLY_WRONG = 2
 Problem = dict[str, str]
 
 answer_numbers = itertools.count()
 
 
-def new_group(problem: Problem) -> list[str]:
-    bodies = ["    return None\n" if place % 4 == 3 else problem["canonical_solution"] for place in range(GROUP)]
+def new_group(problem: Problem, wrong: int = USUALLY_WRONG) -> list[str]:
+    bodies = ["    return None\n" if place < wrong else problem["canonical_solution"] for place in range(GROUP)]
     return [f"{body}\n# answer {next(answer_numbers)}\n" for body in bodies]
 
 
@@ -53,12 +54,12 @@ def by_fresh_interpreters(python: str, problem: Problem, answers: list[str]) -> 
     return time.perf_counter() - started, grades
 
 
-def compare(scorer: caseforge.Scorer, python: str, problems: list[Problem], rounds: int) -> None:
+def compare(scorer: caseforge.Scorer, python: str, problems: list[Problem], rounds: int, wrong: int) -> None:
     measured = []
     for _ in range(rounds):
         theirs = ours = 0.0
         for problem in problems:
-            answers = new_group(problem)
+            answers = new_group(problem, wrong)
             their_seconds, their_grades = by_fresh_interpreters(python, problem, answers)
             our_seconds, our_grades = by_scorer(scorer, problem, answers)
             if our_grades != their_grades:
@@ -68,9 +69,7 @@ def compare(scorer: caseforge.Scorer, python: str, problems: list[Problem], roun
         measured.append((1000 * theirs / len(problems), 1000 * ours / len(problems), theirs / ours))
     theirs, ours, ratio = map(statistics.median, zip(*measured))
     ratios = [each[2] for each in measured]
-    print(f"Mean ms for {GROUP} answers over {len(problems)} tasks, median of {rounds} rounds")
-    print(f"{'fresh interpreters':>18}{'Scorer':>9}{'ratio':>8}  range")
-    print(f"{theirs:18.1f}{ours:9.1f}{ratio:8.1f}  {min(ratios):.1f} to {max(ratios):.1f}")
+    print(f"{wrong:5}{theirs:20.1f}{ours:9.1f}{ratio:8.1f}  {min(ratios):.1f} to {max(ratios):.1f}")
 
 
 def children(pid: int) -> list[int]:
@@ -104,7 +103,7 @@ def endure(scorer: caseforge.Scorer, problems: list[Problem], requests: int) -> 
         latencies = []
         for problem in itertools.islice(upcoming, groups_in_a_tenth):
             seconds, grades = by_scorer(scorer, problem, new_group(problem))
-            if grades != [True, True, True, False] * 2:
+            if grades != [place >= USUALLY_WRONG for place in range(GROUP)]:
                 raise SystemExit(f"an answer to {problem['task_id']} got the wrong grade")
             latencies.append(1000 * seconds)
         if children(os.getpid()) != [server]:
@@ -139,7 +138,10 @@ def main() -> None:
             if options.requests:
                 endure(scorer, problems, options.requests)
             else:
-                compare(scorer, options.python, problems, options.rounds)
+                print(f"Mean ms for {GROUP} answers over {len(problems)} tasks, median of {options.rounds} rounds")
+                print(f"{'wrong':>5}{'fresh interpreters':>20}{'Scorer':>9}{'ratio':>8}  range")
+                for wrong in (0, USUALLY_WRONG):
+                    compare(scorer, options.python, problems, options.rounds, wrong)
 
 
 if __name__ == "__main__":

@@ -10,6 +10,9 @@ const END: &str = "')\n";
 ///
 /// In a pair, or as [`RUNNER_SCRIPT`], the fork engine runs the definitions once for many arguments. So they must do
 /// nothing but define. A pair's folder then stays empty.
+///
+/// If it defines `warm_up`, the fork engine calls that once, and it must leave no trace. CPython rewrites code and fills
+/// caches as it first runs, which would otherwise make every child copy those pages.
 #[derive(Clone, Copy)]
 pub struct Resident<'a> {
     pub definitions: &'a str,

@@ -5,10 +5,11 @@ use std::sync::LazyLock;
 use crate::exec::Resident;
 use crate::suite::definitions;
 
-const SHARED: [(&str, &str); 3] = [
+const SHARED: [(&str, &str); 4] = [
     ("values", include_str!("python/values.py")),
     ("crossing", include_str!("python/crossing.py")),
     ("link", include_str!("python/link.py")),
+    ("rehearsal", include_str!("python/rehearsal.py")),
 ];
 
 pub static JUDGE: LazyLock<Template> = LazyLock::new(|| Template::new(include_str!("python/judge.py")));

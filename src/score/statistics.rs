@@ -52,7 +52,7 @@ pub fn mean_with_interval(scores: &[(&str, f64)]) -> (f64, [f64; 2]) {
 }
 
 /// The variance of the mean, from leaving out one group at a time. A group is its size and its sum of residuals.
-fn jackknife_variance(groups: &[(f64, f64)], count: f64) -> f64 {
+pub fn jackknife_variance(groups: &[(f64, f64)], count: f64) -> f64 {
     let squares: f64 = groups.iter().map(|(size, residual)| (residual / (count - size)).powi(2)).sum();
     squares * (1.0 - 1.0 / groups.len() as f64)
 }

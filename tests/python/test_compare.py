@@ -126,3 +126,14 @@ def test_results_that_cannot_be_compared_are_refused(compare, dataset, marks, fi
 def test_it_needs_two_runs_with_their_own_names(caseforge, dataset):
     for runs, message in [(["a=x"], "two runs or more"), (["a=x", "a=y"], 'named "a"'), (["x", "y"], "give a name")]:
         assert message in caseforge("compare", dataset, *runs, code=2).stderr
+
+
+def test_edited_or_joined_results_are_noticed(compare, dataset):
+    marks = "+ " * COUNT
+    assert "but the outcome" in compare(a=marks, b=results(dataset, marks, outcome="failed"), code=2).stderr
+    assert "b numbers some samples twice" in compare(a=marks, b=results(dataset, marks, sample=0) * 2).stderr
+
+
+def test_more_samples_detect_a_smaller_difference(compare):
+    once, often = (compare(a=marks * COUNT, b=marks * COUNT).json["pairs"][0] for marks in ["+ ", "+++++----- "])
+    assert often["detectable_difference"] < 0.6 * once["detectable_difference"]

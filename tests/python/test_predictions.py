@@ -66,6 +66,7 @@ def test_each_layout_of_a_row_gives_its_replies(score):
         (openai("2", {"choices": [{"text": RIGHT}]}), [True]),
         (openai("2", {"error": None, "output": output}), [True]),
         (anthropic("2", [thought, *fenced]), [True]),
+        (anthropic("2", [fenced[0], {"type": "server_tool_use"}, {"type": "text", "text": RIGHT}]), [True]),
         ({"id": 2, "messages": chat}, [True]),
         ({"id": 2, "completion": [said(RIGHT)]}, [True]),
         ({"question_id": "2", "output_list": [WRONG, WRONG], "code_list": [WRONG, RIGHT]}, [False, True]),
@@ -89,15 +90,26 @@ def test_requests_without_an_answer_are_named_and_fail(score):
         ({"custom_id": "2", "result": {"type": "expired"}}, "request_failed"),
         (openai("2", {"choices": [{"message": said(None, refusal="I cannot.")}]}), "refused"),
         (anthropic("2", [], "refusal"), "refused"),
+        ({"id": "2", "messages": [said(RIGHT), {"role": "user", "content": "No."}], "error": "429"}, "request_failed"),
         ({"id": "2", "completion": " \n"}, "empty"),
+        ({"id": "2", "completion": []}, "empty"),
         ({"id": "2", "messages": [{"role": "user", "content": RIGHT}]}, "empty"),
         (anthropic("2", [{"type": "text", "text": RIGHT}], "max_tokens"), "token_limit"),
     ]
     done = score(jsonl(*(row for row, _ in rows)))
     assert [reply["reason"] for reply in done.totals["incomplete_replies"]] == [reason for _, reason in rows]
-    assert done.grades == [("2", False)] * 8 + [("2", True)]
+    assert done.grades == [("2", False)] * 10 + [("2", True)]
     assert done.lines[2]["error"] == "the request failed: Overloaded (overloaded_error)"
-    assert "the request failed in 4 of 9 samples, counted as failed: 2 (line 1)" in done.stderr
+    assert "the request failed in 5 of 11 samples, counted as failed: 2 (line 1)" in done.stderr
+
+
+def test_the_benchmark_s_own_solution_is_not_taken_for_the_model_s(score):
+    rows = [{"id": 2, "solution": RIGHT, "completion": WRONG}, {"id": 10, "solution": RIGHT, "error": "timeout"}]
+    for text in [jsonl(*rows), jsonl(*rows[::-1])]:
+        assert "--map answer=completion" in score(text, code=2).stderr
+        done = score(text, "--map", "answer=completion")
+        assert done.totals["passed"] == 0 and "the request failed: timeout" in done.stderr
+    assert "--map answer=response" in score(jsonl({"id": 2, "solution": RIGHT, "response": WRONG})).stderr
 
 
 def test_evalplus_results_are_read_with_their_own_ids(score, tmp_path):
@@ -178,6 +190,7 @@ def test_inspect_logs_are_read_as_inspect_writes_them(score, tmp_path, monkeypat
         ("a.jsonl", jsonl({"id": 2, "out": {"txt": ""}}), ["--map", "answer=out.text"], "the keys are txt"),
         ("a.jsonl", "", ["--map", "completion=out"], "--map takes `id` and `answer`"),
         ("a.json", json.dumps([[RIGHT], [RIGHT]]), [], "2 lists of answers cannot be matched by position to 5"),
+        ("a.json", json.dumps({"task_id": {"0": 2}, "completion": {"0": ""}}), [], 'orient="records"'),
         ("a.json", json.dumps({"eval": {"2": {"nfiles": 1}}}), [], "hold no code"),
         ("a.json", json.dumps({"version": 2, "eval": {"task": "t"}}), [], "holds no samples"),
         ("a.eval", "PK\x03\x04 and no more", [], "damaged or cut off"),

@@ -66,9 +66,11 @@ def forget_listing(folder: str) -> None:
         finder.invalidate_caches()  # type: ignore[attr-defined]
 
 
-def next_argument() -> str:
+def next_argument(definitions: "dict[str, Any]") -> str:
     """Returns in each child, with the argument for the `main` of a resident program."""
     del os.environ["LD_BIND_NOW"]
+    if "warm_up" in definitions:
+        definitions["warm_up"]()
     forget_listing(sys.path[0])
     argument = os.open(os.devnull, os.O_RDONLY)
     serve(argument, skips_shutdown=False)

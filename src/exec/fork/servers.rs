@@ -266,7 +266,7 @@ fn start_server(
         Preloaded::Definitions(definitions) => {
             debug!("starting a fork server for a resident program");
             let folder = script.trim_end_matches(|it| it != '/');
-            let source = format!("{definitions}\nmain(__import__('caseforge_server').next_argument())\n");
+            let source = format!("{definitions}\nmain(__import__('caseforge_server').next_argument(globals()))\n");
             scratch.install(&[
                 RunFile { path: script, contents: source.as_bytes() },
                 RunFile { path: &format!("{folder}caseforge_server.py"), contents: SERVER },

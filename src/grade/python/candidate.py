@@ -9,6 +9,7 @@ from importlib import import_module
 from typing import Any, NoReturn
 
 from link import COMPARED_BY_CONTENTS, Link, job_fields
+from rehearsal import REHEARSED_CALLS, REHEARSED_CODE, Understudy, rehearse
 
 # The first byte of a piece of source. Any other marks one that the answer can do without.
 UNSHOWN, MUST_RUN = b"u", b"!"
@@ -87,6 +88,17 @@ def fork_workers(pieces: list[bytes]) -> None:
         contexts._concrete_contexts.update(spawn=fork, forkserver=fork)
         # Not `set_start_method`, which the answer could then no longer call.
         contexts._default_context._default_context = fork
+
+
+def warm_up() -> None:
+    def ask_all() -> None:
+        asker = Understudy(0)
+        [(_, solve)] = asker.ask("load", None, 0)
+        for arguments in REHEARSED_CALLS:
+            solve(*arguments)
+
+    fields = [b"solve", b"solve", b"", b"", b"", b"", MUST_RUN + REHEARSED_CODE.encode()]
+    rehearse(lambda: Candidate("_".join(field.hex() for field in fields)), ask_all)
 
 
 def main(job: str) -> NoReturn:

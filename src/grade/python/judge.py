@@ -13,6 +13,7 @@ import types
 from typing import Any, NoReturn
 
 from link import COMPARED_BY_CONTENTS, COMPARING, LOOKING, Link, job_fields, last_line, write_all, write_json
+from rehearsal import REHEARSED_CALLS, Understudy, rehearse
 
 # These lead to frames and globals, and so to the fixtures.
 NEVER_LENT = (types.ModuleType, types.FrameType, types.CodeType, types.TracebackType)
@@ -195,6 +196,19 @@ def run(code: types.CodeType, number: int) -> dict[str, Any]:
 
 def has_set_constant(code: types.CodeType) -> bool:
     return any(type(it) is frozenset or type(it) is types.CodeType and has_set_constant(it) for it in code.co_consts)
+
+
+def warm_up() -> None:
+    source = f"""
+import json
+class Check:
+    def __init__(self, arguments):
+        self.shown = json.dumps({{"actual": __caseforge_names__["solve"](*arguments), "passed": True}})
+print(json.dumps([Check(arguments).shown for arguments in {REHEARSED_CALLS}]))
+"""
+    code = marshal.dumps(compile(source, HARNESS_FILE, "exec"))
+    rehearse(lambda: Understudy(1), lambda: write_json(run(marshal.loads(code), 0)))
+    verdict["calls"] = Conversation.size = 0
 
 
 def main(job: str) -> NoReturn:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import _thread
+import functools
 import io
 import json
 import os
 import sys
+from collections.abc import Callable
 from typing import Any, NoReturn
 
 from crossing import Crossing
@@ -30,7 +32,6 @@ COMPARED_BY_CONTENTS: tuple[Any, ...] = (dict, list, set, frozenset, tuple)
 # Bound now, because the program may patch `json`.
 write_json = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":")).encode
 read_json = json.JSONDecoder().decode
-incoming = open(CHANNEL, "rb", closefd=False)
 
 
 def job_fields(job: str) -> list[bytes]:
@@ -41,6 +42,17 @@ def write_all(descriptor: int, data: bytes) -> None:
     rest = memoryview(data)
     while rest:
         rest = rest[os.write(descriptor, rest) :]
+
+
+class Wire:
+    """The two directions of the channel, which a rehearsal replaces."""
+
+    def __init__(self) -> None:
+        self.read: Callable[[int], bytes] = open(CHANNEL, "rb", closefd=False).read
+        self.write: Callable[[bytes], None] = functools.partial(write_all, CHANNEL)
+
+
+wire = Wire()
 
 
 def last_line(error: BaseException) -> str:
@@ -97,10 +109,10 @@ class Link(Crossing):
         return message
 
     def write(self, data: bytes) -> None:
-        write_all(CHANNEL, data)
+        wire.write(data)
 
     def read(self, size: int) -> bytes:
-        return incoming.read(size)
+        return wire.read(size)
 
     def released(self) -> list[int]:
         return []

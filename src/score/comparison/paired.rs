@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use super::sign_flips;
 use crate::digest::mix;
-use crate::score::statistics::{pass_at, student_quantile};
+use crate::score::statistics::{jackknife_variance, pass_at, student_quantile};
 
 /// The accepted chance of showing a difference where there is none.
 pub const LEVEL: f64 = 0.05;
@@ -69,6 +69,8 @@ pub struct Estimate {
     standard_error: f64,
     /// How many groups of equal size would weigh as these do.
     effective_groups: f64,
+    /// The least by which two runs can differ on a task, on average.
+    smallest_step: f64,
 }
 
 impl Estimate {
@@ -94,9 +96,12 @@ impl Estimate {
             p_value,
             standard_error: 1.0,
             effective_groups,
+            smallest_step: tasks.iter().map(|it| 1.0 / it.a.samples.min(it.b.samples).max(1) as f64).sum::<f64>()
+                / count,
         };
         if groups.len() > 1 {
-            estimate.set_interval(jackknife_variance(&groups, count, difference));
+            let residuals: Vec<_> = groups.iter().map(|it| (it.tasks, it.difference - difference * it.tasks)).collect();
+            estimate.set_interval(jackknife_variance(&residuals, count));
         }
         estimate
     }
@@ -130,7 +135,7 @@ impl Estimate {
         }
         let one_group = 1.0 / self.effective_groups;
         let above_noise = (normal_quantile(level / 2.0) + Z_OF_POWER) * self.standard_error + one_group;
-        let in_enough_groups = (fewest_groups + Z_OF_POWER * fewest_groups.sqrt()) * one_group;
+        let in_enough_groups = (fewest_groups + Z_OF_POWER * fewest_groups.sqrt()) * one_group * self.smallest_step;
         Some(above_noise.max(in_enough_groups).min(1.0))
     }
 }
@@ -150,12 +155,6 @@ fn groups_of(tasks: &[PairedTask]) -> Vec<Group> {
         }
     }
     groups.into_values().collect()
-}
-
-/// The variance of the mean difference, from leaving out one group at a time.
-fn jackknife_variance(groups: &[Group], tasks: f64, mean: f64) -> f64 {
-    let shift = |group: &Group| (group.difference - mean * group.tasks) / (tasks - group.tasks);
-    groups.iter().map(|group| shift(group).powi(2)).sum::<f64>() * (1.0 - 1.0 / groups.len() as f64)
 }
 
 /// The point of the normal distribution with `tail` above it, to three decimals (Abramowitz and Stegun, 26.2.23).

@@ -30,11 +30,14 @@ pub struct Run {
     pub results: HashMap<usize, TaskResult>,
     /// Whether some lines do not name their dataset, as those of earlier releases do not.
     pub lacks_hash: bool,
+    /// Whether two lines give the same sample of a task, as when files have been joined.
+    pub repeats_samples: bool,
 }
 
 #[derive(Default)]
 pub struct TaskResult {
     pub attempts: Attempts,
+    sample_numbers: BTreeSet<i64>,
     pub is_unscorable: bool,
     /// Each list of suites that graded a sample, where lines say.
     pub suites: BTreeSet<String>,
@@ -45,7 +48,8 @@ pub struct TaskResult {
 impl Run {
     pub fn read(file: &NamedResults, tasks: &Tasks) -> Result<Self> {
         let path: &Path = &file.path;
-        let mut run = Self { name: file.name.clone(), results: HashMap::new(), lacks_hash: false };
+        let mut run =
+            Self { name: file.name.clone(), results: HashMap::new(), lacks_hash: false, repeats_samples: false };
         read_values(path, "passed", |number, line| {
             run.add(&line, tasks).with_context(|| format!("{}:{number}", path.display()))
         })?;
@@ -89,7 +93,17 @@ impl Run {
             return Err(hinted(message, SCORE_AGAIN));
         }
 
+        if let Some(outcome) = text("outcome")
+            && has_passed != (outcome == "passed")
+        {
+            let message = format!("this result has `passed` as {has_passed}, but the outcome {outcome:?}");
+            return Err(hinted(message, NOT_RESULTS));
+        }
+
         let result = self.results.entry(index).or_default();
+        if let Some(sample) = line.get("sample").and_then(Value::as_int) {
+            self.repeats_samples |= !result.sample_numbers.insert(sample);
+        }
         result.attempts.samples += 1;
         result.attempts.passed += usize::from(has_passed);
         result.is_unscorable |= text("outcome") == Some("unscorable");

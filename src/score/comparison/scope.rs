@@ -66,6 +66,11 @@ impl Scope {
         }
         for run in runs {
             let name = &run.name;
+            if run.repeats_samples {
+                progress.warn(&format!(
+                    "{name} numbers some samples twice, as if it were several files joined; all count as one model's"
+                ));
+            }
             let unanswered = self.unanswered(run, tasks);
             if !unanswered.is_empty() {
                 let (count, ids) = (counted(unanswered.len(), "task"), some_of(&unanswered, SHOWN));

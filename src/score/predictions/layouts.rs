@@ -1,11 +1,11 @@
 //! Finds the ids and the replies in one row, by `--map` or by the keys that each harness writes.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
 use super::field_map::FieldMap;
-use super::reply::{LAYOUT, Reply, replies_in};
+use super::reply::{LAYOUT, Reply, replies_in, text_at};
 use super::{inspect, responses};
 use crate::error::hinted;
 use crate::ingest::Shape;
@@ -16,6 +16,9 @@ use crate::text::some_of;
 /// In order of preference: beside a `completion`, a `solution` may well be the benchmark's own. LiveCodeBench grades
 /// its `code_list`, which it takes from the replies in `output_list`.
 const ANSWER_KEYS: [&str; 5] = ["completion", "solution", "filtered_resps", "code_list", "output_list"];
+/// Where people's own scripts keep a reply, beside a `solution` that is the benchmark's.
+const OTHER_REPLY_KEYS: [&str; 9] =
+    ["completions", "response", "responses", "generation", "generations", "output", "outputs", "prediction", "answer"];
 /// The last resort, since beside any other answer a conversation may be only the prompt.
 const CONVERSATION: &str = "messages";
 
@@ -31,11 +34,15 @@ pub struct Layouts<'a> {
     filter: Option<String>,
     /// The choices that were made, where rows held more than one answer.
     notes: BTreeSet<String>,
+    /// The keys that gave some row's answer.
+    used: BTreeSet<&'static str>,
+    /// Those that some row had beside a better one, each with that one.
+    passed_over: BTreeMap<&'static str, &'static str>,
 }
 
 impl<'a> Layouts<'a> {
     pub fn new(map: &'a FieldMap) -> Self {
-        Self { map, filter: None, notes: BTreeSet::new() }
+        Self { map, filter: None, notes: BTreeSet::new(), used: BTreeSet::new(), passed_over: BTreeMap::new() }
     }
 
     pub fn notes(&self) -> &BTreeSet<String> {
@@ -44,6 +51,15 @@ impl<'a> Layouts<'a> {
 
     pub fn read(&mut self, row: &Object, shape: Shape) -> Result<Prediction> {
         let prediction = Prediction { ids: self.ids(row)?, replies: self.replies(row, shape)? };
+        // A row whose request failed may hold nothing but the benchmark's own solution.
+        if let Some((other, better)) = self.passed_over.iter().find(|(other, _)| self.used.contains(*other)) {
+            return Err(hinted(
+                format!(
+                    "some rows have both `{better}` and `{other}` and others only `{other}`, which may not be the model's"
+                ),
+                format!("say which is the answer with --map answer={better} or --map answer={other}"),
+            ));
+        }
         if let Some(filter) = row.get("filter").and_then(Value::as_str)
             && row.has_key("doc")
             && self.filter.get_or_insert_with(|| filter.to_owned()).as_str() != filter
@@ -74,6 +90,11 @@ impl<'a> Layouts<'a> {
         } else {
             usual
         };
+        if values.iter().flatten().any(|value| value.as_object().is_some())
+            && row.iter().all(|(_, it)| it.as_object().is_some())
+        {
+            return Err(hinted("this holds a table column by column", r#"save it with `to_json(orient="records")`"#));
+        }
         let ids: Vec<_> = values.into_iter().flatten().map(label).filter(|id| !id.is_empty()).collect();
         if ids.is_empty() {
             return Err(lacks(row, "`id` or `task_id`"));
@@ -83,7 +104,11 @@ impl<'a> Layouts<'a> {
 
     fn replies(&mut self, row: &Object, shape: Shape) -> Result<Vec<Reply>> {
         if let Some(path) = &self.map.answer {
-            return replies_in_field(&path.to_string(), &path.follow(row)?, shape);
+            return match (path.follow(row), responses::failure(row)) {
+                (Ok(value), _) => replies_in_field(&path.to_string(), &value, shape),
+                (Err(_), Some(failure)) => Ok(vec![failure]),
+                (Err(error), None) => Err(error),
+            };
         }
         let field = |key: &str| replies_in_field(key, row.get(key).unwrap_or(&Value::Null), shape);
         if let Some(key) = ANSWER_KEYS.into_iter().find(|key| row.has_key(key)) {
@@ -95,16 +120,25 @@ impl<'a> Layouts<'a> {
         } else if inspect::is_sample(row) {
             Ok(vec![inspect::reply(row)])
         } else if row.has_key(CONVERSATION) {
-            let replies = field(CONVERSATION)?;
-            Ok(if replies.is_empty() { vec![Reply::new(String::new())] } else { replies })
+            let last = row.get(CONVERSATION).and_then(Value::as_array).and_then(<[Value]>::last);
+            if last.is_some_and(|message| text_at(message, "role") == "user") {
+                if let Some(failure) = responses::failure(row) {
+                    return Ok(vec![failure]);
+                }
+                self.notes.insert("some conversations end with the user's turn: the reply before it is scored".into());
+            }
+            field(CONVERSATION)
         } else {
             Err(lacks(row, "`completion` or `solution`"))
         }
     }
 
-    fn note_choice(&mut self, row: &Object, used: &str, count: usize) {
-        for other in ANSWER_KEYS.into_iter().chain([CONVERSATION]) {
+    fn note_choice(&mut self, row: &Object, used: &'static str, count: usize) {
+        self.used.insert(used);
+        let likely = if used == "solution" { &OTHER_REPLY_KEYS[..] } else { &[] };
+        for other in ANSWER_KEYS.into_iter().chain([CONVERSATION]).chain(likely.iter().copied()) {
             if other != used && row.get(other).is_some() {
+                self.passed_over.insert(other, used);
                 self.notes.insert(format!(
                     "rows have both `{used}` and `{other}`: `{used}` is scored; --map answer={other} takes the other"
                 ));

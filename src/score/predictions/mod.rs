@@ -19,7 +19,7 @@ use anyhow::{Context, Result};
 pub use field_map::FieldMap;
 use ids::TaskIds;
 use layouts::{Layouts, Prediction};
-use reply::{LAYOUT, Mishap};
+use reply::{LAYOUT, Mishap, Reply};
 use serde::Serialize;
 
 use crate::error::hinted;
@@ -133,7 +133,11 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    fn add(&mut self, prediction: Prediction, line: u64) -> Result<()> {
+    fn add(&mut self, mut prediction: Prediction, line: u64) -> Result<()> {
+        // A request that gave an empty list is still a sample.
+        if prediction.replies.is_empty() {
+            prediction.replies.push(Reply::new(String::new()));
+        }
         let Some(found) = self.ids.find(&prediction.ids)? else {
             let id = &prediction.ids[0];
             self.reading.ignored += prediction.replies.len();

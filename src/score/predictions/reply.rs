@@ -69,7 +69,10 @@ impl Reply {
             match text_at(part, "type").as_str() {
                 "text" | "output_text" => append(&mut text, &text_at(part, "text")),
                 "refusal" => refusal = text_at(part, "refusal"),
-                _ => append(&mut text, part.as_str().unwrap_or_default()),
+                "" => append(&mut text, part.as_str().unwrap_or_default()),
+                // What follows a tool call or a thought starts anew.
+                _ if !text.is_empty() && !text.ends_with('\n') => text.push('\n'),
+                _ => {}
             }
         }
         let reply = Self::new(text);

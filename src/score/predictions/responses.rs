@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::reply::{Reply, items_at, text_at};
+use super::reply::{Mishap, Reply, items_at, text_at};
 use crate::error::hinted;
 use crate::pyjson::{Object, Value};
 
@@ -11,6 +11,16 @@ pub fn is_batch(row: &Object) -> bool {
     let holds_object = |key: &str| row.get(key).and_then(Value::as_object).is_some();
     row.has_key("custom_id")
         && (["response", "result", "body", "params"].into_iter().any(holds_object) || row.get("error").is_some())
+}
+
+/// The reply of a row that says that its request failed, in any layout.
+pub fn failure(row: &Object) -> Option<Reply> {
+    let error = row.get("error").filter(|error| error.as_str() != Some("") && error.as_bool() != Some(false));
+    if let Some(error) = error {
+        return Some(Reply::failed(&describe(error)));
+    }
+    let replies = if is_batch(row) { replies(row).ok()? } else { Vec::new() };
+    replies.into_iter().find(|reply| reply.mishap == Some(Mishap::RequestFailed))
 }
 
 pub fn replies(row: &Object) -> Result<Vec<Reply>> {
