@@ -27,6 +27,7 @@ pub mod report;
 pub mod score;
 pub mod split;
 pub mod spool;
+pub mod strength;
 pub mod suite;
 pub mod text;
 pub mod ulimit;

@@ -25,3 +25,8 @@ pub fn some_of<T: AsRef<str>>(items: &[T], limit: usize) -> String {
 pub fn last_line(text: &str) -> Option<&str> {
     text.lines().rfind(|line| !line.trim().is_empty())
 }
+
+/// "87.5%", or "none" of nothing.
+pub fn percent(part: usize, whole: usize) -> String {
+    if whole == 0 { "none".to_owned() } else { format!("{:.1}%", 100.0 * part as f64 / whole as f64) }
+}

@@ -70,6 +70,10 @@ fn faults(case: &AuditedCase, source: &SourceRow, sources: &Sources) -> impl Ite
     let faults = [
         (explained.ne(facts.stages.iter().map(|it| &**it)) || has_lost_repair, "`stages_verified` are not its stages"),
         (!Digest::is_hex(&source.file_sha256) || source.line == 0, "it names no line of a file"),
+        (
+            source.killed > source.mutants || source.killed.is_some() != source.mutants.is_some(),
+            "`killed` is no share of `mutants`",
+        ),
         (is_derived && !names_original, "`derived_from` is not that of its row"),
         (
             is_derived && sources.of(&source.derived_from).map(place) != Some(place(source)),

@@ -44,7 +44,7 @@ pub fn audit(folder: &Path, options: &Options, executor: Option<&Executor>, prog
 /// Returns the dataset digest, if every row could be read.
 fn contents(context: &Context, options: &Options, executor: Option<&Executor>) -> Result<Option<String>> {
     let Context { manifest, log, .. } = *context;
-    let (cases, summary) = case::read(context)?;
+    let (cases, mut summary) = case::read(context)?;
     let checks = table::read(context, |_: crate::dataset::CheckRow, _| ())?;
     let tasks = derived::read_tasks(context)?;
     let sources = sources::read(context)?;
@@ -69,7 +69,11 @@ fn contents(context: &Context, options: &Options, executor: Option<&Executor>) -
     sources::check(context, &cases, &sources);
     lock::check(context, &cases, &sources)?;
     groups::check(context, &cases);
+    summary.add_sources(sources.rows.iter().flat_map(|rows| rows.values()));
     descriptions::check(context, &summary)?;
+    if !summary.mutation_scores.is_empty() {
+        log.unchecked("the mutation scores in sources.jsonl; `caseforge mutate` measures them from the records");
+    }
     list_withheld_labels(&cases, log);
 
     let dataset = Dataset { folder: context.folder.root().to_owned(), manifest: manifest.clone() };

@@ -40,6 +40,10 @@ pub struct Args {
     #[arg(long)]
     keep_going: bool,
 
+    /// Store each case's mutation score in sources.jsonl, for the card and the report
+    #[arg(long)]
+    strength: bool,
+
     /// Publish nothing and exit 1 if any kept record is like this
     #[arg(long, value_name = "KIND,…", value_delimiter = ',')]
     deny: Vec<Denial>,
@@ -114,6 +118,7 @@ pub fn run(args: Args, terminal: &Arc<Terminal>) -> Result<Status> {
         tier: args.tier,
         expand_variants: args.expand_variants,
         keep_going: args.keep_going,
+        strength: args.strength,
         deny: args.deny,
         isolation: args.isolation,
         shard_bytes: args.shard_size,

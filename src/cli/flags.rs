@@ -15,6 +15,7 @@ use crate::grade::{GradingRules, IsolationChoice};
 use crate::parallel;
 use crate::progress::Progress;
 use crate::split::Similarity;
+use crate::strength::Sampling;
 
 const USUAL_LIMITS: Limits = Limits { cpu_seconds: 10.0, memory_mib: 1024 };
 
@@ -30,6 +31,23 @@ pub struct Linking {
     /// How alike code must be to link two cases, above 0 and up to 1; `off` links only identical code
     #[arg(long, value_name = "X|off", default_value = "0.7")]
     pub similarity: Similarity,
+}
+
+#[derive(clap::Args)]
+pub struct SamplingFlags {
+    /// Chooses among the mutants of a large case, and among generated inputs
+    #[arg(long, value_name = "N", default_value_t = Sampling::default().seed)]
+    seed: u64,
+
+    /// The most mutants of one case
+    #[arg(long, value_name = "N", default_value_t = Sampling::default().most_mutants, value_parser = clap::value_parser!(u32).range(1..))]
+    max_mutants: u32,
+}
+
+impl SamplingFlags {
+    pub fn chosen(&self) -> Sampling {
+        Sampling { seed: self.seed, most_mutants: self.max_mutants }
+    }
 }
 
 #[derive(clap::Args)]

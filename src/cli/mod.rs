@@ -11,9 +11,11 @@ mod doctor;
 mod exhaustion;
 mod flags;
 mod groups;
+mod harden;
 mod import;
 mod leaks;
 mod logging;
+mod mutate;
 mod new;
 mod report;
 mod score;
@@ -72,6 +74,10 @@ enum Command {
     Serve(serve::Args),
     /// Say whether scored runs differ, task by task
     Compare(compare::Args),
+    /// Measure how many small faults each case's checks catch
+    Mutate(mutate::Args),
+    /// Save the records with a generated suite that catches more
+    Harden(harden::Args),
     /// Write a static site about a dataset
     Report(report::Args),
     /// Write a small working record to start from
@@ -140,6 +146,8 @@ fn run(command: Command, terminal: &Arc<Terminal>) -> Result<Status> {
         Command::Score(args) => score::run(args, terminal),
         Command::Serve(args) => serve::run(args, terminal),
         Command::Compare(args) => compare::run(args, terminal),
+        Command::Mutate(args) => mutate::run(args, terminal),
+        Command::Harden(args) => harden::run(args, terminal),
         Command::Report(args) => report::run(args, terminal),
         Command::New(args) => new::run(args, terminal),
         Command::Convert(args) => convert::run(args, terminal),

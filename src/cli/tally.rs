@@ -6,13 +6,14 @@ use serde_json::{Value, json};
 
 use super::Terminal;
 use crate::exec::Counts;
-use crate::pipeline::{Rejection, Tally};
+use crate::pipeline::{Rejection, SkippedCase, Tally};
 use crate::progress::Progress;
 use crate::text::{counted, some_of};
 
 /// More rejections than this are a flood, of which only a few of each kind are shown.
 const MOST_REJECTIONS_SHOWN: usize = 100;
 const SHOWN_OF_EACH_KIND: usize = 10;
+const MOST_REASONS_SHOWN: usize = 20;
 
 pub fn show_passed_over(tally: &Tally, terminal: &Terminal) {
     let paths: Vec<_> = tally.passed_over.iter().map(|path| path.to_string_lossy()).collect();
@@ -39,6 +40,20 @@ pub fn show_rejections(rejections: &[Rejection], terminal: &Terminal) {
         for (reason, count) in counts {
             terminal.detail(&format!("{count} {}", json!(reason).as_str().unwrap_or_default()));
         }
+    }
+}
+
+/// One line for each reason.
+pub fn show_skipped(skipped: &[SkippedCase], terminal: &Terminal) {
+    let mut ids: BTreeMap<&str, Vec<&String>> = BTreeMap::new();
+    for case in skipped {
+        ids.entry(&case.message).or_default().push(&case.id);
+    }
+    for (message, ids) in ids.iter().take(MOST_REASONS_SHOWN) {
+        terminal.note(&format!("skipped {}: {message}", some_of(ids, 5)));
+    }
+    if ids.len() > MOST_REASONS_SHOWN {
+        terminal.note(&format!("skipped {} in all; --json lists them", counted(skipped.len(), "case")));
     }
 }
 

@@ -7,7 +7,7 @@ use super::summary::{Summary, most_common};
 use super::{FORMAT_WITH_SUITES, Format, Manifest, Table, columns, licenses};
 use crate::digest::Digest;
 use crate::record::Tier;
-use crate::text::{counted, excerpt, some_of};
+use crate::text::{counted, excerpt, percent, some_of};
 
 pub const TITLE: &str = "Verified bug cases";
 
@@ -40,6 +40,7 @@ pub fn render(manifest: &Manifest, summary: &Summary) -> String {
         introduction(manifest, summary),
         splits(manifest),
         categories(manifest, summary),
+        strength(summary),
         tables(manifest),
         credits(summary),
         limitations(manifest, summary),
@@ -172,6 +173,23 @@ fn categories(manifest: &Manifest, summary: &Summary) -> String {
         _ = writeln!(text, "\nThe `category` column has {others} more, none of them larger.");
     }
     text
+}
+
+fn strength(summary: &Summary) -> String {
+    let scores = &summary.mutation_scores;
+    if scores.is_empty() {
+        return String::new();
+    }
+    let (killed, mutants) = scores.iter().fold((0, 0), |sums, (killed, mutants)| (sums.0 + killed, sums.1 + mutants));
+    format!(
+        "## Strength of the checks\n\nSmall faults (mutants) were made in the repairs of {}. The published checks catch \
+         {} of them: every one in {}, and under three quarters in {}. Some mutants behave as the repair does, and no \
+         check can catch those. `sources.jsonl` has each case's `mutants` and `killed`.\n",
+        counted(scores.len(), "case"),
+        percent(killed, mutants),
+        counted(scores.iter().filter(|(killed, mutants)| killed == mutants).count(), "case"),
+        scores.iter().filter(|(killed, mutants)| 4 * killed < 3 * mutants).count(),
+    )
 }
 
 fn tables(manifest: &Manifest) -> String {

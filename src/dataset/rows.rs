@@ -243,6 +243,12 @@ pub struct SourceRow {
     /// The third-party packages that its published code and tests use, as `name==version`. Absent if there are none.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub packages: Vec<String>,
+    /// With `--strength`: how many small faults were made in `fixed`; 0 if the case could not be measured.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mutants: Option<usize>,
+    /// With `--strength`: how many of those the published suites catch.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub killed: Option<usize>,
 }
 
 /// A line of `rejected.jsonl`. A public dataset gives only the reason for a record that is not known to be public.

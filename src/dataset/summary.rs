@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use super::{CaseRow, FixedStatus};
+use super::{CaseRow, FixedStatus, SourceRow};
 use crate::pyjson::Value;
 
 /// Each map counts cases.
@@ -17,6 +17,8 @@ pub struct Summary {
     pub categories: BTreeMap<(String, String), u64>,
     pub withheld_repairs: u64,
     pub withheld_suites: u64,
+    /// Of each case that has one, the mutants killed and all mutants.
+    pub mutation_scores: Vec<(usize, usize)>,
 }
 
 impl Summary {
@@ -30,6 +32,11 @@ impl Summary {
         self.withheld_repairs += u64::from(case.fixed_status == FixedStatus::Withheld);
         self.withheld_suites += u64::from(case.withheld_suites().next().is_some());
         Ok(())
+    }
+
+    pub fn add_sources<'a>(&mut self, sources: impl IntoIterator<Item = &'a SourceRow>) {
+        let scores = sources.into_iter().filter_map(|source| source.killed.zip(source.mutants));
+        self.mutation_scores.extend(scores.filter(|(_, mutants)| *mutants > 0));
     }
 
     pub fn merge(&mut self, other: Self) {

@@ -175,6 +175,7 @@ pub fn write(folder: &Path, preparer: &Preparer, mut contents: Contents, progres
         }
     }
 
+    all.summary.add_sources(contents.cases.iter().map(|case| &case.source));
     contents.rejected.sort();
     all.files.push(write_lines(folder, names::SOURCES, contents.cases.iter().map(|case| &case.source))?);
     all.files.push(write_lines(folder, names::REJECTED, &contents.rejected)?);

@@ -29,6 +29,8 @@ pub struct Counts {
 /// Dropping the last handle saves the cache and stops every interpreter.
 pub struct Executor {
     machinery: Arc<Machinery>,
+    /// Those of a run that names none.
+    defaults: RunConditions,
     /// Only for the handle of one answer: the seconds that its runs may still take together.
     seconds_left: Option<Mutex<f64>>,
 }
@@ -36,7 +38,6 @@ pub struct Executor {
 struct Machinery {
     interpreters: Interpreters,
     engine: Box<dyn Engine>,
-    defaults: RunConditions,
     run: AtomicU64,
     cached: AtomicU64,
 }
@@ -71,14 +72,19 @@ impl Executor {
             None => info!("the cache is off, so every program runs"),
         }
         let defaults = settings.default_conditions();
-        let machinery = Machinery { interpreters, engine, defaults, run: AtomicU64::new(0), cached: AtomicU64::new(0) };
-        Ok(Executor { machinery: Arc::new(machinery), seconds_left: None })
+        let machinery = Machinery { interpreters, engine, run: AtomicU64::new(0), cached: AtomicU64::new(0) };
+        Ok(Executor { machinery: Arc::new(machinery), defaults, seconds_left: None })
     }
 
     /// A handle whose uncached runs may take this long on the clock in all. Waiting for a free job does not count, so
     /// other answers cannot use it up.
     pub fn with_deadline(&self, seconds: Option<f64>) -> Executor {
-        Executor { machinery: self.machinery.clone(), seconds_left: seconds.map(Mutex::new) }
+        Executor { machinery: self.machinery.clone(), defaults: self.defaults, seconds_left: seconds.map(Mutex::new) }
+    }
+
+    /// A handle whose runs have these limits, unless they name their own.
+    pub fn with_limits(&self, limits: Limits) -> Executor {
+        Executor { defaults: RunConditions { limits, ..self.defaults }, ..self.with_deadline(None) }
     }
 
     pub fn is_past_deadline(&self) -> bool {
@@ -97,7 +103,7 @@ impl Executor {
 
     /// Gives the result of each run, in order.
     pub fn run(&self, python: &Interpreter, runs: &[Run]) -> Result<Vec<Execution>> {
-        self.run_on(&*self.machinery.engine, python, runs, self.machinery.defaults)
+        self.run_on(&*self.machinery.engine, python, runs, self.defaults)
     }
 
     /// For code that is unlikely to be seen again, and would only fill the cache.
@@ -163,7 +169,7 @@ impl Executor {
     }
 
     fn timed_conditions(&self) -> RunConditions {
-        RunConditions { wall_seconds: self.seconds_left.as_ref().map(|left| *lock(left)), ..self.machinery.defaults }
+        RunConditions { wall_seconds: self.seconds_left.as_ref().map(|left| *lock(left)), ..self.defaults }
     }
 
     fn spend(&self, execution: &Execution) {
@@ -174,12 +180,12 @@ impl Executor {
 
     /// Whether programs run in the sandbox, unless they ask for it themselves.
     pub fn is_sandboxed(&self) -> bool {
-        self.machinery.defaults.sandbox == SandboxProfile::Isolated
+        self.defaults.sandbox == SandboxProfile::Isolated
     }
 
     /// Those of a run that names none.
     pub fn limits(&self) -> Limits {
-        self.machinery.defaults.limits
+        self.defaults.limits
     }
 
     pub fn counts(&self) -> Counts {
@@ -199,7 +205,7 @@ impl Executor {
             let ended = Execution::at_limit(Limit::Time, 0.0);
             return Ok(PairExecution { harness: ended.clone(), candidate: ended });
         }
-        let conditions = if reuse == PairReuse::Never { self.timed_conditions() } else { self.machinery.defaults };
+        let conditions = if reuse == PairReuse::Never { self.timed_conditions() } else { self.defaults };
         let scripts = sources.map(|source| Run::script(source, HashSeed::First));
         let runs = [scripts[0].check(conditions)?, scripts[1].check(conditions)?];
         let [harness, candidate] = self.machinery.engine.run_pair(python, runs, reuse)?;

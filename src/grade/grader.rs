@@ -10,7 +10,7 @@ use super::judges::{self, Judge, StageResults, Way};
 use super::reply::{Answer, Reader};
 use super::result::{Credit, Grade, SetResult, Verdict};
 use super::rules::{Conditions, GradingRules, Isolation, IsolationChoice, Unscorable};
-use crate::case::{BROKEN, Case, FIXED, HARNESS, Outcome, Parts, Stage, Task, joined_source};
+use crate::case::{BROKEN, Case, FIXED, Files, HARNESS, Outcome, Parts, Stage, Task, joined_source};
 use crate::code::Module;
 use crate::digest::Digest;
 use crate::exec::{Executor, HashSeed, Interpreter};
@@ -167,6 +167,28 @@ impl Grader {
             verdict.flaw = answer.map_or_else(|none| Some(none.flaw), |answer| self.reader.flaw_in(&answer));
         }
         Ok(verdict)
+    }
+
+    /// Whether a changed copy of a stage's files passes every suite. Nothing of the task's code is lent to it.
+    pub fn passes(&self, files: &Files, executor: &Executor) -> Result<bool> {
+        for judge in &self.judges {
+            let grade = match &judge.way {
+                Way::Harness(harness) => harness.grade_mutant(&joined_source(files), executor)?,
+                _ => {
+                    let answer = Answer { code: String::new(), files: files.clone(), steps: Default::default() };
+                    self.run(judge, &answer, Author::Mutant, executor)?
+                }
+            };
+            if !grade.passed {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// What a suite would run of a reply.
+    pub fn files_of(&self, reply: &str) -> Option<Files> {
+        self.reader.read_for(reply, true).ok().map(|answer| answer.files)
     }
 
     /// The weakest of its suites.

@@ -4,7 +4,7 @@ use anyhow::Result;
 use tracing::debug;
 
 use super::credit::allow_other_loops;
-use super::harness::{Harness, Sharing, crosses_by_name};
+use super::harness::{Harness, SET, Sharing, crosses_by_name};
 use super::lent::Lent;
 use super::reply::code_of;
 use super::result::Grade;
@@ -13,7 +13,7 @@ use super::split_harness::SplitHarness;
 use super::together::shared_harness;
 use super::trial::Trial;
 use crate::case::{ATTEMPT, BROKEN, Case, FIXED, Outcome, Stage, Subject, SubjectKind, Task};
-use crate::code::{Effects, Providers};
+use crate::code::{Effects, FixtureSets, Module, Providers};
 use crate::exec::Executor;
 use crate::suite::Author;
 
@@ -106,6 +106,17 @@ impl HarnessGrader {
     /// For the task's code with changes. What it deleted stays deleted.
     pub fn grade_whole(&self, code: &str, author: Author, executor: &Executor) -> Result<Grade> {
         self.grade_with(&self.lent.without_shown_code(), code, author, executor)
+    }
+
+    /// For a stage's own code with changes. If that picks a fixture set, it is given each in turn.
+    pub fn grade_mutant(&self, code: &str, executor: &Executor) -> Result<Grade> {
+        let mut code = code.to_owned();
+        if self.lent.reads_set
+            && let Some(sets) = FixtureSets::unnumbered(&Module::parse(&code))
+        {
+            code.replace_range(sets.number, SET);
+        }
+        self.grade_whole(&code, Author::Mutant, executor)
     }
 
     pub fn grade_as_it_stands(&self, code: &str, author: Author, executor: &Executor) -> Result<Grade> {

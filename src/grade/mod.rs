@@ -29,3 +29,4 @@ pub use grader::Grader;
 pub use reply::Flaw;
 pub use result::Verdict;
 pub use rules::{Conditions, GradingRules, Isolation, IsolationChoice, Unscorable};
+pub use trial::USUAL_SETS;

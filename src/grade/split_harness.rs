@@ -101,7 +101,9 @@ impl SplitHarness {
         let sets = if author == Author::Case { &self.sets[..1] } else { &self.sets[..] };
         let purpose = Purpose::Grading(author);
         let mut first = None;
-        if let Some(transcript) = self.transcript.as_ref().and_then(OnceLock::get).filter(|_| author != Author::Case) {
+        if let Some(transcript) =
+            self.transcript.as_ref().and_then(OnceLock::get).filter(|_| matches!(author, Author::Model { .. }))
+        {
             let [judge, candidate] = self.programs(lent, code, sets, purpose);
             let Some(pair) = executor.run_pair_by_transcript(&self.interpreter, [&judge, &candidate], transcript)?
             else {
@@ -211,7 +213,7 @@ impl SplitHarness {
         }
         let [judge, candidate] = self.programs(lent, code, sets, purpose);
         match author {
-            Author::Case => executor.run_known_pair(&self.interpreter, &judge, &candidate),
+            Author::Case | Author::Mutant => executor.run_known_pair(&self.interpreter, &judge, &candidate),
             Author::Model { .. } => executor.run_pair(&self.interpreter, &judge, &candidate),
         }
     }
@@ -223,7 +225,8 @@ impl SplitHarness {
         let flags = [
             ("trial", purpose == Purpose::Trial),
             ("goes_on", purpose.goes_on_after(Outcome::Failed)),
-            ("records", lacks_transcript && purpose != Purpose::Grading(Author::Case)),
+            ("records", lacks_transcript && matches!(purpose, Purpose::Trial | Purpose::Grading(Author::Model { .. }))),
+            ("seeds", purpose == Purpose::Grading(Author::Mutant)),
             ("live", self.is_live),
             ("tells_set", lent.reads_set),
             ("stops", harness.source.contains("StopIteration")),

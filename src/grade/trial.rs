@@ -27,7 +27,7 @@ const SHARED_STATE: &str = "the harness prepares state that the code under test 
 /// How far to look for fixture sets that the text does not number.
 const MOST_SETS: u32 = 16;
 /// Where fixtures are computed from `N` and never run out, a family has this many variants.
-const USUAL_SETS: u32 = 5;
+pub const USUAL_SETS: u32 = 5;
 
 pub struct Trial<'a> {
     case: &'a Case<'a>,

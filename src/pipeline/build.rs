@@ -6,12 +6,14 @@ use anyhow::Result;
 
 use super::build_settings::{BuildSettings, Denial};
 use super::execute::{Verified, execute, say_why_no_task};
-use super::tally::{Tally, WithoutTask};
-use super::{lock_file, partial_disclosure, place};
+use super::studies::Studies;
+use super::tally::{SkippedCase, Tally};
+use super::{lock_file, mutate, partial_disclosure, place};
 use crate::dataset::{
     self, CaseRow, Contents, FORMAT_VERSIONS, FORMAT_WITH_SUITES, Manifest, Placed, Prepared, Preparer, RejectedRow,
     SourceRow, Staging,
 };
+use crate::digest::Digest;
 use crate::error::hinted;
 use crate::exec::Executor;
 use crate::grade::{Conditions, Grader, GradingRules};
@@ -19,6 +21,7 @@ use crate::ingest::{self, Archive, State};
 use crate::progress::Progress;
 use crate::record::{Exposure, Tier};
 use crate::split::{Assignment, LINK_RULES_VERSION};
+use crate::strength::Sampling;
 use crate::text::{counted, some_of};
 use crate::verify::VerifiedCase;
 
@@ -39,6 +42,8 @@ struct Shown {
     prepared: Prepared,
     /// Why answers to it could not be graded, if that was tried.
     unscorable: Option<String>,
+    /// Only if its strength is to be measured.
+    strength_key: Option<Digest>,
 }
 
 type Results = Vec<Option<Verified<Option<Shown>>>>;
@@ -55,7 +60,8 @@ pub fn build(options: &BuildSettings, executor: &Executor, progress: &dyn Progre
         let Some(row) = CaseRow::of(case, options.tier) else { return Ok(None) };
         let is_tried = options.deny.contains(&Denial::Unscorable);
         let unscorable = if is_tried { try_task(case, &row, options, executor)? } else { None };
-        Ok(Some(Shown { prepared: preparer.prepare(case, &row)?, unscorable }))
+        let strength_key = if options.strength { Some(mutate::key_in_tier(case, options.tier)) } else { None };
+        Ok(Some(Shown { prepared: preparer.prepare(case, &row)?, unscorable, strength_key }))
     })?;
 
     progress.begin("splitting", None);
@@ -93,7 +99,11 @@ pub fn build(options: &BuildSettings, executor: &Executor, progress: &dyn Progre
         partial_disclosure::warn(&archive, &assignment, progress)?;
     }
 
-    let cases = placed(&archive, &results, &assignment);
+    let mut cases = placed(&archive, &results, &assignment);
+    if options.strength {
+        let studies = Studies { archive: &archive, sampling: Sampling::default(), executor, progress };
+        add_strength(&mut cases, &results, studies, options.tier)?;
+    }
     let contents = Contents {
         format_version: format_version(&cases, options.format_version)?,
         cases,
@@ -123,6 +133,34 @@ fn try_task(
     Ok(Grader::prepare(&row.case(), conditions, &rules, executor)?.err().map(|unscorable| unscorable.reason))
 }
 
+/// A case that cannot be measured has no mutants, so that every line has the same keys.
+fn add_strength(cases: &mut [Placed], results: &Results, studies: Studies, tier: Tier) -> Result<()> {
+    let entries = &studies.archive.entries;
+    let key = |(entry, verified): (&ingest::Entry, &Option<Verified<Option<Shown>>>)| {
+        verified.as_ref().filter(|_| entry.is_sound())?.kept.as_ref()?.strength_key
+    };
+    let studied = mutate::measure(studies, &entries.iter().zip(results).map(key).collect::<Vec<_>>(), tier)?;
+    let by_id: HashMap<_, _> =
+        entries.iter().zip(&studied).filter_map(|(entry, it)| Some((&entry.id, it.as_deref()?))).collect();
+    let mut unmeasured = Vec::new();
+    for Placed { source, .. } in cases {
+        let counts = match by_id.get(&source.id) {
+            Some(Ok(strength)) => [strength.mutants, strength.killed],
+            _ => {
+                unmeasured.push(source.id.clone());
+                [0, 0]
+            }
+        };
+        [source.mutants, source.killed] = counts.map(Some);
+    }
+    if !unmeasured.is_empty() {
+        studies
+            .progress
+            .note(&format!("no mutation score for {}; `caseforge mutate` says why", some_of(&unmeasured, 10)));
+    }
+    Ok(())
+}
+
 /// The one that was asked for, or else the lowest that holds the cases.
 fn format_version(cases: &[Placed], asked: Option<u32>) -> Result<u32> {
     let with_suites: Vec<_> =
@@ -141,10 +179,10 @@ fn tally(archive: &Archive, results: &Results) -> Tally {
     let mut tally = Tally::of(archive, |index| results[index].as_ref().is_some_and(|verified| verified.kept.is_some()));
     for (entry, verified) in archive.entries.iter().zip(results).filter(|(entry, _)| entry.is_sound()) {
         if let Some(verified) = verified
-            && let Some(Shown { prepared, unscorable }) = &verified.kept
+            && let Some(Shown { prepared, unscorable, .. }) = &verified.kept
         {
             tally.add_run(archive, entry, verified.drift.clone(), verified.is_unstable, prepared.no_task());
-            tally.unscorable.extend(unscorable.clone().map(|message| WithoutTask { id: entry.id.clone(), message }));
+            tally.unscorable.extend(unscorable.clone().map(|message| SkippedCase { id: entry.id.clone(), message }));
         }
     }
     tally
@@ -203,6 +241,8 @@ fn placed<'a>(archive: &'a Archive, results: &'a Results, assignment: &Assignmen
             drifted: !verified.drift.is_empty(),
             unstable: verified.is_unstable,
             packages: prepared.packages.clone(),
+            mutants: None,
+            killed: None,
         };
         Placed { prepared, source, split, split_group: group_names.entry(group).or_insert(entry.id.as_str()) }
     };

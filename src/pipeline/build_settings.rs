@@ -17,6 +17,7 @@ pub struct BuildSettings {
     pub tier: Tier,
     pub expand_variants: bool,
     pub keep_going: bool,
+    pub strength: bool,
     pub deny: Vec<Denial>,
     /// What `score` is to be run with, for `Denial::Unscorable`.
     pub isolation: Option<IsolationChoice>,

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::tally::WithoutTask;
+use super::tally::SkippedCase;
 use crate::exec::Executor;
 use crate::ingest::{Archive, Entry, State};
 use crate::parallel;
@@ -111,8 +111,8 @@ fn warn_of_other_tests<T>(archive: &Archive, results: &[Option<Verified<T>>], pr
     }
 }
 
-pub fn say_why_no_task(cases: &[WithoutTask], say: impl Fn(&str)) {
-    for WithoutTask { id, message } in cases.iter().take(MOST_NOTES) {
+pub fn say_why_no_task(cases: &[SkippedCase], say: impl Fn(&str)) {
+    for SkippedCase { id, message } in cases.iter().take(MOST_NOTES) {
         say(&format!("{id} gets no task: {message}"));
     }
     if cases.len() > MOST_NOTES {

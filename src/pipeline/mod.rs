@@ -3,7 +3,9 @@
 pub mod build;
 pub mod convert;
 pub mod groups;
+pub mod harden;
 pub mod leaks;
+pub mod mutate;
 pub mod verify;
 
 mod build_settings;
@@ -14,8 +16,10 @@ mod lock_file;
 mod partial_disclosure;
 mod place;
 mod saved_folder;
+mod saving;
+mod studies;
 mod tally;
 
 pub use build_settings::{BuildSettings, Denial};
 pub use check::check;
-pub use tally::{Drifted, Rejection, Tally};
+pub use tally::{Drifted, Rejection, SkippedCase, Tally};

@@ -54,21 +54,32 @@ pub(super) fn read(path: &Path) -> Result<CaseFolder> {
     })
 }
 
-/// Saves the results that `record` holds: in its own folder if that lies in `out`, and else in a copy.
-pub(super) fn save_results(original: &Path, source: &SourceFile, record: &Object, out: &Path) -> Result<()> {
-    let results = folder::verification_file(record).context("a verified case has no results")?;
+/// Saves the results and any `new_suite` that `record` holds: in its own folder if that lies in `out`, and else in a copy.
+pub(super) fn save(
+    original: &Path,
+    source: &SourceFile,
+    record: &Object,
+    new_suite: Option<&str>,
+    out: &Path,
+) -> Result<()> {
     let case = read(original).ok().filter(|case| case.sha256() == source.sha256);
     let case =
         case.ok_or_else(|| hinted(format!("{} changed while it was verified", original.display()), "run again"))?;
+    let mut files = case.files.clone();
+    if let Some(results) = folder::verification_file(record) {
+        files.insert(VERIFICATION_FILE.into(), results.into_bytes());
+    }
+    if let Some(name) = new_suite {
+        add_suite(&mut files, record, name, out)
+            .with_context(|| format!("cannot add a suite to {}", original.display()))?;
+    }
     if files::is_inside(original, out) {
-        return update_results(original, &case, &results);
+        return update(original, &case, &files, record);
     }
 
     let id = record::id_of(record);
     // The id may be only the folder's name.
     let path = out.join(if folder::name_of(original) == id { id.clone() } else { file_stem(&id) });
-    let mut files = case.files;
-    files.insert(VERIFICATION_FILE.into(), results.clone().into_bytes());
     if is_free(&path) {
         let staging = Staging::inside(out)?;
         return Ok(fs_err::rename(staging.write(&files)?, path)?);
@@ -77,20 +88,44 @@ pub(super) fn save_results(original: &Path, source: &SourceFile, record: &Object
         let message = format!("saving {id} would overwrite {}, which holds something else", path.display());
         return Err(hinted(message, "move it away, or give --write another folder"));
     };
-    let is_not_results = |(path, _): &(&String, &Vec<u8>)| *path != VERIFICATION_FILE;
-    if old.files.iter().filter(is_not_results).eq(files.iter().filter(is_not_results)) {
-        return update_results(&path, &old, &results);
+    if old.files.keys().filter(|it| *it != VERIFICATION_FILE).eq(files.keys().filter(|it| *it != VERIFICATION_FILE)) {
+        return update(&path, &old, &files, record);
     }
     replace_parts(&path, &old.files, &files, &Staging::inside(out)?)
 }
 
-/// Leaves alone a file that says the same, whatever its line ends.
-fn update_results(path: &Path, case: &CaseFolder, results: &str) -> Result<()> {
-    if case.files.contains_key(VERIFICATION_FILE) && folder::verification_file(&case.record).as_deref() == Some(results)
-    {
-        return Ok(());
+/// Reads the new files back, so that no folder is saved that would give another record.
+fn add_suite(files: &mut Files, json: &Object, name: &str, out: &Path) -> Result<()> {
+    let record = record::Record::new(json.clone()).map_err(|defect| anyhow!(defect.full_message()))?;
+    folder::add_suite(files, &record, name)?;
+    let staging = Staging::inside(out)?;
+    let mut read_back = read(&staging.write(files)?)?.record;
+    // The id may be only the folder's name.
+    read_back.set("id", record.id());
+    if comparable(read_back) != comparable(json.clone()) {
+        return Err(hinted(
+            "its files would then give another record",
+            "convert it with `caseforge convert --to json`",
+        ));
     }
-    files::replace(&path.join(VERIFICATION_FILE), results.as_bytes())
+    Ok(())
+}
+
+/// Writes only the files that differ, and leaves alone results that say the same, whatever their line ends.
+fn update(path: &Path, old: &CaseFolder, new: &Files, record: &Object) -> Result<()> {
+    let has_same_results = old.files.contains_key(VERIFICATION_FILE)
+        && folder::verification_file(&old.record) == folder::verification_file(record);
+    for (name, bytes) in new.iter().filter(|(name, bytes)| old.files.get(*name) != Some(bytes)) {
+        if name != VERIFICATION_FILE || !has_same_results {
+            let file = path.join(name);
+            fs_err::create_dir_all(file.parent().unwrap_or(path))?;
+            files::replace(&file, bytes)?;
+        }
+    }
+    for name in old.files.keys().filter(|name| !new.contains_key(*name)) {
+        fs_err::remove_file(path.join(name))?;
+    }
+    Ok(())
 }
 
 /// Keeps what lies beside the case's own files, such as a README.

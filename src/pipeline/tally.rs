@@ -29,8 +29,9 @@ pub struct Drifted {
     pub changes: Vec<Drift>,
 }
 
+/// A sound case that something could not be done for, and why.
 #[derive(Debug, Serialize)]
-pub struct WithoutTask {
+pub struct SkippedCase {
     pub id: String,
     pub message: String,
 }
@@ -43,9 +44,9 @@ pub struct Tally {
     /// Ids of kept records.
     pub unstable: Vec<String>,
     pub ungrouped: Vec<String>,
-    pub without_task: Vec<WithoutTask>,
+    pub without_task: Vec<SkippedCase>,
     /// Only if the build was asked to try each task.
-    pub unscorable: Vec<WithoutTask>,
+    pub unscorable: Vec<SkippedCase>,
     pub passed_over: Vec<PathBuf>,
 }
 
@@ -101,7 +102,7 @@ impl Tally {
             self.unstable.push(entry.id.clone());
         }
         if let Some(reason) = no_task {
-            self.without_task.push(WithoutTask { id: entry.id.clone(), message: reason.to_string() });
+            self.without_task.push(SkippedCase { id: entry.id.clone(), message: reason.to_string() });
         }
         (self.counts.drifted, self.counts.unstable) = (self.drifted.len(), self.unstable.len());
     }

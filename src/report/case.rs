@@ -12,6 +12,7 @@ use crate::case::{ATTEMPT, BROKEN, FIXED, Files};
 use crate::dataset::{CaseRow, FileRole, FixedStatus};
 use crate::pyjson::{self, Object, Style, Value};
 use crate::suite::SuiteRun;
+use crate::text::percent;
 
 /// Fields without a column that have a place of their own on the page.
 #[rustfmt::skip]
@@ -275,6 +276,9 @@ impl<'a> CasePage<'a> {
                 @if let Some(source) = &self.entry.source {
                     (fact("Executed", &format!("{}, with Python {}", source.stages_verified.join(", "), source.python)))
                     (fact("Read from", &format!("{}, line {}", source.path, source.line)))
+                    @if let (Some(killed), Some(mutants @ 1..)) = (source.killed, source.mutants) {
+                        (fact("Mutation score", &format!("{}: the checks catch {killed} of {}", percent(killed, mutants), amount(mutants, "small fault"))))
+                    }
                 }
                 (fact("Derived from", &self.text("derived_from")))
                 (fact("Created by", &provenance("created_by")))

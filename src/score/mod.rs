@@ -12,7 +12,7 @@ mod summary;
 mod trials;
 mod unusable;
 
-pub use predictions::{FieldMap, PredictionFile};
+pub use predictions::{FieldMap, PredictionFile, read as read_predictions};
 pub use scoring::Scoring;
 pub use serving::Serving;
 pub use summary::{Graded, Scores, Summary};

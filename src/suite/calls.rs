@@ -47,6 +47,7 @@ pub fn run(runner: &SuiteRunner, calls: &[Call], matching: &Matching, code: &Fil
         });
         let execution = runner.run_script(&CALLING, job, [&root, code], Some(process_limits))?;
         run.elapsed_ms += execution.elapsed_ms;
+        run.own_errors += &String::from_utf8_lossy(&execution.stderr);
         let lines = execution.stdout.split(|byte| *byte == b'\n');
         let mut results: Vec<Returned> = lines.map_while(|line| serde_json::from_slice(line).ok()).collect();
         let has_paused = results.pop_if(|last| last.0 == Kind::Pause).is_some() && execution.exit_code == 0;

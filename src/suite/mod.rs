@@ -22,4 +22,4 @@ mod tests;
 pub use collection::{packages_of_runner, uses_pytest};
 pub use result::{ENDED_EARLY, SuiteRun, outcome_at_limit};
 pub use runner::{Author, SuiteRunner};
-pub use scripts::{CHANNEL, RECORDING, definitions};
+pub use scripts::{CHANNEL, LITERALS, RECORDING, definitions};

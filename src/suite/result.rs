@@ -19,6 +19,8 @@ pub struct SuiteRun {
     pub checks: Vec<Observation>,
     /// Why it crashed, or why it has no checks.
     pub stderr: String,
+    /// What code of ours, in the process of the code under test, wrote to `sys.caseforge_errors`.
+    pub own_errors: String,
     /// What the code returned for each call that had no expected value.
     pub returned: Vec<String>,
     pub elapsed_ms: f64,
@@ -27,8 +29,16 @@ pub struct SuiteRun {
 impl SuiteRun {
     /// Passed, until a check says otherwise.
     pub fn new(suite: &str) -> Self {
-        let (checks, stderr, returned) = Default::default();
-        Self { suite: suite.to_owned(), outcome: Outcome::Passed, checks, stderr, returned, elapsed_ms: 0.0 }
+        let (checks, stderr, own_errors, returned) = Default::default();
+        Self {
+            suite: suite.to_owned(),
+            outcome: Outcome::Passed,
+            checks,
+            stderr,
+            own_errors,
+            returned,
+            elapsed_ms: 0.0,
+        }
     }
 
     pub fn has_passed(&self) -> bool {

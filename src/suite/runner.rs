@@ -26,6 +26,8 @@ pub struct SuiteRunner<'a> {
 pub enum Author {
     /// Every check runs, and the cache keeps the results.
     Case,
+    /// A changed copy of the case's own code. The cache keeps the results, and a suite ends at its first failure.
+    Mutant,
     /// Nothing is kept. Unless it is for partial credit, a suite ends at its first failure.
     Model { is_partial: bool },
 }
@@ -61,13 +63,13 @@ impl SuiteRunner<'_> {
 
     pub(super) fn execute(&self, run: Run) -> Result<Execution> {
         match self.author {
-            Author::Case => Ok(self.executor.run(self.python, &[run])?.remove(0)),
+            Author::Case | Author::Mutant => Ok(self.executor.run(self.python, &[run])?.remove(0)),
             Author::Model { .. } => self.executor.run_uncached(self.python, run),
         }
     }
 
     /// Whether a suite that has got this far makes its next check.
     pub(super) fn goes_on(&self, run: &SuiteRun) -> bool {
-        run.has_passed() || self.author != Author::Model { is_partial: false }
+        run.has_passed() || matches!(self.author, Author::Case | Author::Model { is_partial: true })
     }
 }

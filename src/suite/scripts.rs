@@ -8,7 +8,7 @@ type Source = (&'static str, &'static str);
 pub const CHANNEL: Source = ("channel", include_str!("python/channel.py"));
 pub const RECORDING: Source = ("recording", include_str!("python/recording.py"));
 const ASSERTS: Source = ("asserts", include_str!("python/asserts.py"));
-const LITERALS: Source = ("literals", include_str!("python/literals.py"));
+pub const LITERALS: Source = ("literals", include_str!("python/literals.py"));
 
 pub static PLAIN_TESTS: LazyLock<String> =
     LazyLock::new(|| definitions(&[CHANNEL, RECORDING, ASSERTS], include_str!("python/plain_tests.py")));

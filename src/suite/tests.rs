@@ -70,6 +70,7 @@ pub fn run_files(runner: &SuiteRunner, files: &Files, code: &Files, run: &mut Su
 
 fn read_report(execution: &Execution, code: &Files, run: &mut SuiteRun) {
     run.elapsed_ms = execution.elapsed_ms;
+    run.own_errors = String::from_utf8_lossy(&execution.stderr).into_owned();
     let report = Report::in_stdout(&String::from_utf8_lossy(&execution.stdout));
     let Some(report) = report.filter(|_| execution.exit_code == 0) else { return run.end_as(execution, code) };
     run.checks = report.observations;

@@ -8,6 +8,7 @@ from __future__ import annotations
 import io
 import marshal
 import os
+import random
 import sys
 import types
 from typing import Any, NoReturn
@@ -179,6 +180,8 @@ def run(code: types.CodeType, number: int) -> dict[str, Any]:
     stdout = sys.stdout = io.TextIOWrapper(output, "utf-8", "backslashreplace", write_through=True)
     vars(sys)["__stdout__"] = stdout
     judge = Judge(0, "__main__", variables)
+    if "seeds" in flags:
+        random.seed(0)
     exit_code, message = 0, None
     try:
         names = dict(judge.ask("load", None, number if "tells_set" in flags else 0))

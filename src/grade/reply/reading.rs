@@ -104,6 +104,11 @@ impl Reader {
     }
 
     pub fn read(&self, text: &str) -> Result<Answer, NoAnswer> {
+        self.read_for(text, self.runs_files)
+    }
+
+    /// With `runs_files`, the answer's files hold all that it needs of the task's code.
+    pub fn read_for(&self, text: &str, runs_files: bool) -> Result<Answer, NoAnswer> {
         let mut steps = Steps::new();
         let Some(reply) = Reply::of(text, &mut steps) else {
             let reason = format!("{NO_CODE}: it ends before its thinking does");
@@ -132,7 +137,7 @@ impl Reader {
         let code = supplied.get(&self.task.main_file).cloned().unwrap_or_default();
         let mut answer = Answer { code, files: self.task.files.clone(), steps };
         for (path, text) in supplied {
-            let lent = self.task.lents.get(&path).filter(|_| self.runs_files && !answer.is_whole());
+            let lent = self.task.lents.get(&path).filter(|_| runs_files && !answer.is_whole());
             answer.files.insert(path, lent.map(|lent| lent.completed_module(&text)).unwrap_or(text));
         }
         Ok(answer)

@@ -12,6 +12,7 @@ mod assemble;
 mod fault;
 mod keys;
 mod layout;
+mod new_suite;
 mod plan;
 mod read;
 mod suite;
@@ -21,5 +22,6 @@ mod tree;
 
 pub use fault::Fault;
 pub use layout::{CASE_FILE, VERIFICATION_FILE, is_case_folder, looks_like_case};
+pub use new_suite::add_suite;
 pub use plan::{as_a_folder_holds_it, plan, verification_file};
 pub use read::{CaseFolder, Files, name_of, read};

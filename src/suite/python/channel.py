@@ -29,6 +29,8 @@ class Channel:
             self.job: dict[str, Any] = json.load(file)
         os.remove(job)
         self.output, self.errors = os.dup(1), os.dup(2)
+        # For code of ours that is put among the code under test.
+        vars(sys)["caseforge_errors"] = self.errors
         nothing = os.open(os.devnull, os.O_WRONLY)
         os.dup2(nothing, 1)
         os.dup2(nothing, 2)

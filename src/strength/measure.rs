@@ -1,0 +1,136 @@
+//! Grades every mutant of a case, and finds the lines that no check reaches.
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::budget::Budget;
+use super::mutants::{Edit, Mutant, Mutants};
+use super::study::{Skipped, Study};
+use crate::case::FIXED;
+use crate::grade::{Conditions, Grader, GradingRules, IsolationChoice};
+use crate::parallel;
+
+/// Of each side of a diff.
+const MOST_DIFF_LINES: usize = 6;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Strength {
+    pub mutants: usize,
+    pub killed: usize,
+    pub survivors: Vec<Survivor>,
+    pub unreached: Vec<Unreached>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Survivor {
+    /// `""` in a whole program.
+    pub path: String,
+    pub line: usize,
+    pub kind: String,
+    pub diff: String,
+}
+
+/// The first line of a statement that no check runs.
+#[derive(Clone, Debug, Serialize)]
+pub struct Unreached {
+    pub path: String,
+    pub line: usize,
+    pub text: String,
+}
+
+impl Strength {
+    pub fn score(&self) -> f64 {
+        self.killed as f64 / self.mutants as f64
+    }
+}
+
+/// A case's strength, with what hardening needs of it.
+pub struct Measured {
+    pub strength: Strength,
+    pub(super) grader: Grader,
+    pub(super) mutants: Mutants,
+    pub(super) budget: Budget,
+    /// Indices of mutants.
+    pub(super) survivors: Vec<usize>,
+}
+
+impl Study<'_> {
+    /// There may be no mutants.
+    pub fn measure(&self) -> Result<Result<Measured, Skipped>> {
+        let Some(fixed) = self.case().stage(FIXED) else { return Ok(Err("it has no `fixed`".into())) };
+        let grader = match self.grader()? {
+            Ok(grader) => grader,
+            Err(reason) => return Ok(Err(reason)),
+        };
+        let mutants = match Mutants::of(self, fixed)? {
+            Ok(mutants) => mutants,
+            Err(reason) => return Ok(Err(reason)),
+        };
+        let budget = match Budget::of(&mutants, &grader, self.executor)? {
+            Ok(budget) => budget,
+            Err(reason) => return Ok(Err(reason)),
+        };
+        let limited = self.executor.with_limits(budget.limits);
+        let passes = |change| grader.passes(&mutants.files_with(Some(change), budget.steps), &limited);
+
+        let verdicts = parallel::map(self.threads, &mutants.mutants, |it| passes((&it.path, &it.edit)))?;
+        let (survivors, killed): (Vec<_>, Vec<_>) = (0..verdicts.len()).partition(|&index| verdicts[index]);
+        // A statement was surely reached if a change of it was noticed.
+        let reached: HashSet<_> =
+            killed.iter().map(|&index| &mutants.mutants[index]).map(|it| (&it.path, it.statement)).collect();
+        let mut doubtful = Vec::new();
+        for (path, file) in &mutants.files {
+            let statements = file.statements.iter().enumerate().filter(|(index, _)| !reached.contains(&(path, *index)));
+            doubtful.extend(statements.filter_map(|(_, it)| Some((path, it.line, it.trap.as_ref()?))));
+        }
+        let is_unreached = parallel::map(self.threads, &doubtful, |(path, _, trap)| passes((path, trap)))?;
+        let mut unreached = Vec::new();
+        for (&(path, line, _), _) in doubtful.iter().zip(is_unreached).filter(|(_, is_unreached)| *is_unreached) {
+            let text = mutants.code[path].lines().nth(line - 1).unwrap_or_default().trim().to_owned();
+            unreached.push(Unreached { path: self.shown_path(path), line, text });
+        }
+        unreached.dedup_by(|left, right| (&left.path, left.line) == (&right.path, right.line));
+
+        let described = survivors.iter().map(|&index| self.survivor(&mutants, &mutants.mutants[index])).collect();
+        let strength = Strength { mutants: verdicts.len(), killed: killed.len(), survivors: described, unreached };
+        Ok(Ok(Measured { strength, grader, mutants, budget, survivors }))
+    }
+
+    fn grader(&self) -> Result<Result<Grader, Skipped>> {
+        let is_unstable = self.verified.runs().iter().any(|run| run.is_unstable);
+        let python = Some(self.verified.python().version.as_str());
+        let conditions = Conditions { python, is_unstable, ..Conditions::default() };
+        let isolation = Some(IsolationChoice::Best);
+        let rules = GradingRules { isolation, suites: self.suites.clone(), ..GradingRules::default() };
+        let grader = Grader::prepare(self.case(), conditions, &rules, self.executor)?;
+        Ok(grader.map_err(|unscorable| format!("no answer to it can be graded: {}", unscorable.reason)))
+    }
+
+    fn shown_path(&self, path: &str) -> String {
+        if self.case().parts.is_in_parts() { path.to_owned() } else { String::new() }
+    }
+
+    fn survivor(&self, mutants: &Mutants, mutant: &Mutant) -> Survivor {
+        let (source, Edit(start, end, text)) = (&mutants.code[&mutant.path], &mutant.edit);
+        let first = source[..*start].rfind('\n').map_or(0, |at| at + 1);
+        let last = source[*end..].find('\n').map_or(source.len(), |at| end + at);
+        let changed = [&source[first..*start], text, &source[*end..last]].concat();
+        Survivor {
+            path: self.shown_path(&mutant.path),
+            line: source[..first].matches('\n').count() + 1,
+            kind: mutant.kind.clone(),
+            diff: marked('-', &source[first..last]) + &marked('+', &changed),
+        }
+    }
+}
+
+fn marked(mark: char, text: &str) -> String {
+    let mut lines: String =
+        text.lines().take(MOST_DIFF_LINES).map(|line| format!("{mark}{}\n", line.trim_end())).collect();
+    if text.lines().count() > MOST_DIFF_LINES {
+        lines += &format!("{mark}…\n");
+    }
+    lines
+}

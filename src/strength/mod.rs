@@ -1,0 +1,23 @@
+//! Measures how strong a case's checks are, and makes stronger ones. Every verdict comes from the one grader.
+//!
+//! A *mutant* is `fixed` with one small fault. The checks *kill* it if they fail it, and otherwise it *survives*.
+//!
+//! ```text
+//! let study = Study { case: verified.case(), python: verified.python(), executor, .. };
+//! let measured = study.measure()??;                    // mutants, killed, survivors
+//! let suite = study.harden(&measured, &Inputs { .. })??; // calls that kill survivors, and many others
+//! ```
+
+mod budget;
+mod calls;
+mod harden;
+mod leniency;
+mod measure;
+mod mutants;
+mod scripts;
+mod study;
+mod wrapping;
+
+pub use harden::{Disputed, HARDENED, Hardening, Inputs, is_generated};
+pub use measure::{Measured, Strength};
+pub use study::{Sampling, Skipped, Study, sharing_key};
