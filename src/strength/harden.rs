@@ -109,6 +109,12 @@ impl Study<'_> {
         if case.entry_point.is_empty() {
             return Ok(Err("it is not clear which function to call; name it in `entry_point`".into()));
         }
+        if case.parts.main_file(&case.files_of(fixed)).is_none() {
+            return Ok(Err(format!(
+                "it is not clear which file to call `{}` in; name it in `module`",
+                case.entry_point
+            )));
+        }
         let calls = match self.known_calls(fixed)? {
             Ok(calls) => calls,
             Err(reason) => return Ok(Err(reason)),

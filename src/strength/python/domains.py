@@ -19,6 +19,9 @@ class Values:
     """Those of one place, which may be of several types."""
 
     def __init__(self, draw: Draw, known: list[Any], depth: int, is_item: bool) -> None:
+        # A place that is known to take this many types is meant for any.
+        if draw.is_free and len(set(map(type, known))) >= 3:
+            known = [*known, None, True, False]
         self.draw, self.known = draw, known
         self.by_type: dict[type, Domain] = {}
         for kind in dict.fromkeys(map(type, known)):
@@ -34,6 +37,9 @@ class Values:
         if type(value) not in self.by_type or len(self.by_type) > 1 and self.draw.chance(0.2):
             return self.fresh()
         return self.by_type[type(value)].varied(value)
+
+    def enlarged(self, value: Any) -> Any:
+        return self.by_type[type(value)].enlarged(value) if type(value) in self.by_type else value
 
 
 def domain_of(draw: Draw, known: list[Any], depth: int, is_item: bool) -> Domain:
@@ -72,6 +78,9 @@ class Choices:
     def varied(self, value: Any) -> Any:
         return self.fresh()
 
+    def enlarged(self, value: Any) -> Any:
+        return value
+
 
 class Records:
     def __init__(self, draw: Draw, known: list[Any], depth: int = 0, is_item: bool = False) -> None:
@@ -107,6 +116,12 @@ class Records:
         row[at] = self.fields[at].varied(row[other if is_copied else at])
         return self.made(row)
 
+    def enlarged(self, record: Any) -> Any:
+        row = self.fields_of(record)
+        at = self.draw.randrange(len(self.fields))
+        row[at] = self.fields[at].enlarged(row[at])
+        return self.made(row)
+
     def made(self, row: list[Any]) -> Any:
         for follower, leader, offset in self.sizes:
             with suppress(TypeError):
@@ -125,7 +140,10 @@ def are_distinct(items: list[Any]) -> bool:
 
 def is_permutation(items: list[Any]) -> bool:
     numbers = sorted(leaves(items))
-    return numbers in (list(range(len(numbers))), list(range(1, len(numbers) + 1)))
+    return all(type(it) is int for it in numbers) and numbers in (
+        list(range(len(numbers))),
+        list(range(1, len(numbers) + 1)),
+    )
 
 
 def is_rectangle(items: list[Any]) -> bool:
@@ -164,7 +182,12 @@ class Collections:
 
     def admits(self, value: Any) -> bool:
         items = items_of(value)
-        has_shape = self.shortest <= len(items) <= self.longest and all(holds(rule, items) for rule, _ in self.rules)
+        can_grow = self.draw.is_large and self.shortest < self.longest
+        has_shape = (
+            self.shortest <= len(items)
+            and (len(items) <= self.longest or can_grow)
+            and all(holds(rule, items) for rule, _ in self.rules)
+        )
         return has_shape and all(map(self.items.admits, items))
 
     def fresh(self) -> Any:
@@ -191,6 +214,9 @@ class Collections:
         else:
             items = edited(draw, items, draw.choice(self.known), self.items.fresh)
         return self.made(items)
+
+    def enlarged(self, value: Any) -> Any:
+        return self.made(items_of(value) + [self.items.fresh() for _ in range(self.draw.randint(10, 60))])
 
     def made(self, items: list[Any]) -> Any:
         for rule, mend in self.rules:

@@ -14,6 +14,8 @@ class Draw(random.Random):
         self.constants = constants
         # Whether a precondition says what is valid. Otherwise only the known inputs do.
         self.is_free = has_precondition
+        # Whether inputs may be far larger than the known ones.
+        self.is_large = False
         # The numbers and texts of the input that is being varied, since bugs hide where two are equal.
         self.nearby: list[Any] = []
 
@@ -37,6 +39,8 @@ class Domain(Protocol):
     def fresh(self) -> Any: ...
 
     def varied(self, value: Any) -> Any: ...
+
+    def enlarged(self, value: Any) -> Any: ...
 
 
 def leaves(value: Any) -> Iterator[Any]:

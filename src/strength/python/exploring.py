@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Hashable
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 from changes import CHANGES
 from channel import Channel, raised
@@ -20,10 +20,17 @@ MOST_DRAWS, MOST_INPUTS, MOST_LINES_IN_ALL = 6000, 1200, 3_000_000
 MOST_LINES_OF_KNOWN_CALL, MOST_LINES_OF_NEW_CALL = 300_000, 20_000
 LONGEST_ARGUMENTS, LONGEST_RESULT = 1000, 2000
 RANKED = 200
+MOST_LARGE_DRAWS, MOST_LINES_OF_LARGE_CALL, LARGE_KEPT = 150, 1000, 8
 
 
 class Skip(Exception):
     """Says why the case can get no checks."""
+
+
+class Found(NamedTuple):
+    arguments: str
+    result: Result
+    features: set[Hashable]
 
 
 class Explorer:
@@ -46,6 +53,7 @@ class Explorer:
             raise Skip("its checks pass no arguments")
         self.domains = {count: Records(self.draw, [it for it in self.parents if len(it) == count]) for count in counts}
         self.parents = [it for it in self.parents if it]
+        self.texts_tried = set(self.known)
         self.result_types = {type(result.value) for result in self.known.values()}
         returns = (it for tree in reference.trees for it in ast.walk(tree) if isinstance(it, ast.Return))
         self.returns_none = any(it.value and ast.unparse(it.value) == "None" for it in returns)
@@ -90,9 +98,16 @@ class Explorer:
         else:
             for _ in range(draw.length(1, 4)):
                 arguments = domain.varied(arguments)
-        return arguments if domain.admits(arguments) else None
+        return arguments
 
-    def result_of(self, text: str) -> Result | None:
+    def tried(self, arguments: Any) -> Found | None:
+        """`None` for arguments that are not new, or whose result cannot be expected of every right answer."""
+        if not self.domains[len(arguments)].admits(arguments) or not is_ordinary(arguments):
+            return None
+        text = literal(arguments)
+        if text in self.texts_tried or len(text) > LONGEST_ARGUMENTS:
+            return None
+        self.texts_tried.add(text)
         if self.precondition and not self.reference.call(self.precondition, text):
             return None
         result = self.reference.call(self.reference.function, text)
@@ -101,27 +116,37 @@ class Explorer:
         # Code that falls off its end was not written for this input.
         if result.value is None and type(None) not in self.result_types and not self.returns_none:
             return None
-        return result if all(self.agrees(it, text, result) for it in self.other_versions) else None
+        if not all(self.agrees(it, text, result) for it in self.other_versions):
+            return None
+        return Found(text, result, features(arguments, result.value, result.arcs))
 
-    def explore(self) -> list[tuple[str, Result, set[Hashable]]]:
+    def explore(self) -> list[Found]:
         """An input that does something new is varied further."""
-        tried = set(self.known)
-        found: list[tuple[str, Result, set[Hashable]]] = []
+        all_found: list[Found] = []
         seen: set[Hashable] = set()
         for _ in range(MOST_DRAWS):
-            if len(found) == MOST_INPUTS or self.reference.lines_run > MOST_LINES_IN_ALL:
+            if len(all_found) == MOST_INPUTS or self.reference.lines_run > MOST_LINES_IN_ALL:
                 break
             arguments = self.new_arguments()
-            if arguments is None or (text := literal(arguments)) in tried or len(text) > LONGEST_ARGUMENTS:
-                continue
-            tried.add(text)
-            if is_ordinary(arguments) and (result := self.result_of(text)):
-                own = features(arguments, result.value, result.arcs)
-                found.append((text, result, own))
-                if not own <= seen:
-                    seen |= own
+            if found := self.tried(arguments):
+                all_found.append(found)
+                if not found.features <= seen:
+                    seen |= found.features
                     self.parents.append(arguments)
-        return found
+        return all_found
+
+    def explore_large(self) -> list[Found]:
+        """Only where the work of `fixed` grows with the input and stays small, so that a slower method can keep up."""
+        self.reference.most_lines, self.draw.is_large = MOST_LINES_OF_LARGE_CALL, True
+        usual_lines = max(result.lines_run for result in self.known.values())
+        parents = self.draw.choices(self.parents, k=MOST_LARGE_DRAWS)
+        all_found = (self.tried(self.domains[len(it)].enlarged(it)) for it in parents)
+        return [found for found in all_found if found and found.result.lines_run > usual_lines]
+
+
+def best_first(all_found: list[Found], count: int) -> list[Found]:
+    order = ranked([(found.arguments, found.features) for found in all_found], count)
+    return [all_found[at] for at in order + sorted(set(range(len(all_found))) - set(order))]
 
 
 def explored(channel: Channel) -> dict[str, Any]:
@@ -130,16 +155,15 @@ def explored(channel: Channel) -> dict[str, Any]:
     if not job["has_checker"] and (reason := freedom_in(job["tests"], job["entry_point"], functions)):
         raise Skip(f"new checks could not compare as its own do: {reason}")
     explorer = Explorer(reference, job)
-    found = explorer.explore()
-    order = ranked([(text, own) for text, _, own in found], RANKED)
-    order += sorted(set(range(len(found))) - set(order))
+    usual = best_first(explorer.explore(), RANKED)
+    all_found = best_first(explorer.explore_large(), LARGE_KEPT)[:LARGE_KEPT] + usual
 
     def is_altered(name: str, results: list[Result]) -> bool:
         return any(repr(CHANGES[name](result.value)) != repr(result.value) for result in results)
 
-    known, new = list(explorer.known.values()), [result for _, result, _ in found]
+    known, new = list(explorer.known.values()), [found.result for found in all_found]
     return {
-        "calls": [(found[at][0], found[at][1].text, found[at][1].lines_run) for at in order],
+        "calls": [(found.arguments, found.result.text, found.result.lines_run) for found in all_found],
         "changes": [name for name in CHANGES if is_altered(name, known)],
         "is_order_unknown": is_altered("order", new) and not is_altered("order", known),
         "has_floats": any(type(it) is float for result in new for it in leaves(result.value)),

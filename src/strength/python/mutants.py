@@ -81,6 +81,10 @@ class Source:
             statement = node
             if node.lineno in self.spared_lines or is_idle(node) or is_main_block(node) and not self.has_main:
                 return
+            if isinstance(node, ast.If) and is_main_block(node):
+                for child in node.body:
+                    yield from self.walk(child)
+                return
         yield node, statement
         # A message is no behaviour, and the places inside an f-string are wrong before Python 3.12.
         if isinstance(node, (ast.Raise, ast.Assert, ast.JoinedStr)):

@@ -12,6 +12,8 @@ from drawing import Draw, is_closed
 GROWTH_OF_ARGUMENT, GROWTH_OF_ITEM = 2, 10
 SMALL = 10
 LARGEST = 10**12
+# From here on, exponential work is far beyond any time limit, and so gets the same verdict on every machine.
+FEWEST_OF_LARGE = 64
 # Fewer distinct numbers than this may all be even, or all odd, by chance.
 PARITY_EVIDENCE = 6
 
@@ -25,20 +27,24 @@ class Numbers:
         reach = max(-low, high) * (GROWTH_OF_ITEM if is_item else GROWTH_OF_ARGUMENT)
         reach = max(reach, SMALL, *(it for it in constants if it <= 10 * max(reach, SMALL)))
         self.low, self.high, self.has_zero, self.parity = -reach, reach, True, None
+        self.can_grow = self.kind is int and not is_item and high > 0
         if draw.is_free:
             return
         self.has_zero = low <= 0 <= high
         if is_closed(self.known) or self.kind is float and 0 <= low and high <= 1:
+            self.can_grow = False
             self.low, self.high = (low, high) if self.kind is int else (0, max(1, high))
         if low >= 0:
-            self.low = max(self.low, 0)
+            # Contracts often leave out 1 as well as 0.
+            self.low = max(self.low, min(low, 2) if self.kind is int and not is_item else 0)
         elif high <= 0:
             self.high = min(self.high, 0)
         if self.kind is int and len(set(known)) >= PARITY_EVIDENCE and len({it % 2 for it in known}) == 1:
             self.parity = known[0] % 2
 
     def admits(self, value: Any) -> bool:
-        is_in_range = self.low <= value <= self.high and (value != 0 or self.has_zero)
+        high = LARGEST if self.draw.is_large and self.can_grow else self.high
+        is_in_range = self.low <= value <= high and (value != 0 or self.has_zero)
         return bool(is_in_range and (self.parity is None or value % 2 == self.parity))
 
     def fresh(self) -> Any:
@@ -71,6 +77,12 @@ class Numbers:
             self.fresh,
         ]
         return self.first_admitted(ways)
+
+    def enlarged(self, value: Any) -> Any:
+        if not self.can_grow:
+            return value
+        least = max(FEWEST_OF_LARGE, 2 * self.high)
+        return self.draw.randint(least, least * self.draw.choice([2, 10, 100]))
 
     def first_admitted(self, ways: list[Callable[[], Any]]) -> Any:
         for _ in range(5):

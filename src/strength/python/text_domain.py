@@ -58,7 +58,9 @@ class Texts:
         self.constants = [it for it in draw.constants if type(it) is str and it]
         self.alphabet = set(self.characters)
         for members in CLASSES.values():
-            if draw.is_free or len(self.alphabet & set(members)) >= OPEN_CLASS_EVIDENCE:
+            seen = [it for it in self.characters if it in members]
+            is_small_alphabet = is_closed(seen) and 3 * len(set(seen)) < len(members)
+            if draw.is_free or len(set(seen)) >= OPEN_CLASS_EVIDENCE and not is_small_alphabet:
                 self.alphabet.update(members)
         if draw.is_free:
             self.alphabet.update(PUNCTUATION, *self.constants)
@@ -83,7 +85,7 @@ class Texts:
         return rules
 
     def admits(self, text: str) -> bool:
-        is_spelt = len(text) <= self.longest and self.alphabet.issuperset(text)
+        is_spelt = (len(text) <= self.longest or self.draw.is_large) and self.alphabet.issuperset(text)
         return is_spelt and all(holds(rule, text) for rule in self.rules)
 
     def character(self) -> str:
@@ -121,6 +123,11 @@ class Texts:
     def varied(self, text: str) -> str:
         tries = (self.fresh() if self.draw.chance(0.15) else self.edit(text) for _ in range(5))
         return next(filter(self.admits, tries), text)
+
+    def enlarged(self, text: str) -> str:
+        separator = " " if " " in self.characters and self.draw.chance(0.5) else ""
+        parts = [text, *(self.fresh() for _ in range(self.draw.randint(5, 40)))]
+        return separator.join(filter(None, parts))
 
     def edit(self, text: str) -> str:
         draw, other = self.draw, self.draw.choice(self.known)
