@@ -43,6 +43,7 @@ bench: release $(VENV)/benches.installed
 	$(PYTHON) benches/suites.py $(PROGRAM)
 	$(PYTHON) benches/splits.py $(PROGRAM)
 	$(PYTHON) benches/score.py $(PROGRAM)
+	$(PYTHON) benches/mutate.py $(PROGRAM)
 	PYTHONPATH=python $(PYTHON) benches/scorer.py $(PROGRAM)
 
 bench-scale: release $(VENV)/benches.installed
