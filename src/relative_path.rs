@@ -27,3 +27,7 @@ pub fn fault_in_relative_path(path: &str) -> Option<&'static str> {
         None
     }
 }
+
+pub fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}

@@ -1,4 +1,4 @@
-//! Small pieces of wording that messages share.
+//! Small pieces of wording that messages share, and small operations on text.
 
 use std::borrow::Cow;
 
@@ -29,4 +29,24 @@ pub fn last_line(text: &str) -> Option<&str> {
 /// "87.5%", or "none" of nothing.
 pub fn percent(part: usize, whole: usize) -> String {
     if whole == 0 { "none".to_owned() } else { format!("{:.1}%", 100.0 * part as f64 / whole as f64) }
+}
+
+pub fn with_lf(text: &str) -> String {
+    text.replace("\r\n", "\n").replace('\r', "\n")
+}
+
+/// Orders `2` before `10`, by putting its length before each number.
+pub fn natural_key(name: &str) -> Vec<u8> {
+    let mut key = Vec::new();
+    for run in name.as_bytes().chunk_by(|left, right| left.is_ascii_digit() == right.is_ascii_digit()) {
+        if run[0].is_ascii_digit() {
+            let zeros = run.iter().take_while(|digit| **digit == b'0').count();
+            key.push(b'0');
+            key.extend((run.len() - zeros).to_be_bytes());
+            key.extend(&run[zeros..]);
+        } else {
+            key.extend(run);
+        }
+    }
+    key
 }

@@ -20,8 +20,8 @@ pub use model::{
     SubjectKind, stage_rank,
 };
 pub use parts::{
-    Call, Compare, DEFAULT_MAIN_FILE, Exchange, Files, HARNESS, Matching, Parts, Suite, Tests, is_python_file,
-    joined_source, python_sources,
+    Call, Compare, DEFAULT_MAIN_FILE, Exchange, Files, GENERATED_CHECK, HARDENED, HARNESS, Matching, Parts, Suite,
+    Tests, is_python_file, joined_source, python_sources,
 };
 pub use reading::case_of;
 pub use report::{Observation, Outcome, Report};

@@ -6,12 +6,17 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::digest::Digest;
+use crate::relative_path::file_name;
 
 /// Texts by their relative paths.
 pub type Files = BTreeMap<String, String>;
 
 /// The suite that a whole program's own tests are.
 pub const HARNESS: &str = "harness";
+
+/// The suite that `harden` adds, and how the name of each of its checks starts.
+pub const HARDENED: &str = "hardened";
+pub const GENERATED_CHECK: &str = "generated ";
 
 /// Where a stage's code is saved if the record names no module.
 pub const DEFAULT_MAIN_FILE: &str = "solution.py";
@@ -134,7 +139,7 @@ impl Parts {
         let (Some(old), Some(new)) = (self.stages.get(old), self.stages.get(new)) else { return false };
         let sources = || self.suites.iter().flat_map(Suite::test_sources).chain(python_sources(&self.shared));
         let is_imported = |path: &str| {
-            let name = path.rsplit('/').next().unwrap_or(path).trim_end_matches(".py");
+            let name = file_name(path).trim_end_matches(".py");
             sources().flat_map(str::lines).any(|line| line.contains("import") && line.contains(name))
         };
         new.keys().any(|path| is_python_file(path) && !old.contains_key(path) && is_imported(path))
@@ -178,6 +183,12 @@ impl Suite {
         };
         texts.sort_unstable();
         Digest::of_parts(texts)
+    }
+
+    /// Whether `harden` made it, and nobody has added a check.
+    pub fn is_generated(&self) -> bool {
+        let Tests::Calls(calls, _) = &self.tests else { return false };
+        self.name == HARDENED && calls.iter().all(|call| call.name.starts_with(GENERATED_CHECK))
     }
 
     pub fn checker(&self) -> Option<&str> {

@@ -25,6 +25,9 @@ pub trait Engine: Send + Sync {
         None
     }
 
+    /// Prepares for more pairs like the last ones, for as long as `is_paused` holds.
+    fn use_pause(&self, _python: &Interpreter, _is_paused: &dyn Fn() -> bool) {}
+
     /// Runs a harness and its candidate at once, under the same conditions.
     fn run_pair(&self, python: &Interpreter, runs: [CheckedRun; 2], reuse: PairReuse) -> Result<[FinishedRun; 2]>;
 

@@ -164,6 +164,11 @@ impl Executor {
         Ok(harness.map(|harness| PairExecution { harness: self.count_and_log(python, &runs[0], harness), candidate }))
     }
 
+    /// Starts processes for more pairs like the last ones, for as long as `is_paused` holds. No result depends on it.
+    pub fn use_pause(&self, python: &Interpreter, is_paused: &dyn Fn() -> bool) {
+        self.uncached_engine().use_pause(python, is_paused);
+    }
+
     fn uncached_engine(&self) -> &dyn Engine {
         self.machinery.engine.without_cache().unwrap_or(&*self.machinery.engine)
     }

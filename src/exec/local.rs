@@ -311,6 +311,12 @@ impl Engine for LocalEngine {
         Ok(())
     }
 
+    fn use_pause(&self, python: &Interpreter, is_paused: &dyn Fn() -> bool) {
+        if let Some(servers) = &self.servers {
+            servers.fork_ahead(&self.launcher, python, is_paused);
+        }
+    }
+
     fn run_pair(&self, python: &Interpreter, runs: [CheckedRun; 2], _: PairReuse) -> Result<[FinishedRun; 2]> {
         self.run_together(python, runs)
     }

@@ -11,7 +11,7 @@ const END: &str = "')\n";
 /// In a pair, or as [`RUNNER_SCRIPT`], the fork engine runs the definitions once for many arguments. So they must do
 /// nothing but define. A pair's folder then stays empty.
 ///
-/// If it defines `warm_up`, the fork engine calls that once, and it must leave no trace. CPython rewrites code and fills
+/// If it defines `warm_up`, the fork engine calls that a few times, and it must leave no trace. CPython rewrites code and fills
 /// caches as it first runs, which would otherwise make every child copy those pages.
 #[derive(Clone, Copy)]
 pub struct Resident<'a> {

@@ -191,6 +191,10 @@ impl Grader {
         self.reader.read_for(reply, true).ok().map(|answer| answer.files)
     }
 
+    pub fn python(&self) -> &Arc<Interpreter> {
+        &self.python
+    }
+
     /// The weakest of its suites.
     pub fn isolation(&self) -> Isolation {
         self.judges.iter().map(|judge| judge.isolation).max().unwrap_or(Isolation::Separate)

@@ -6,11 +6,11 @@ use anyhow::{Context, Result};
 use walkdir::WalkDir;
 
 use super::fields::TESTS;
-use super::row::with_lf;
 use crate::case::{BROKEN, FIXED};
 use crate::error::hinted;
 use crate::files;
 use crate::pyjson::{self, Object, Rules, Value};
+use crate::text::with_lf;
 
 pub const NAME: &str = "Exercism";
 

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::fields::{TESTS, is_code};
 use crate::error::hinted;
 use crate::pyjson::{self, Object, Rules, Style, Value};
-use crate::text::some_of;
+use crate::text::{some_of, with_lf};
 
 /// One value of a row, or a constant of `--set`.
 pub struct Cell<'a> {
@@ -48,10 +48,6 @@ impl<'a> Cell<'a> {
         }
         Ok(pieces)
     }
-}
-
-pub fn with_lf(text: &str) -> String {
-    text.replace("\r\n", "\n").replace('\r', "\n")
 }
 
 /// A column, or a dotted path into one.

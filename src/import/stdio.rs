@@ -2,9 +2,9 @@
 
 use anyhow::Result;
 
-use super::row::with_lf;
 use crate::error::hinted;
 use crate::pyjson::{Object, Value};
+use crate::text::with_lf;
 
 /// The keys of two lists that run in parallel, as in APPS and in CodeContests.
 const PARALLEL_KEYS: [(&str, &str); 2] = [("inputs", "outputs"), ("input", "output")];

@@ -20,7 +20,7 @@ pub(super) fn expand(archive: &mut Archive, progress: &dyn Progress) {
     let has_no_sets = |entry: &&Entry| entry.is_sound() && entry.content.as_ref().is_some_and(|it| it.series.is_none());
     let plain: Vec<_> = archive.entries.iter().filter(has_no_sets).map(|entry| &entry.id).collect();
     if !plain.is_empty() {
-        let cause = "as their stages do not all have the same numbered fixture sets";
+        let cause = "as they have suites, or their stages do not all have the same numbered fixture sets";
         progress.note(&format!("no variants are derived from {}, {cause}", some_of(&plain, 3)));
     }
 

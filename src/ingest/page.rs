@@ -4,6 +4,7 @@ use crate::case::{ATTEMPT, BROKEN, FIXED};
 use crate::digest::Digest;
 use crate::pyjson::{Object, Value};
 use crate::record::{Defect, Reason};
+use crate::text::with_lf;
 
 /// The numbered sections, in the page's order.
 const STAGES: [&str; 3] = [BROKEN, ATTEMPT, FIXED];
@@ -156,10 +157,6 @@ impl Page {
         }
         self.record
     }
-}
-
-fn with_lf(text: &str) -> String {
-    text.replace("\r\n", "\n").replace('\r', "\n")
 }
 
 /// `ID / category / access`.

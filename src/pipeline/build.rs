@@ -1,11 +1,11 @@
 //! `build`: ingest, verify, split, publish.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use anyhow::Result;
 
 use super::build_settings::{BuildSettings, Denial};
-use super::execute::{Verified, execute, say_why_no_task};
+use super::execute::{MOST_NOTES, Verified, execute, say_why_no_task};
 use super::studies::Studies;
 use super::tally::{SkippedCase, Tally};
 use super::{lock_file, mutate, partial_disclosure, place};
@@ -142,21 +142,17 @@ fn add_strength(cases: &mut [Placed], results: &Results, studies: Studies, tier:
     let studied = mutate::measure(studies, &entries.iter().zip(results).map(key).collect::<Vec<_>>(), tier)?;
     let by_id: HashMap<_, _> =
         entries.iter().zip(&studied).filter_map(|(entry, it)| Some((&entry.id, it.as_deref()?))).collect();
-    let mut unmeasured = Vec::new();
+    let mut unmeasured: BTreeMap<&str, Vec<String>> = BTreeMap::new();
     for Placed { source, .. } in cases {
-        let counts = match by_id.get(&source.id) {
-            Some(Ok(strength)) => [strength.mutants, strength.killed],
-            _ => {
-                unmeasured.push(source.id.clone());
-                [0, 0]
-            }
-        };
-        [source.mutants, source.killed] = counts.map(Some);
+        [source.mutants, source.killed] = [Some(0); 2];
+        match by_id.get(&source.id) {
+            Some(Ok(strength)) => [source.mutants, source.killed] = [strength.mutants, strength.killed].map(Some),
+            Some(Err(reason)) => unmeasured.entry(reason).or_default().push(source.id.clone()),
+            None => {}
+        }
     }
-    if !unmeasured.is_empty() {
-        studies
-            .progress
-            .note(&format!("no mutation score for {}; `caseforge mutate` says why", some_of(&unmeasured, 10)));
+    for (reason, ids) in unmeasured.iter().take(MOST_NOTES) {
+        studies.progress.note(&format!("no mutation score for {}: {reason}", some_of(ids, 5)));
     }
     Ok(())
 }

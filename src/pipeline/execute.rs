@@ -11,7 +11,7 @@ use crate::text::counted;
 use crate::verify::{self, Drift, VerifiedCase};
 
 /// Beyond this many messages of one kind, a count says as much.
-const MOST_NOTES: usize = 10;
+pub const MOST_NOTES: usize = 10;
 
 /// What stays in memory of a verified case.
 pub struct Verified<T> {

@@ -10,6 +10,7 @@ use super::execute::execute;
 use super::saving::Saver;
 use super::studies::Studies;
 use super::tally::{SkippedCase, Tally};
+use crate::case::{FIXED, HARDENED};
 use crate::digest::Digest;
 use crate::exec::Executor;
 use crate::ingest::{Archive, Entry, ReadOptions};
@@ -18,7 +19,7 @@ use crate::progress::Progress;
 use crate::pyjson::{Object, Value};
 use crate::record::{Record, has_suites};
 use crate::score::{FieldMap, PredictionFile, read_predictions};
-use crate::strength::{Disputed, HARDENED, Hardening, Inputs, Sampling, Skipped, Strength, is_generated, sharing_key};
+use crate::strength::{Disputed, Hardening, Inputs, Sampling, Skipped, Strength, sharing_key};
 use crate::verify::{VerifiedCase, verify};
 
 pub struct Options {
@@ -122,7 +123,8 @@ fn precondition_of(record: &Record) -> Result<&str, Skipped> {
 /// Variants get the same suite, and so stay one task.
 fn key_of(case: &VerifiedCase) -> Digest {
     let record = case.record();
-    let own = format!("{:?} {}", precondition_of(record), record.json().get("suites").is_some());
+    let (hides_fixed, has_key) = (record.withheld.names_stage(FIXED), record.json().get("suites").is_some());
+    let own = format!("{:?} {has_key} {hides_fixed} {}", precondition_of(record), case.case().contract);
     Digest::of_parts([sharing_key(case.case(), case.python()), Digest::of(own)])
 }
 
@@ -136,10 +138,10 @@ fn generate(
         (Ok(original), Ok(precondition)) => (original, precondition),
         (Err(reason), _) | (_, Err(reason)) => return Ok(Err(reason)),
     };
+    let is_public = |stage: &str| !record.withheld.names_stage(stage);
+    let inputs = Inputs { precondition, accepted, is_public: &is_public };
     let made = studies.of(&original, threads, |study| match study.measure()? {
-        Ok(measured) => {
-            Ok(study.harden(&measured, &Inputs { precondition, accepted })?.map(|it| (it, measured.strength)))
-        }
+        Ok(measured) => Ok(study.harden(&measured, &inputs)?.map(|it| (it, measured.strength))),
         Err(reason) => Ok(Err(reason)),
     })?;
     let (hardening, before) = match made {
@@ -163,7 +165,7 @@ fn without_generated_suite(record: &Record) -> Result<Record, Skipped> {
     }
     match record.fields.parts.suites.iter().find(|suite| suite.name == HARDENED) {
         None => return Ok(record.clone()),
-        Some(suite) if is_generated(suite) => {}
+        Some(suite) if suite.is_generated() => {}
         Some(_) => return Err(format!("it has a suite `{HARDENED}` that was not generated; rename that")),
     }
     if let Some(suites) = json.get_mut("suites").and_then(Value::as_object_mut) {

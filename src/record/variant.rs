@@ -3,7 +3,7 @@
 use super::checked::Record;
 use super::defect::Defect;
 use super::normalize::for_each_stage;
-use crate::case::Case;
+use crate::case::{Case, Suite};
 use crate::code::FixtureSets;
 use crate::digest::Digest;
 use crate::pyjson::Value;
@@ -20,9 +20,10 @@ pub struct Series {
 
 impl Record {
     /// `None` unless every stage has the same numbered fixture sets and picks the same one. Suites have no
-    /// such sets, so a variant would only repeat them.
+    /// such sets, so a variant would only repeat them, but a generated one must not cost a record its variants.
     pub fn series(&self) -> Option<Series> {
-        if self.fields.parts.has_suites() {
+        let parts = &self.fields.parts;
+        if parts.is_in_parts() || !parts.suites.iter().all(Suite::is_generated) || !parts.withheld_suites.is_empty() {
             return None;
         }
         let case = self.case();

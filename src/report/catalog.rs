@@ -15,7 +15,7 @@ use crate::parallel;
 use crate::progress::Progress;
 use crate::record::{Links, SharedCode, file_stem};
 use crate::split::{Graph, Link};
-use crate::text::excerpt;
+use crate::text::{excerpt, natural_key};
 
 /// Characters of a title, symptom, cause or contract that the list shows and searches.
 const SEARCHED: usize = 300;
@@ -192,18 +192,6 @@ fn groups(entries: &[Listed], graph: &Graph) -> (BTreeMap<Arc<str>, Relatives>, 
         groups.entry(entries[link.from].group.clone()).or_default().joins.push(link);
     }
     (groups, family_of)
-}
-
-/// Puts `A-2` before `A-10`.
-fn natural_key(id: &str) -> Vec<u8> {
-    let mut key = Vec::new();
-    for run in id.as_bytes().chunk_by(|left, right| left.is_ascii_digit() == right.is_ascii_digit()) {
-        if run[0].is_ascii_digit() {
-            key.extend([b'0', u8::try_from(run.len()).unwrap_or(u8::MAX)]);
-        }
-        key.extend(run);
-    }
-    key
 }
 
 /// File stems that also work once the site is copied to macOS or Windows. Only those that would not get a prefix.

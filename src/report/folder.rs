@@ -8,6 +8,7 @@ use fs_err as fs;
 
 use crate::ingest::OUTPUT_MARKER;
 use crate::output::{OutputFolder, OutputInventory, OutputKind, PublishOrder};
+use crate::relative_path::file_name;
 
 pub const OVERVIEW: &str = "index.html";
 pub const CASES: &str = "cases";
@@ -54,7 +55,7 @@ impl NewSite {
 }
 
 fn is_site_file(path: &str) -> bool {
-    let name = path.rsplit('/').next().unwrap_or(path);
+    let name = file_name(path);
     let has_our_extension = [".html", ".css", ".js"].iter().any(|extension| name.ends_with(extension));
     path == OUTPUT_MARKER || (has_our_extension && !name.starts_with('.'))
 }

@@ -3,6 +3,7 @@
 pub mod comparison;
 
 mod packages;
+mod pauses;
 mod predictions;
 mod scoring;
 mod serving;

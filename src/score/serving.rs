@@ -5,9 +5,11 @@ use std::path::Path;
 use std::thread;
 
 use anyhow::{Context, Result, anyhow};
+use crossbeam_channel::Sender;
 use serde_json::json;
 
 use super::packages;
+use super::pauses::Pauses;
 use super::shelf::Shelf;
 use super::summary::Graded;
 use super::trials;
@@ -36,11 +38,12 @@ enum Fault {
 pub struct Serving {
     dataset: Dataset,
     rules: GradingRules,
+    pauses: Pauses,
 }
 
 impl Serving {
     pub fn open(folder: &Path, rules: GradingRules) -> Result<Self> {
-        Ok(Self { dataset: trials::open(folder)?, rules })
+        Ok(Self { dataset: trials::open(folder)?, rules, pauses: Pauses::default() })
     }
 
     pub fn build_options(&self) -> &BuildOptions {
@@ -50,7 +53,7 @@ impl Serving {
     /// Returns once `requests` has ended and each has its line.
     pub fn serve(
         &self,
-        mut requests: impl BufRead,
+        requests: impl BufRead,
         respond: impl Fn(&str) + Sync,
         executor: &Executor,
         progress: &dyn Progress,
@@ -59,23 +62,38 @@ impl Serving {
         let threads = executor.concurrency() + SPARE_THREADS;
         let (sender, receiver) = crossbeam_channel::bounded::<(u64, Option<Vec<u8>>)>(threads);
         thread::scope(|scope| {
-            for _ in 0..threads {
-                let work =
-                    || receiver.iter().for_each(|(line, text)| respond(&self.response(line, text, &shelf, executor)));
-                parallel::worker().spawn_scoped(scope, work).context("cannot start a thread")?;
-            }
+            let work = || {
+                for (line, text) in &receiver {
+                    respond(&self.response(line, text, &shelf, executor));
+                    self.pauses.note_response();
+                }
+            };
             // Dropping it, also on an error, is what ends the workers.
             let sender = sender;
-            for line in 1.. {
-                match next_line(&mut requests).context("cannot read standard input")? {
-                    Line::End => break,
-                    Line::Text(text) if text.trim_ascii().is_empty() => {}
-                    Line::Text(text) => sender.send((line, Some(text)))?,
-                    Line::TooLong => sender.send((line, None))?,
-                }
+            for _ in 0..threads {
+                parallel::worker().spawn_scoped(scope, work).context("cannot start a thread")?;
             }
-            Ok(())
+            parallel::worker()
+                .spawn_scoped(scope, || self.pauses.use_each(executor))
+                .context("cannot start a thread")?;
+            let read = self.read_requests(requests, &sender);
+            self.pauses.end();
+            read
         })
+    }
+
+    fn read_requests(&self, mut requests: impl BufRead, sender: &Sender<(u64, Option<Vec<u8>>)>) -> Result<()> {
+        for line in 1.. {
+            let text = match next_line(&mut requests).context("cannot read standard input")? {
+                Line::End => break,
+                Line::Text(text) if text.trim_ascii().is_empty() => continue,
+                Line::Text(text) => Some(text),
+                Line::TooLong => None,
+            };
+            self.pauses.note_request();
+            sender.send((line, text))?;
+        }
+        Ok(())
     }
 
     /// `text` is `None` for a line that was too long to keep.
@@ -115,7 +133,10 @@ impl Serving {
             Some(other) => return Err(Fault::Request(format!("its `completion` is {}, not text", other.kind()))),
         };
         let verdict = match &*shelf.grader(task).map_err(Fault::Server)? {
-            Ok(grader) => grader.grade(&answer, executor).map_err(Fault::Server)?,
+            Ok(grader) => {
+                self.pauses.note_interpreter(grader.python());
+                grader.grade(&answer, executor).map_err(Fault::Server)?
+            }
             Err(unscorable) => Verdict::of_unscorable(&unscorable.reason),
         };
         packages::missing_modules([&verdict], shelf.trials.lacks_packages).map_err(Fault::Server)?;

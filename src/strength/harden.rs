@@ -12,19 +12,19 @@ use super::leniency::{Leniency, Results};
 use super::measure::Measured;
 use super::scripts::EXPLORING;
 use super::study::{Skipped, Study};
-use crate::case::{Call, FIXED, Files, Matching, Stage, Suite, Tests};
+use crate::case::{Call, FIXED, Files, GENERATED_CHECK, Matching, Stage, Suite, Tests};
 use crate::exec::HashSeed;
 use crate::parallel;
 use crate::suite::SuiteRunner;
 
-pub const HARDENED: &str = "hardened";
-const CHECK_PREFIX: &str = "generated ";
 const MOST_CHECKS: usize = 100;
 
 pub struct Inputs<'a> {
     pub precondition: &'a str,
     /// Replies that must still pass.
     pub accepted: Vec<&'a str>,
+    /// Whether a stage is published. The new inputs must not spell out the constants of one that is not.
+    pub is_public: &'a dyn Fn(&str) -> bool,
 }
 
 pub struct Hardening {
@@ -54,15 +54,10 @@ struct Explored {
     results: Results,
 }
 
-/// Whether an earlier run made the suite, so that it may be made anew.
-pub fn is_generated(suite: &Suite) -> bool {
-    matches!(&suite.tests, Tests::Calls(calls, _) if calls.iter().all(|call| call.name.starts_with(CHECK_PREFIX)))
-}
-
 impl Study<'_> {
     pub fn harden(&self, measured: &Measured, inputs: &Inputs) -> Result<Result<Hardening, Skipped>> {
         let Some(fixed) = self.case().stage(FIXED) else { return Ok(Err("it has no `fixed`".into())) };
-        let explored = match self.explore(fixed, inputs.precondition)? {
+        let explored = match self.explore(fixed, inputs)? {
             Ok(explored) => explored,
             Err(reason) => return Ok(Err(reason)),
         };
@@ -96,12 +91,13 @@ impl Study<'_> {
         if calls.is_empty() {
             return Ok(Err("no new input was found that is surely valid; a `precondition` would allow more".into()));
         }
-        let named = |(call, number): (&Call, usize)| Call { name: format!("{CHECK_PREFIX}{number}"), ..call.clone() };
+        let named =
+            |(call, number): (&Call, usize)| Call { name: format!("{GENERATED_CHECK}{number}"), ..call.clone() };
         let calls = calls.into_iter().zip(1..).map(named).collect();
         Ok(Ok(Hardening { calls, matching, ignored, disputed, failing_accepted }))
     }
 
-    fn explore(&self, fixed: &Stage, precondition: &str) -> Result<Result<Explored, Skipped>> {
+    fn explore(&self, fixed: &Stage, inputs: &Inputs) -> Result<Result<Explored, Skipped>> {
         let case = self.case();
         if case.parts.is_in_parts() && case.parts.suites.iter().all(|suite| matches!(suite.tests, Tests::Stdio(..))) {
             return Ok(Err("its checks run it as a program, and call no function".into()));
@@ -121,10 +117,14 @@ impl Study<'_> {
         };
         let harness = fixed.module.render(fixed.tests());
         let tests: Vec<_> = case.parts.suites.iter().flat_map(Suite::test_sources).chain([harness.as_str()]).collect();
+        let public = case.labelled_stages().filter(|stage| (inputs.is_public)(stage.name));
+        let public_code: Vec<_> = public.flat_map(|stage| case.files_of(stage).into_owned().into_values()).collect();
         let job = json!({
+            "contract": case.contract,
+            "public_code": public_code,
             "calls": calls,
             "tests": tests,
-            "precondition": precondition,
+            "precondition": inputs.precondition,
             "has_checker": self.own_checker().is_some(),
             "seed": self.sampling.seed,
         });

@@ -11,6 +11,7 @@ use super::study::{Skipped, Study};
 use crate::case::FIXED;
 use crate::grade::{Conditions, Grader, GradingRules, IsolationChoice};
 use crate::parallel;
+use crate::text::with_lf;
 
 /// Of each side of a diff.
 const MOST_DIFF_LINES: usize = 6;
@@ -88,7 +89,7 @@ impl Study<'_> {
         let is_unreached = parallel::map(self.threads, &doubtful, |(path, _, trap)| passes((path, trap)))?;
         let mut unreached = Vec::new();
         for (&(path, line, _), _) in doubtful.iter().zip(is_unreached).filter(|(_, is_unreached)| *is_unreached) {
-            let text = mutants.code[path].lines().nth(line - 1).unwrap_or_default().trim().to_owned();
+            let text = with_lf(&mutants.code[path]).lines().nth(line - 1).unwrap_or_default().trim().to_owned();
             unreached.push(Unreached { path: self.shown_path(path), line, text });
         }
         unreached.dedup_by(|left, right| (&left.path, left.line) == (&right.path, right.line));
@@ -114,14 +115,14 @@ impl Study<'_> {
 
     fn survivor(&self, mutants: &Mutants, mutant: &Mutant) -> Survivor {
         let (source, Edit(start, end, text)) = (&mutants.code[&mutant.path], &mutant.edit);
-        let first = source[..*start].rfind('\n').map_or(0, |at| at + 1);
-        let last = source[*end..].find('\n').map_or(source.len(), |at| end + at);
+        let first = source[..*start].rfind(['\n', '\r']).map_or(0, |at| at + 1);
+        let last = source[*end..].find(['\n', '\r']).map_or(source.len(), |at| end + at);
         let changed = [&source[first..*start], text, &source[*end..last]].concat();
         Survivor {
             path: self.shown_path(&mutant.path),
-            line: source[..first].matches('\n').count() + 1,
+            line: with_lf(&source[..first]).matches('\n').count() + 1,
             kind: mutant.kind.clone(),
-            diff: marked('-', &source[first..last]) + &marked('+', &changed),
+            diff: marked('-', &with_lf(&source[first..last])) + &marked('+', &with_lf(&changed)),
         }
     }
 }

@@ -18,6 +18,6 @@ mod scripts;
 mod study;
 mod wrapping;
 
-pub use harden::{Disputed, HARDENED, Hardening, Inputs, is_generated};
+pub use harden::{Disputed, Hardening, Inputs};
 pub use measure::{Measured, Strength};
 pub use study::{Sampling, Skipped, Study, sharing_key};

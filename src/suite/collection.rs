@@ -3,6 +3,7 @@
 
 use crate::case::{Files, Parts, Suite, Tests, is_python_file, python_sources};
 use crate::code::{Module, Token, defined_name, imported_modules, lex, parameters};
+use crate::relative_path::file_name;
 
 /// In the order in which pytest prefers them, each with the section that it must have.
 const CONFIGS: [(&str, &str); 6] = [
@@ -28,10 +29,6 @@ const PYTEST_HOOKS: [&str; 8] = [
     "teardown_class",
     "teardown_method",
 ];
-
-fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
-}
 
 /// Those that pytest or `unittest` collects, doctests in text files included.
 pub(super) fn test_files(files: &Files) -> Vec<&str> {

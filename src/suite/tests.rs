@@ -53,8 +53,8 @@ pub fn run_files(runner: &SuiteRunner, files: &Files, code: &Files, run: &mut Su
     }
     root.extend(placed);
     let execution =
-        runner.run_script(if is_pytest { &UNDER_PYTEST } else { &PLAIN_TESTS }, job.clone(), [&root, &code], None)?;
-    let needed = job["plugins"].as_array().into_iter().flatten().filter_map(|it| it.as_str()?.split('.').next());
+        runner.run_script(if is_pytest { &UNDER_PYTEST } else { &PLAIN_TESTS }, job, [&root, &code], None)?;
+    let needed = plugins(files, shared).into_iter().filter_map(|module| module.split('.').next());
     let is_missing =
         |module: &&str| is_pytest && execution.stdout == format!("{{\"missing\": \"{module}\"}}\n").as_bytes();
     if let Some(module) = needed.chain(["pytest"]).find(is_missing) {

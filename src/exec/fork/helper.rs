@@ -1,12 +1,12 @@
 //! Starts an interpreter that runs a script of ours: a fork server or a compiler.
 
 use std::ffi::OsString;
-use std::io::{self, Read};
+use std::io::{self, Read, Write};
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use rustix::event::{PollFd, PollFlags};
 
 use crate::exec::conditions::{Metering, RunConditions};
@@ -19,6 +19,8 @@ use crate::exec::scratch::Scratch;
 use crate::exec::watch::{ConfinedProcess, poll};
 
 const START_TIMEOUT: Duration = Duration::from_secs(120);
+/// As in `server.py`.
+const FORK_AHEAD: &[u8] = b"\x02";
 
 pub struct HelperLaunch<'a> {
     pub python: &'a Interpreter,
@@ -59,6 +61,17 @@ pub fn start_helper(launcher: &Launcher, mut helper: HelperLaunch) -> Result<Con
         gate.is_leader_ours = true;
     }
     Ok(ConfinedProcess { group, control: Some(control), scratch: helper.scratch, preamble: output.bytes })
+}
+
+/// Has a fork server fork now, and waits for the byte that says that its child is ready for a program.
+pub fn fork_ahead(mut server: ConfinedProcess) -> Result<ConfinedProcess> {
+    let mut control = server.control.as_ref().context("no channel")?;
+    control.write_all(FORK_AHEAD)?;
+    wait_until_readable(control, &mut server.group, &mut server.scratch, None, START_TIMEOUT)?;
+    // If the child has died, this is the server's longer report of that.
+    let mut reply = [0; 2];
+    ensure!(control.read(&mut reply)? == 1, "the child ended before it got a program");
+    Ok(server)
 }
 
 /// Meanwhile answers the gate and reads the output, since the helper could otherwise block on either.

@@ -5,6 +5,8 @@
 
 mod compiler;
 mod helper;
+mod idle;
+mod key;
 mod script;
 mod servers;
 

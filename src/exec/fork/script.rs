@@ -2,6 +2,7 @@
 
 use crate::exec::python::interpreter::Interpreter;
 use crate::exec::run::CheckedRun;
+use crate::relative_path::file_name;
 
 /// Files that Python can import and that we cannot read for signs that they would notice a fork.
 const OPAQUE_CODE: [&str; 3] = [".pyc", ".so", ".zip"];
@@ -29,7 +30,7 @@ impl<'a> MainScript<'a> {
         let source = str::from_utf8(script.contents).map_err(|_| "its script is not UTF-8")?;
 
         // A server imports standard modules while a placeholder for the script is first on the import path.
-        let name = stem.rsplit('/').next().unwrap_or(stem);
+        let name = file_name(stem);
         if OPTIONAL_MODULES.contains(&name) || python.has_standard_module(name) {
             return Err("its script is named like a standard module");
         }

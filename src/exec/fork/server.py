@@ -22,6 +22,10 @@ if TYPE_CHECKING:
 globals()["__builtins__"] = dict(vars(builtins))
 
 CHANNEL = 3
+# Asks for a child now, which then waits for its program.
+FORK_AHEAD = b"\2"
+# CPython specializes a function after it has run a few times.
+WARM_UPS = 12
 # Python 3.9 points to its `atexit` module without owning it, and crashes at exit if that was collected.
 KEPT_ALIVE: list[object] = []
 
@@ -69,11 +73,12 @@ def forget_listing(folder: str) -> None:
 def next_argument(definitions: "dict[str, Any]") -> str:
     """Returns in each child, with the argument for the `main` of a resident program."""
     del os.environ["LD_BIND_NOW"]
-    if "warm_up" in definitions:
-        definitions["warm_up"]()
+    warm_up = definitions.get("warm_up", lambda: None)
+    for _ in range(WARM_UPS):
+        warm_up()
     forget_listing(sys.path[0])
     argument = os.open(os.devnull, os.O_RDONLY)
-    serve(argument, skips_shutdown=False)
+    serve(argument, skips_shutdown=False, warm_up=warm_up)
     text = os.read(argument, os.fstat(argument).st_size).decode()
     os.close(argument)
     return text
@@ -89,7 +94,7 @@ def take_arguments(descriptor: int) -> None:
         sys.orig_argv += arguments
 
 
-def serve(script: int, skips_shutdown: bool) -> None:
+def serve(script: int, skips_shutdown: bool, warm_up: "Any" = None) -> None:
     """Returns in each child, with what it is to read in the descriptor `script`, and never in the server."""
     close, dup2, fork, wait4, write = os.close, os.dup2, os.fork, os.wait4, os.write
     if unseen("_thread")._count():
@@ -111,16 +116,24 @@ def serve(script: int, skips_shutdown: bool) -> None:
     close(nothing)
     write(CHANNEL, b"\0")
     while True:
-        has_arguments, control, _, _ = receive(1, 64)
-        if not control:
+        request, control, _, _ = receive(1, 64)
+        is_ahead = request == FORK_AHEAD
+        if not control and not is_ahead:
             os._exit(0)
-        # The three standard streams, the program, for one of a pair the socket to the other, and any arguments.
-        descriptors = memoryview(control[0][2]).cast("i").tolist()
         pid = fork()
+        if pid == 0 and is_ahead:
+            # The child copies now the pages that its program is likely to write to.
+            warm_up()
+            write(CHANNEL, b"\0")
+            request, control, _, _ = receive(1, 64)
+            if not control:
+                os._exit(0)
+        # The three standard streams, the program, for one of a pair the socket to the other, and any arguments.
+        descriptors = memoryview(control[0][2]).cast("i").tolist() if control else []
         if pid == 0:
             release()
             close(CHANNEL)
-            if has_arguments[0]:
+            if request[0]:
                 take_arguments(descriptors.pop())
             for source, target in zip(descriptors, (0, 1, 2, script, CHANNEL)):
                 dup2(source, target)
@@ -142,6 +155,9 @@ def serve(script: int, skips_shutdown: bool) -> None:
             del modules["resource"]
         milliseconds, peak_kib = int((usage[0] + usage[1]) * 1000), min(usage[2], 0xFFFFFFFF)
         write(CHANNEL, (status | has_strays << 32 | milliseconds << 64 | peak_kib << 96).to_bytes(16, "little"))
+        # The child may have been killed before it took its program, which must then not run in place of the next.
+        if is_ahead and os.WIFSIGNALED(status):
+            os._exit(0)
 
 
 def skip_needless_shutdown() -> None:

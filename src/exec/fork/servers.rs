@@ -12,7 +12,9 @@ use anyhow::Result;
 use tracing::debug;
 
 use super::compiler::{CompiledScript, Compilers, ForkShortcuts};
-use super::helper::{HelperLaunch, start_helper};
+use super::helper::{HelperLaunch, fork_ahead, start_helper};
+use super::idle::{IdleServer, IdleServers};
+use super::key::{Preloaded, ServerKey};
 use super::script::MainScript;
 use crate::exec::conditions::RunConditions;
 use crate::exec::launch::{LaunchKey, Launcher};
@@ -20,7 +22,7 @@ use crate::exec::mutex::lock;
 use crate::exec::pipes::{InputPipe, OutputPipes};
 use crate::exec::python::interpreter::Interpreter;
 use crate::exec::resident::{RUNNER_SCRIPT, Resident};
-use crate::exec::run::{CheckedRun, HashSeed, RunFile};
+use crate::exec::run::{CheckedRun, RunFile};
 use crate::exec::sandbox::gate::send_with_descriptors;
 use crate::exec::settings::Warn;
 use crate::exec::watch::{ConfinedProcess, HelperDied, RunningProgram};
@@ -28,30 +30,8 @@ use crate::exec::watch::{ConfinedProcess, HelperDied, RunningProgram};
 const SERVER: &[u8] = include_bytes!("server.py");
 /// Bounds the memory that an archive with endless combinations of imports can take.
 const MAX_KEYS_COUNTED: usize = 10_000;
-
-/// All that is fixed once a server has started. It can run the programs that have the same key.
-#[derive(Clone, PartialEq, Eq, Hash)]
-struct ServerKey {
-    launch: LaunchKey,
-    hash_seed: HashSeed,
-    /// CPython takes `__file__`, the import path and the file name in tracebacks from its command line.
-    script: String,
-    /// `sys.stdin` remembers from start-up whether it can seek, so it must start on the right kind of file.
-    has_input_pipe: bool,
-    preloaded: Preloaded,
-}
-
-/// What a server has done before it forks.
-#[derive(Clone, PartialEq, Eq, Hash)]
-enum Preloaded {
-    Modules {
-        /// With spaces between.
-        names: String,
-        reads_compiled: bool,
-    },
-    /// Those of a [`Resident`] program.
-    Definitions(String),
-}
+/// Enough for both processes of each of eight answers. Each needs a server of its own, of about 10 MiB.
+const MOST_FORKED_AHEAD: usize = 16;
 
 /// How a program is to be forked.
 pub struct ForkPlan {
@@ -68,11 +48,17 @@ enum ForkPayload {
     ResidentArgument(String),
 }
 
+struct RecentStart {
+    conditions: RunConditions,
+    key: ServerKey,
+}
+
 pub struct ForkServers {
     jobs: usize,
     compilers: Compilers,
-    /// Longest idle first.
-    idle: Mutex<Vec<(ServerKey, ConfinedProcess)>>,
+    idle: Mutex<IdleServers>,
+    /// The first programs of pairs since the last pause, which are likely to come again after the next.
+    recent: Mutex<Vec<RecentStart>>,
     /// How many programs have wanted each kind of server.
     demand: Mutex<HashMap<ServerKey, usize>>,
     /// Interpreters that do not work as servers.
@@ -82,8 +68,9 @@ pub struct ForkServers {
 
 impl ForkServers {
     pub fn new(jobs: usize, warn: Warn) -> ForkServers {
-        let (idle, demand, unfit) = Default::default();
-        ForkServers { jobs, compilers: Compilers::new(jobs), idle, demand, unfit, warn }
+        let (recent, demand, unfit) = Default::default();
+        let idle = Mutex::new(IdleServers::new(4 * jobs + MOST_FORKED_AHEAD));
+        ForkServers { jobs, compilers: Compilers::new(jobs), idle, recent, demand, unfit, warn }
     }
 
     /// `Err` says why the program needs a fresh interpreter.
@@ -158,7 +145,13 @@ impl ForkServers {
         run: &CheckedRun<'a>,
         channel: Option<BorrowedFd>,
     ) -> Result<Option<RunningProgram<'a>>> {
-        let idle = self.take_idle(&plan.key);
+        if channel.is_some() && matches!(plan.payload, ForkPayload::ResidentArgument(_)) {
+            let mut recent = lock(&self.recent);
+            if recent.len() < MOST_FORKED_AHEAD {
+                recent.push(RecentStart { conditions: run.conditions, key: plan.key.clone() });
+            }
+        }
+        let idle = self.take_idle(&plan.key, true).or_else(|| self.take_idle(&plan.key, false));
         let Some(mut server) = idle.or_else(|| self.new_server(launcher, python, run.conditions, plan)) else {
             return Ok(None);
         };
@@ -183,17 +176,36 @@ impl ForkServers {
         Ok(Some(RunningProgram::new(server, input, output)))
     }
 
-    fn take_idle(&self, key: &ServerKey) -> Option<ConfinedProcess> {
+    fn take_idle(&self, key: &ServerKey, has_forked: bool) -> Option<ConfinedProcess> {
         loop {
-            let mut idle = lock(&self.idle);
-            let position = idle.iter().rposition(|(other, _)| other == key)?;
-            let (_, mut server) = idle.remove(position);
-            drop(idle);
-            let is_alive = matches!(server.group.try_reap(), Ok(None));
-            if is_alive {
-                return Some(server);
+            let mut server = lock(&self.idle).take(key, has_forked)?;
+            if server.is_sound() {
+                return Some(server.process);
             }
         }
+    }
+
+    /// For a pause between programs: forks a child for each recent one of `python`, for as long as the pause lasts.
+    pub fn fork_ahead(&self, launcher: &Launcher, python: &Interpreter, is_paused: &dyn Fn() -> bool) {
+        let recent = std::mem::take(&mut *lock(&self.recent));
+        for (position, start) in recent.iter().enumerate().take_while(|_| is_paused()) {
+            let RecentStart { conditions, key } = start;
+            let wanted = recent[..=position].iter().filter(|other| other.key == *key).count();
+            if lock(&self.idle).forked(key) >= wanted || key.launch != LaunchKey::new(python, *conditions) {
+                continue;
+            }
+            let idle = self.take_idle(key, false);
+            let server = idle.map_or_else(|| start_server(launcher, python, *conditions, key, None), Ok);
+            match server.and_then(fork_ahead) {
+                Ok(process) => self.keep(IdleServer { key: key.clone(), process, has_forked: true }),
+                Err(error) => return debug!("nothing more is forked ahead in this pause: {error:#}"),
+            }
+        }
+    }
+
+    fn keep(&self, server: IdleServer) {
+        let evicted = lock(&self.idle).put(server);
+        drop(evicted);
     }
 
     /// Keeps a server for the next program, unless it had to be killed along with the last.
@@ -201,14 +213,7 @@ impl ForkServers {
         if server.group.is_gone() || server.scratch.empty().is_err() {
             return;
         }
-        let mut idle = lock(&self.idle);
-        idle.push((plan.key.clone(), server));
-        if idle.len() > 4 * self.jobs + 16 {
-            let evicted = idle.remove(0);
-            // Stopping a server takes a while, and other threads need the list meanwhile.
-            drop(idle);
-            drop(evicted);
-        }
+        self.keep(IdleServer { key: plan.key.clone(), process: server, has_forked: false });
     }
 
     fn new_server(
@@ -218,7 +223,8 @@ impl ForkServers {
         conditions: RunConditions,
         plan: &ForkPlan,
     ) -> Option<ConfinedProcess> {
-        let start = || start_server(launcher, python, conditions, plan);
+        let compiled = if let ForkPayload::Compiled(compiled) = &plan.payload { Some(compiled) } else { None };
+        let start = || start_server(launcher, python, conditions, &plan.key, compiled);
         // The first may merely have been killed.
         let error = match start().or_else(|_| start()) {
             Ok(server) => return Some(server),
@@ -241,9 +247,10 @@ fn start_server(
     launcher: &Launcher,
     python: &Interpreter,
     conditions: RunConditions,
-    plan: &ForkPlan,
+    key: &ServerKey,
+    compiled: Option<&CompiledScript>,
 ) -> Result<ConfinedProcess> {
-    let ServerKey { hash_seed, ref script, has_input_pipe, ref preloaded, .. } = plan.key;
+    let ServerKey { hash_seed, ref script, has_input_pipe, ref preloaded, .. } = *key;
     let mut scratch = launcher.scratch()?;
     // Otherwise each child would look up the C library's functions again.
     let mut variables = vec![("LD_BIND_NOW", OsString::from("1"))];
@@ -251,9 +258,9 @@ fn start_server(
         Preloaded::Modules { names, .. } => {
             debug!(preloads = %names, "starting a fork server for `python {script}`");
             // Python tells a compiled script from a source by its first bytes, and asks for the loader to match.
-            let (placeholder, loader) = match &plan.payload {
-                ForkPayload::Compiled(compiled) => (compiled.magic(), "SourcelessFileLoader"),
-                _ => (&[][..], "SourceFileLoader"),
+            let (placeholder, loader) = match compiled {
+                Some(compiled) => (compiled.magic(), "SourcelessFileLoader"),
+                None => (&[][..], "SourceFileLoader"),
             };
             // The server has a folder of its own, so that nothing imported at start-up can find the placeholder.
             scratch.install(&[

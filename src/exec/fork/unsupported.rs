@@ -34,6 +34,8 @@ impl ForkServers {
         match *plan {}
     }
 
+    pub fn fork_ahead(&self, _: &Launcher, _: &Interpreter, _: &dyn Fn() -> bool) {}
+
     pub fn release(&self, plan: &ForkPlan, _: ConfinedProcess) {
         match *plan {}
     }

@@ -9,8 +9,6 @@ from typing import Any, NoReturn
 
 from link import Link, wire
 
-# CPython specializes a function after it has run a few times.
-REHEARSALS = 12
 REHEARSED_CODE = """
 from typing import List
 
@@ -42,7 +40,7 @@ class Understudy(Link):
 
 def rehearse(new_answerer: Callable[[], Link], ask_all: Callable[[], object]) -> None:
     """Each request that `ask_all` sends is answered at once. Leaves the modules and streams as they were."""
-    modules, streams, ends = dict(sys.modules), (sys.stdout, sys.__stdout__), (wire.read, wire.write)
+    main, streams, ends = sys.modules["__main__"], (sys.stdout, sys.__stdout__), (wire.read, wire.write)
 
     def deliver(message: bytes) -> None:
         wire.read = io.BytesIO(message).read
@@ -53,12 +51,10 @@ def rehearse(new_answerer: Callable[[], Link], ask_all: Callable[[], object]) ->
         answerer.send(answerer.answer(answerer.receive()))
         wire.write = deliver_and_answer
 
-    wire.write = deliver_and_answer
-    for _ in range(REHEARSALS):
-        answerer = new_answerer()
-        ask_all()
+    answerer, wire.write = new_answerer(), deliver_and_answer
+    ask_all()
     wire.read, wire.write = ends
     sys.stdout, vars(sys)["__stdout__"] = streams
-    for name in set(sys.modules) - set(modules):
-        del sys.modules[name]
-    sys.modules.update(modules)
+    sys.modules["__main__"] = main
+    for name in ("understudy", "solution"):
+        sys.modules.pop(name, None)

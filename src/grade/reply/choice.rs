@@ -8,6 +8,7 @@ use super::shown::{Likeness, Shown, Wording};
 use super::syntax::starts_as_code;
 use crate::case::is_python_file;
 use crate::code::{Module, Statement, indented, lex};
+use crate::relative_path::file_name;
 
 /// The last block that defines the entry point (or else another subject) anew, after the blocks of imports and
 /// helpers that it needs.
@@ -126,7 +127,7 @@ pub fn path_words(line: &str) -> impl Iterator<Item = &str> {
 }
 
 pub fn is_test_file(path: &str) -> bool {
-    let name = path.rsplit('/').next().unwrap_or(path);
+    let name = file_name(path);
     is_python_file(name) && (name.starts_with("test") || name.ends_with("_test.py") || name == "conftest.py")
 }
 

@@ -44,8 +44,14 @@ fn copy(own: &mut DocumentMut, wanted: &DocumentMut, table: &str, key: &str) {
         own.insert(table, Item::Table(new));
     }
     let Some(table) = own.get_mut(table).and_then(Item::as_table_like_mut) else { return };
-    match item {
-        Some(item) => _ = table.insert(key, item.clone()),
-        None => _ = table.remove(key),
+    match (table.get_mut(key), item) {
+        // Its comments belong to the value.
+        (Some(Item::Value(old)), Some(Item::Value(new))) => {
+            let comments = old.decor().clone();
+            *old = new.clone();
+            *old.decor_mut() = comments;
+        }
+        (_, Some(item)) => _ = table.insert(key, item.clone()),
+        (_, None) => _ = table.remove(key),
     }
 }

@@ -7,6 +7,7 @@ use super::layout::{is_notice, language_of};
 use super::{keys, toml_values};
 use crate::pyjson::{Object, Value};
 use crate::record::Defect;
+use crate::text::natural_key;
 
 /// Texts by their path in one folder.
 pub(super) type Texts = BTreeMap<String, String>;
@@ -110,22 +111,6 @@ fn side_of(path: &str) -> Option<(&str, Side)> {
         "out" | "ans" => Some((name, Side::Output)),
         _ => None,
     }
-}
-
-/// Orders `2` before `10`, by putting its length before each number.
-fn natural_key(name: &str) -> Vec<u8> {
-    let mut key = Vec::new();
-    for run in name.as_bytes().chunk_by(|left, right| left.is_ascii_digit() == right.is_ascii_digit()) {
-        if run[0].is_ascii_digit() {
-            let zeros = run.iter().take_while(|digit| **digit == b'0').count();
-            key.push(b'0');
-            key.extend((run.len() - zeros).to_be_bytes());
-            key.extend(&run[zeros..]);
-        } else {
-            key.extend(run);
-        }
-    }
-    key
 }
 
 /// Beside test files, `.in` and `.out` files are only data. If no test names them, they were meant to be checks.

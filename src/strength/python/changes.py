@@ -68,6 +68,10 @@ def rounded(digits: int) -> Change:
 CHANGES: dict[str, Change] = {
     "value:first": lambda it: spoiled(it, 0),
     "value:last": lambda it: spoiled(it, -1),
+    "value:size": lambda it: it * 2 if type(it) in (int, float) else it,
+    "value:fraction": lambda it: it - it % 1 if type(it) is float else it,
+    "value:words": lambda it: " ".join(it.split(" ")[::-1]) if type(it) is str else it,
+    "value:letters": lambda it: it[::-1] if type(it) is str else it,
     "order": reordered,
     "inner_order": to_parts(reordered),
     "repeats": lambda it: it + it[-1:] if type(it) in SEQUENCES else it,

@@ -3,15 +3,22 @@
 from __future__ import annotations
 
 import random
+import re
 from collections.abc import Callable, Iterator
 from typing import Any, Protocol
+
+# As in "n < 10", "at most 59" or "from 1 to 12". The first group is there if the number itself is left out.
+UPPER_BOUND = re.compile(
+    r"(?:(<|less than|below)|<=|≤|at most|up to|\d\)? ?(?:to|and|through|-|–|\.\.)) ?(\d{1,12})\b(?![.^]\d)"
+)
 
 
 class Draw(random.Random):
     """A seeded source of chance, with the values that are worth trying."""
 
-    def start(self, constants: list[Any], has_precondition: bool) -> None:
+    def start(self, constants: list[Any], contract: str, has_precondition: bool) -> None:
         self.constants = constants
+        self.stated_bounds = [int(number) - bool(strict) for strict, number in UPPER_BOUND.findall(contract)]
         # Whether a precondition says what is valid. Otherwise only the known inputs do.
         self.is_free = has_precondition
         # Whether inputs may be far larger than the known ones.

@@ -7,12 +7,12 @@ from collections.abc import Hashable
 from typing import Any, NamedTuple, NoReturn
 
 from changes import CHANGES
-from channel import Channel, raised
+from channel import Channel
 from domains import Records
 from drawing import Draw, leaves
 from literals import literal, read_literal
 from properties import freedom_in
-from reference import Reference, Result, is_ordinary
+from reference import Reference, Result, constants_in, is_ordinary
 from variety import features, ranked
 
 # All budgets count work and not time, so that every machine makes the same inputs.
@@ -46,7 +46,9 @@ class Explorer:
         reference.most_lines, reference.lines_run = MOST_LINES_OF_NEW_CALL, 0
 
         self.draw = Draw(job["seed"])
-        self.draw.start(reference.constants(), has_precondition=self.precondition is not None)
+        self.draw.start(
+            constants_in(job["public_code"]), job["contract"], has_precondition=self.precondition is not None
+        )
         self.parents = [read_literal(text) for text in self.known]
         counts = sorted(set(map(len, self.parents)) - {0})
         if not counts:
@@ -79,7 +81,7 @@ class Explorer:
         try:
             precondition = self.reference.precondition(statements)
         except (SyntaxError, ValueError, TypeError) as error:
-            raise Skip(f"its `precondition` cannot be used: it {raised(error)}") from error
+            raise Skip(f"its `precondition` cannot be used: {error}") from error
         if not any(self.reference.call(precondition, text) for text in self.known):
             raise Skip("its `precondition` raises on every input of its own checks")
         return precondition

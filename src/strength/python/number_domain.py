@@ -34,6 +34,10 @@ class Numbers:
         if is_closed(self.known) or self.kind is float and 0 <= low and high <= 1:
             self.can_grow = False
             self.low, self.high = (low, high) if self.kind is int else (0, max(1, high))
+        # A bound in the contract may be that of another number, but keeping to it can only cost checks.
+        bound = min((it for it in draw.stated_bounds if it >= high), default=None)
+        if bound is not None:
+            self.high, self.can_grow = min(self.high, bound), False
         if low >= 0:
             # Contracts often leave out 1 as well as 0.
             self.low = max(self.low, min(low, 2) if self.kind is int and not is_item else 0)

@@ -19,7 +19,7 @@ from literals import literal, read_literal
 
 # For work that no line count shows, such as a regular expression that backtracks.
 SECONDS_PER_CALL = 0.5
-OTHER_CHOICE = "__caseforge_other_choice__"
+OTHER_CHOICE, REQUIRE = "__caseforge_other_choice__", "__caseforge_require__"
 
 
 class TooSlow(BaseException):
@@ -36,6 +36,11 @@ class Result(NamedTuple):
 
 def stop(*_: object) -> NoReturn:
     raise TooSlow
+
+
+def require(result: object) -> None:
+    if result is False:
+        raise ValueError
 
 
 def other_choice(value: Any, is_tie: bool = False) -> Any:
@@ -80,26 +85,25 @@ class Reference:
         self.lines_run = 0
         signal.signal(signal.SIGPROF, stop)
 
-    def constants(self) -> list[Any]:
-        nodes = [node for tree in self.trees for node in ast.walk(tree)]
-        idle = {id(node.value) for node in nodes if isinstance(node, ast.Expr)}
-        idle.update(id(part) for node in nodes if isinstance(node, (ast.Raise, ast.Assert)) for part in ast.walk(node))
-        values: list[Any] = [node.value for node in nodes if isinstance(node, ast.Constant) and id(node) not in idle]
-        usable = (it for it in values if type(it) is str and len(it) <= 40 or type(it) in (int, float) and it < 1e15)
-        return list(dict.fromkeys(usable))
-
     def precondition(self, statements: str) -> Any:
         """A function with the entry point's parameters, which sees the code's helpers."""
         signature = inspect.signature(self.function)
-        scope = dict(self.names)
+        scope = self.names | {REQUIRE: require}
         tree: Any = ast.parse(f"def precondition({', '.join(signature.parameters)}): pass")
-        tree.body[0].body[:0] = ast.parse(textwrap.dedent(statements)).body
-        exec(compile(tree, "precondition", "exec"), scope)
+        body = ast.parse(textwrap.dedent(statements)).body
+        if all(isinstance(it, (ast.FunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)) for it in body):
+            raise ValueError("it checks nothing; write statements such as `assert n > 0`")
+        # People also write a bare condition, or return one.
+        for statement in body:
+            if isinstance(statement, ast.Expr):
+                statement.value = ast.Call(ast.Name(REQUIRE, ast.Load()), [statement.value], [])
+        tree.body[0].body[:0] = body
+        exec(compile(ast.fix_missing_locations(tree), "precondition", "exec"), scope)
 
         def check(*arguments: Any) -> None:
             bound = signature.bind(*arguments)
             bound.apply_defaults()
-            scope["precondition"](*bound.arguments.values())
+            require(scope["precondition"](*bound.arguments.values()))
 
         self.files = {*self.files, "precondition"}
         return check
@@ -153,3 +157,16 @@ class Reference:
 def is_ordinary(value: Any) -> bool:
     """False for what arithmetic gives outside its domain."""
     return not any(type(it) is complex or type(it) is float and not math.isfinite(it) for it in leaves(value))
+
+
+def constants_in(sources: list[str]) -> list[Any]:
+    """The numbers and short texts that code works with, without its docstrings and messages."""
+    nodes: list[ast.AST] = []
+    for source in sources:
+        with suppress(SyntaxError, ValueError):
+            nodes += ast.walk(ast.parse(source))
+    idle = {id(node.value) for node in nodes if isinstance(node, ast.Expr)}
+    idle.update(id(part) for node in nodes if isinstance(node, (ast.Raise, ast.Assert)) for part in ast.walk(node))
+    values: list[Any] = [node.value for node in nodes if isinstance(node, ast.Constant) and id(node) not in idle]
+    usable = (it for it in values if type(it) is str and len(it) <= 40 or type(it) in (int, float) and it < 1e15)
+    return list(dict.fromkeys(usable))

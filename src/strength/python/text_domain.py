@@ -46,7 +46,25 @@ TEXT_RULES: list[Callable[[str], object]] = [
     lambda text: not re.search(r"(?<![\d.])0\d", text),
 ]
 # If one of these is the same for all known texts, it stays so.
-TEXT_MEASURES: list[Callable[[str], object]] = [outline, len, lambda text: re.sub(r"[^\W_]", "", text)]
+TEXT_MEASURES: list[Callable[[str], object]] = [
+    outline,
+    len,
+    lambda text: re.sub(r"[^\W_]", "", text),
+    lambda text: re.sub(r"[^\W_]", "a", text),
+]
+
+
+def numbers_in(text: str) -> list[int]:
+    return [int(digits[:18]) for digits in re.findall("[0-9]+", text)]
+
+
+def ranges_of_fields(known: list[str]) -> list[Callable[[str], object]]:
+    """In texts of one pattern with several numbers, such as times and dates, each number has a range of its own."""
+    fields = list(zip(*map(numbers_in, known)))
+    if len(set(map(outline, known))) > 1 or len(fields) < 2:
+        return []
+    ranges = [range(min(it) if min(it) > 31 else min(*it, 1), max(it) + 1) for it in fields]
+    return [lambda text: all(number in valid for number, valid in zip(numbers_in(text), ranges))]
 
 
 class Texts:
@@ -74,6 +92,7 @@ class Texts:
         for measure in TEXT_MEASURES:
             if len(seen := set(map(measure, known))) == 1:
                 rules.append(lambda text, measure=measure, seen=seen: measure(text) in seen)  # type: ignore[misc]
+        rules += ranges_of_fields(known)
         seen_neighbours = {pair for text in known for pair in neighbours(text)}
         rules.append(lambda text: neighbours(text) <= seen_neighbours)
         words = [piece for piece in self.pieces if piece.isalpha()]
