@@ -10,6 +10,7 @@ use super::judges::{self, Judge, StageResults, Way};
 use super::reply::{Answer, Reader};
 use super::result::{Credit, Grade, SetResult, Verdict};
 use super::rules::{Conditions, GradingRules, Isolation, IsolationChoice, Unscorable};
+use super::screening::leaves_no_trace;
 use crate::case::{BROKEN, Case, FIXED, Files, HARNESS, Outcome, Parts, Stage, Task, joined_source};
 use crate::code::Module;
 use crate::digest::Digest;
@@ -184,6 +185,20 @@ impl Grader {
             }
         }
         Ok(true)
+    }
+
+    /// For each changed copy of `original`: whether it surely fails. That is far quicker to learn than [`Self::passes`].
+    pub fn screen(&self, original: &Files, copies: &[Files], executor: &Executor) -> Result<Vec<bool>> {
+        let harness = self.judges.iter().find_map(|judge| match &judge.way {
+            Way::Harness(harness) | Way::Joined(harness) => Some(harness),
+            Way::Direct { .. } => None,
+        });
+        match harness {
+            Some(harness) if leaves_no_trace(&joined_source(original)) => {
+                harness.screen(&copies.iter().map(joined_source).collect::<Vec<_>>(), executor)
+            }
+            _ => Ok(vec![false; copies.len()]),
+        }
     }
 
     /// What a suite would run of a reply.

@@ -108,15 +108,28 @@ impl HarnessGrader {
         self.grade_with(&self.lent.without_shown_code(), code, author, executor)
     }
 
-    /// For a stage's own code with changes. If that picks a fixture set, it is given each in turn.
+    /// For a stage's own code with changes.
     pub fn grade_mutant(&self, code: &str, executor: &Executor) -> Result<Grade> {
+        self.grade_whole(&self.with_open_set(code), Author::Mutant, executor)
+    }
+
+    /// For each such code: whether it surely fails.
+    pub fn screen(&self, codes: &[String], executor: &Executor) -> Result<Vec<bool>> {
+        let [harness] = &self.harnesses[..] else { return Ok(vec![false; codes.len()]) };
+        let lent = self.lent.without_shown_code();
+        let codes: Vec<_> = codes.iter().map(|code| lent.around(&self.with_open_set(code))).collect();
+        harness.screen(&lent, &codes, executor)
+    }
+
+    /// Code that picks a fixture set is given each in turn.
+    fn with_open_set(&self, code: &str) -> String {
         let mut code = code.to_owned();
         if self.lent.reads_set
             && let Some(sets) = FixtureSets::unnumbered(&Module::parse(&code))
         {
             code.replace_range(sets.number, SET);
         }
-        self.grade_whole(&code, Author::Mutant, executor)
+        code
     }
 
     pub fn grade_as_it_stands(&self, code: &str, author: Author, executor: &Executor) -> Result<Grade> {

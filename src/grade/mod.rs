@@ -19,6 +19,7 @@ mod programs;
 mod reply;
 mod result;
 mod rules;
+mod screening;
 mod split_harness;
 mod together;
 mod transcript;

@@ -43,6 +43,8 @@ pub enum Purpose {
     /// The reference, on every set whatever it gives.
     Trial,
     Grading(Author),
+    /// Several mutants in turn, whatever each gives.
+    Screening,
 }
 
 impl Purpose {
@@ -53,7 +55,7 @@ impl Purpose {
     /// Whether further sets are run after one that ended so.
     fn goes_on_after(self, outcome: Outcome) -> bool {
         let is_partial = self == Self::Grading(Author::Model { is_partial: true });
-        self == Self::Trial || outcome == Outcome::Passed || is_partial && !outcome.is_limit()
+        matches!(self, Self::Trial | Self::Screening) || outcome == Outcome::Passed || is_partial && !outcome.is_limit()
     }
 }
 
@@ -104,7 +106,7 @@ impl SplitHarness {
         if let Some(transcript) =
             self.transcript.as_ref().and_then(OnceLock::get).filter(|_| matches!(author, Author::Model { .. }))
         {
-            let [judge, candidate] = self.programs(lent, code, sets, purpose);
+            let [judge, candidate] = self.programs(lent, &[code], sets, purpose);
             let Some(pair) = executor.run_pair_by_transcript(&self.interpreter, [&judge, &candidate], transcript)?
             else {
                 info!("the answer said what a passing one did, so the harness need not run");
@@ -211,22 +213,22 @@ impl SplitHarness {
             let execution = run_together(&self.harness, (lent, code), sets[0], author, &self.interpreter, executor)?;
             return Ok(PairExecution { harness: execution.clone(), candidate: execution });
         }
-        let [judge, candidate] = self.programs(lent, code, sets, purpose);
+        let [judge, candidate] = self.programs(lent, &[code], sets, purpose);
         match author {
             Author::Case | Author::Mutant => executor.run_known_pair(&self.interpreter, &judge, &candidate),
             Author::Model { .. } => executor.run_pair(&self.interpreter, &judge, &candidate),
         }
     }
 
-    /// Those of the harness's process and of the answer's.
-    fn programs(&self, lent: &Lent, code: &[Piece], sets: &[u32], purpose: Purpose) -> [String; 2] {
+    /// Those of the harness's process and of the answer's. Of several `codes`, each set gets the next.
+    pub(super) fn programs(&self, lent: &Lent, codes: &[&[Piece]], sets: &[u32], purpose: Purpose) -> [String; 2] {
         let harness = &self.harness;
         let lacks_transcript = self.transcript.as_ref().is_some_and(|known| known.get().is_none());
         let flags = [
             ("trial", purpose == Purpose::Trial),
             ("goes_on", purpose.goes_on_after(Outcome::Failed)),
             ("records", lacks_transcript && matches!(purpose, Purpose::Trial | Purpose::Grading(Author::Model { .. }))),
-            ("seeds", purpose == Purpose::Grading(Author::Mutant)),
+            ("seeds", matches!(purpose, Purpose::Screening | Purpose::Grading(Author::Mutant))),
             ("live", self.is_live),
             ("tells_set", lent.reads_set),
             ("stops", harness.source.contains("StopIteration")),
@@ -254,16 +256,17 @@ impl SplitHarness {
         let mut fields: Vec<_> = names.into_iter().map(|names| words(names)).collect();
         // The first character of each piece tells `candidate.py` how to run it.
         fields.extend(lent.unshown.iter().map(|source| hex(format!("u{source}"))));
-        fields.extend(
-            code.iter().map(|piece| hex(format!("{}{}", if piece.may_fail { '?' } else { '!' }, piece.source))),
-        );
+        for code in codes {
+            fields.push(hex("#"));
+            fields.extend(code.iter().map(|it| hex(format!("{}{}", if it.may_fail { '?' } else { '!' }, it.source))));
+        }
         [judge, CANDIDATE.fill(&fields)]
     }
 }
 
 impl Session {
     /// `None` if the harness's process gave no verdict.
-    fn of(pair: &PairExecution, sets: &[u32]) -> Option<Self> {
+    pub(super) fn of(pair: &PairExecution, sets: &[u32]) -> Option<Self> {
         if pair.harness.exit_code != 0 {
             return None;
         }

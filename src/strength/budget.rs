@@ -12,7 +12,7 @@ use crate::grade::Grader;
 
 const FEWEST_STEPS: u64 = 10_000;
 const MOST_STEPS: u64 = 1 << 40;
-pub const STEPS_MARGIN: u64 = 10;
+pub const STEPS_MARGIN: u64 = 5;
 /// Each limit needs fork servers of its own, so limits are this times a power of two.
 const FEWEST_SECONDS: f64 = 0.125;
 const SECONDS_MARGIN: f64 = 4.0;
@@ -28,12 +28,21 @@ impl Budget {
     /// Raises each allowance until `fixed` passes with it.
     pub fn of(mutants: &Mutants, grader: &Grader, executor: &Executor) -> Result<Result<Self, Skipped>> {
         let passes = |steps, executor: &Executor| grader.passes(&mutants.files_with(None, steps), executor);
+        let usual = executor.limits();
+        let with_seconds = |seconds: f64| Limits { cpu_seconds: seconds.min(usual.cpu_seconds), ..usual };
+        let with_margins = |steps: Option<u64>, seconds: f64| Self {
+            steps: steps.map(|steps| steps * STEPS_MARGIN),
+            limits: with_seconds(seconds * SECONDS_MARGIN),
+        };
         let mut steps = Some(FEWEST_STEPS);
+        if passes(steps, &executor.with_limits(with_seconds(FEWEST_SECONDS)))? {
+            return Ok(Ok(with_margins(steps, FEWEST_SECONDS)));
+        }
         if !passes(steps, executor)? {
             if passes(Some(MOST_STEPS), executor)? {
-                let mut enough = 4 * FEWEST_STEPS;
+                let mut enough = 2 * FEWEST_STEPS;
                 while enough < MOST_STEPS && !passes(Some(enough), executor)? {
-                    enough *= 4;
+                    enough *= 2;
                 }
                 steps = Some(enough);
             } else if passes(None, executor)? {
@@ -42,14 +51,12 @@ impl Budget {
                 return Ok(Err("`fixed` fails its tests when it is graded as a mutant would be".into()));
             }
         }
-        let usual = executor.limits();
-        let with_seconds = |seconds: f64| Limits { cpu_seconds: seconds.min(usual.cpu_seconds), ..usual };
         let mut seconds = FEWEST_SECONDS;
         while seconds * SECONDS_MARGIN < usual.cpu_seconds
             && !passes(steps, &executor.with_limits(with_seconds(seconds)))?
         {
             seconds *= 2.0;
         }
-        Ok(Ok(Self { steps: steps.map(|steps| steps * STEPS_MARGIN), limits: with_seconds(seconds * SECONDS_MARGIN) }))
+        Ok(Ok(with_margins(steps, seconds)))
     }
 }

@@ -9,12 +9,16 @@ use super::budget::Budget;
 use super::mutants::{Edit, Mutant, Mutants};
 use super::study::{Skipped, Study};
 use crate::case::FIXED;
+use crate::exec::Limits;
 use crate::grade::{Conditions, Grader, GradingRules, IsolationChoice};
 use crate::parallel;
 use crate::text::with_lf;
 
 /// Of each side of a diff.
 const MOST_DIFF_LINES: usize = 6;
+/// Fixed, so that the same programs run whatever the number of jobs.
+const SCREENED_AT_ONCE: usize = 32;
+const SECONDS_MARGIN_OF_SCREENING: f64 = 2.0;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Strength {
@@ -76,7 +80,7 @@ impl Study<'_> {
         let limited = self.executor.with_limits(budget.limits);
         let passes = |change| grader.passes(&mutants.files_with(Some(change), budget.steps), &limited);
 
-        let verdicts = parallel::map(self.threads, &mutants.mutants, |it| passes((&it.path, &it.edit)))?;
+        let verdicts = self.verdicts(&grader, &mutants, budget)?;
         let (survivors, killed): (Vec<_>, Vec<_>) = (0..verdicts.len()).partition(|&index| verdicts[index]);
         // A statement was surely reached if a change of it was noticed.
         let reached: HashSet<_> =
@@ -97,6 +101,20 @@ impl Study<'_> {
         let described = survivors.iter().map(|&index| self.survivor(&mutants, &mutants.mutants[index])).collect();
         let strength = Strength { mutants: verdicts.len(), killed: killed.len(), survivors: described, unreached };
         Ok(Ok(Measured { strength, grader, mutants, budget, survivors }))
+    }
+
+    /// Whether each mutant passes.
+    fn verdicts(&self, grader: &Grader, mutants: &Mutants, budget: Budget) -> Result<Vec<bool>> {
+        let files = |it: &Mutant| mutants.files_with(Some((&it.path, &it.edit)), budget.steps);
+        let seconds = budget.limits.cpu_seconds * SECONDS_MARGIN_OF_SCREENING;
+        let for_many = self.executor.with_limits(Limits { cpu_seconds: seconds, ..budget.limits });
+        let screened = parallel::map(self.threads, mutants.mutants.chunks(SCREENED_AT_ONCE), |chunk| {
+            grader.screen(&mutants.code, &chunk.iter().map(files).collect::<Vec<_>>(), &for_many)
+        })?;
+        let for_one = self.executor.with_limits(budget.limits);
+        parallel::map(self.threads, mutants.mutants.iter().zip(screened.concat()), |(mutant, has_failed)| {
+            Ok(!has_failed && grader.passes(&files(mutant), &for_one)?)
+        })
     }
 
     fn grader(&self) -> Result<Result<Grader, Skipped>> {

@@ -13,6 +13,8 @@ from rehearsal import REHEARSED_CALLS, REHEARSED_CODE, Understudy, rehearse
 
 # The first byte of a piece of source. Any other marks one that the answer can do without.
 UNSHOWN, MUST_RUN = b"u", b"!"
+# A field of its own before the pieces of each answer.
+NEXT_ANSWER = b"#"
 
 
 class Candidate(Link):
@@ -22,7 +24,13 @@ class Candidate(Link):
         self.required, self.remote, variables, self.copied_classes, self.opaque_classes, self.unshown_names = names
         # Not `__main__`, so that an answer's own demonstration does not run.
         super().__init__(1, "solution", variables)
-        self.pieces = fields[6:]
+        self.unshown = [it for it in fields[6:] if it.startswith(UNSHOWN)]
+        self.answers: list[list[bytes]] = []
+        for field in fields[6 + len(self.unshown) :]:
+            if field == NEXT_ANSWER:
+                self.answers.append([])
+            else:
+                self.answers[-1].append(field)
         self.codes: dict[bytes, Any] = {}
 
     def give_up(self, reason: str | None) -> NoReturn:
@@ -58,13 +66,11 @@ class Candidate(Link):
         names["__caseforge_set__"] = number
         random.seed(0)
         unshown = dict(names)
-        for piece in self.pieces:
-            if piece.startswith(UNSHOWN):
-                self.run(piece, unshown)
+        for piece in self.unshown:
+            self.run(piece, unshown)
         names.update((name, unshown[name]) for name in self.unshown_names if name in unshown)
-        for piece in self.pieces:
-            if not piece.startswith(UNSHOWN):
-                self.run(piece, names)
+        for piece in self.answers.pop(0) if len(self.answers) > 1 else self.answers[0]:
+            self.run(piece, names)
         for name in self.required:
             if name not in names:
                 raise NameError(f"the answer does not define `{name}`")
@@ -97,7 +103,7 @@ def warm_up() -> None:
         for arguments in REHEARSED_CALLS:
             solve(*arguments)
 
-    fields = [b"solve", b"solve", b"", b"", b"", b"", MUST_RUN + REHEARSED_CODE.encode()]
+    fields = [b"solve", b"solve", b"", b"", b"", b"", NEXT_ANSWER, MUST_RUN + REHEARSED_CODE.encode()]
     rehearse(lambda: Candidate("_".join(field.hex() for field in fields)), ask_all)
 
 
@@ -105,6 +111,6 @@ def main(job: str) -> NoReturn:
     # Our own frames must not cost the answer any depth.
     sys.setrecursionlimit(sys.getrecursionlimit() + 9)
     candidate = Candidate(job)
-    fork_workers(candidate.pieces)
+    fork_workers(candidate.unshown + candidate.answers[0])
     while True:
         candidate.send(candidate.answer(candidate.receive()))
