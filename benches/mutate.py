@@ -1,7 +1,8 @@
 """Times `caseforge mutate` beside cosmic-ray, on the same functions of HumanEval with the same tests.
 
-cosmic-ray gets its quickest test command, one plain interpreter that runs the assertions, and as many sessions at once
-as caseforge has jobs. Both times include making the mutants. The two make different mutants, so the rates are compared.
+cosmic-ray is timed with two test commands: pytest, and the quickest there can be, a plain script. It gets as many
+sessions at once as caseforge has jobs. All times include making the mutants. The two tools make different
+mutants, so the rates are compared.
 
     python benches/mutate.py target/release/caseforge
 """
@@ -23,12 +24,13 @@ from human_eval.data import read_problems
 
 # Far below our own default limit of 10 seconds, so that looping mutants do not decide the ratio.
 PEER_SECONDS = 1.0
+COMMANDS = {"pytest": "-m pytest -x -q -p no:cacheprovider test_solution.py", "a script": "checks.py"}
 CONFIG = """\
 [cosmic-ray]
 module-path = "solution.py"
 timeout = {seconds}
 excluded-modules = []
-test-command = "{python} -B checks.py"
+test-command = "{python} -B {command}"
 
 [cosmic-ray.distributor]
 name = "local"
@@ -39,12 +41,13 @@ def output(*command: object, folder: Path) -> str:
     return subprocess.run([str(it) for it in command], cwd=folder, check=True, capture_output=True, text=True).stdout
 
 
-def by_cosmic_ray(problem: dict[str, str], folder: Path) -> int:
+def by_cosmic_ray(problem: dict[str, str], folder: Path, command: str) -> int:
     """Returns how many mutants it ran."""
     folder.mkdir()
     (folder / "solution.py").write_text(problem["prompt"] + problem["canonical_solution"])
     (folder / "checks.py").write_text(f"from solution import *\n{problem['test']}\ncheck({problem['entry_point']})\n")
-    (folder / "config.toml").write_text(CONFIG.format(seconds=PEER_SECONDS, python=sys.executable))
+    (folder / "test_solution.py").write_text("def test_all():\n    import checks\n")
+    (folder / "config.toml").write_text(CONFIG.format(seconds=PEER_SECONDS, python=sys.executable, command=command))
     cosmic_ray = Path(sys.executable).with_name("cosmic-ray")
     for step in ("init", "exec"):
         output(cosmic_ray, step, "config.toml", "session.sqlite", folder=folder)
@@ -67,16 +70,19 @@ def main() -> None:
         started = time.perf_counter()
         ours = json.loads(output(binary, "mutate", "records.jsonl", *flags, folder=folder))["mutants"]
         our_seconds = time.perf_counter() - started
-        started = time.perf_counter()
-        with ThreadPoolExecutor(options.jobs) as pool:
-            theirs = sum(pool.map(by_cosmic_ray, problems, (folder / str(it) for it in range(len(problems)))))
-        their_seconds = time.perf_counter() - started
-
-    print(f"Python {platform.python_version()}, {options.jobs} jobs, {len(problems)} functions")
-    print(f"{'':12}{'mutants':>9}{'seconds':>9}{'a second':>10}{'ratio':>7}")
-    for name, mutants, seconds in [("cosmic-ray", theirs, their_seconds), ("caseforge", ours, our_seconds)]:
-        rate = mutants / seconds
-        print(f"{name:12}{mutants:9}{seconds:9.1f}{rate:10.1f}{rate / (theirs / their_seconds):7.1f}")
+        print(f"Python {platform.python_version()}, {options.jobs} jobs, {len(problems)} functions")
+        print(f"{'':26}{'mutants':>9}{'seconds':>9}{'a second':>10}{'ratio':>7}")
+        print(f"{'caseforge':26}{ours:9}{our_seconds:9.1f}{ours / our_seconds:10.1f}")
+        # Plugins that happen to be installed would only slow the peer.
+        os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+        for name, command in COMMANDS.items():
+            folders = [folder / f"{name} {number}" for number in range(len(problems))]
+            started = time.perf_counter()
+            with ThreadPoolExecutor(options.jobs) as pool:
+                theirs = sum(pool.map(by_cosmic_ray, problems, folders, [command] * len(problems)))
+            seconds = time.perf_counter() - started
+            ratio = ours / our_seconds / (theirs / seconds)
+            print(f"{f'cosmic-ray with {name}':26}{theirs:9}{seconds:9.1f}{theirs / seconds:10.1f}{ratio:7.1f}")
 
 
 if __name__ == "__main__":

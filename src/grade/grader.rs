@@ -187,17 +187,22 @@ impl Grader {
         Ok(true)
     }
 
-    /// For each changed copy of `original`: whether it surely fails. That is far quicker to learn than [`Self::passes`].
-    pub fn screen(&self, original: &Files, copies: &[Files], executor: &Executor) -> Result<Vec<bool>> {
+    /// For each changed copy of `original`: what [`Self::passes`] would say, if that is quick to learn.
+    pub fn screen(&self, original: &Files, copies: &[Files], executor: &Executor) -> Result<Vec<Option<bool>>> {
         let harness = self.judges.iter().find_map(|judge| match &judge.way {
             Way::Harness(harness) | Way::Joined(harness) => Some(harness),
             Way::Direct { .. } => None,
         });
         match harness {
             Some(harness) if leaves_no_trace(&joined_source(original)) => {
-                harness.screen(&copies.iter().map(joined_source).collect::<Vec<_>>(), executor)
+                let verdicts = harness.screen(&copies.iter().map(joined_source).collect::<Vec<_>>(), executor)?;
+                let has_other_suites = self.judges.len() > 1;
+                Ok(verdicts
+                    .into_iter()
+                    .map(|it| if it == Some(true) && has_other_suites { None } else { it })
+                    .collect())
             }
-            _ => Ok(vec![false; copies.len()]),
+            _ => Ok(vec![None; copies.len()]),
         }
     }
 

@@ -113,9 +113,9 @@ impl HarnessGrader {
         self.grade_whole(&self.with_open_set(code), Author::Mutant, executor)
     }
 
-    /// For each such code: whether it surely fails.
-    pub fn screen(&self, codes: &[String], executor: &Executor) -> Result<Vec<bool>> {
-        let [harness] = &self.harnesses[..] else { return Ok(vec![false; codes.len()]) };
+    /// For each such code: whether it passes, if that is quick to learn.
+    pub fn screen(&self, codes: &[String], executor: &Executor) -> Result<Vec<Option<bool>>> {
+        let [harness] = &self.harnesses[..] else { return Ok(vec![None; codes.len()]) };
         let lent = self.lent.without_shown_code();
         let codes: Vec<_> = codes.iter().map(|code| lent.around(&self.with_open_set(code))).collect();
         harness.screen(&lent, &codes, executor)

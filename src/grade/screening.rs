@@ -1,13 +1,12 @@
-//! Finds mutants that surely fail, many to one pair of processes. Most do, and a process costs more than their tests.
+//! Grades many mutants in one pair of processes, since a process costs more than their tests.
 //!
-//! Each is loaded afresh, as for another fixture set. One that seems to pass proves nothing, and is graded alone.
+//! Each is loaded afresh, as for another fixture set. A mutant that this leaves in doubt is graded alone.
 
 use anyhow::Result;
 
 use super::lent::{Lent, Piece};
 use super::split_harness::{Purpose, Session, SplitHarness};
 use super::transcript::follows_from_replies;
-use crate::case::Outcome;
 use crate::code::{Module, lex};
 use crate::exec::Executor;
 
@@ -20,19 +19,24 @@ pub fn leaves_no_trace(code: &str) -> bool {
 }
 
 impl SplitHarness {
-    /// For each code: whether it fails the program's own fixture set.
-    pub fn screen(&self, lent: &Lent, codes: &[Vec<Piece>], executor: &Executor) -> Result<Vec<bool>> {
-        let mut fails = Vec::new();
-        while fails.len() < codes.len() && self.transcript.is_some() {
-            let rest: Vec<_> = codes[fails.len()..].iter().map(Vec::as_slice).collect();
+    /// For each code: whether it passes, if the program's own fixture set settles that.
+    pub fn screen(&self, lent: &Lent, codes: &[Vec<Piece>], executor: &Executor) -> Result<Vec<Option<bool>>> {
+        let required = self.required.get(&self.sets[0]).map_or(&[][..], Vec::as_slice);
+        let mut verdicts = Vec::new();
+        while verdicts.len() < codes.len() && self.transcript.is_some() {
+            let rest: Vec<_> = codes[verdicts.len()..].iter().map(Vec::as_slice).collect();
             let sets = vec![self.sets[0]; rest.len()];
             let [judge, candidate] = self.programs(lent, &rest, &sets, Purpose::Screening);
             let pair = executor.run_known_pair(&self.interpreter, &judge, &candidate)?;
             let Some(session) = Session::of(&pair, &sets) else { break };
-            // The limits were shared with the others, so one that met a limit may pass alone.
-            fails.extend(session.results.iter().map(|it| it.outcome != Outcome::Passed && !it.outcome.is_limit()));
+            for result in &session.results {
+                let has_passed = result.grade(required, false).passed;
+                // The limits were shared with the others, so one that met a limit may pass alone.
+                let is_in_doubt = result.outcome.is_limit() || has_passed && self.sets.len() > 1;
+                verdicts.push(if is_in_doubt { None } else { Some(has_passed) });
+            }
         }
-        fails.resize(codes.len(), false);
-        Ok(fails)
+        verdicts.resize(codes.len(), None);
+        Ok(verdicts)
     }
 }

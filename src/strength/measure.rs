@@ -9,7 +9,6 @@ use super::budget::Budget;
 use super::mutants::{Edit, Mutant, Mutants};
 use super::study::{Skipped, Study};
 use crate::case::FIXED;
-use crate::exec::Limits;
 use crate::grade::{Conditions, Grader, GradingRules, IsolationChoice};
 use crate::parallel;
 use crate::text::with_lf;
@@ -18,7 +17,6 @@ use crate::text::with_lf;
 const MOST_DIFF_LINES: usize = 6;
 /// Fixed, so that the same programs run whatever the number of jobs.
 const SCREENED_AT_ONCE: usize = 32;
-const SECONDS_MARGIN_OF_SCREENING: f64 = 2.0;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Strength {
@@ -77,10 +75,8 @@ impl Study<'_> {
             Ok(budget) => budget,
             Err(reason) => return Ok(Err(reason)),
         };
-        let limited = self.executor.with_limits(budget.limits);
-        let passes = |change| grader.passes(&mutants.files_with(Some(change), budget.steps), &limited);
-
-        let verdicts = self.verdicts(&grader, &mutants, budget)?;
+        let verdicts_of = |changes: Vec<(&str, &Edit)>| self.verdicts(&grader, &mutants, &changes, budget);
+        let verdicts = verdicts_of(mutants.mutants.iter().map(|it| (it.path.as_str(), &it.edit)).collect())?;
         let (survivors, killed): (Vec<_>, Vec<_>) = (0..verdicts.len()).partition(|&index| verdicts[index]);
         // A statement was surely reached if a change of it was noticed.
         let reached: HashSet<_> =
@@ -90,7 +86,7 @@ impl Study<'_> {
             let statements = file.statements.iter().enumerate().filter(|(index, _)| !reached.contains(&(path, *index)));
             doubtful.extend(statements.filter_map(|(_, it)| Some((path, it.line, it.trap.as_ref()?))));
         }
-        let is_unreached = parallel::map(self.threads, &doubtful, |(path, _, trap)| passes((path, trap)))?;
+        let is_unreached = verdicts_of(doubtful.iter().map(|(path, _, trap)| (path.as_str(), *trap)).collect())?;
         let mut unreached = Vec::new();
         for (&(path, line, _), _) in doubtful.iter().zip(is_unreached).filter(|(_, is_unreached)| *is_unreached) {
             let text = with_lf(&mutants.code[path]).lines().nth(line - 1).unwrap_or_default().trim().to_owned();
@@ -103,17 +99,22 @@ impl Study<'_> {
         Ok(Ok(Measured { strength, grader, mutants, budget, survivors }))
     }
 
-    /// Whether each mutant passes.
-    fn verdicts(&self, grader: &Grader, mutants: &Mutants, budget: Budget) -> Result<Vec<bool>> {
-        let files = |it: &Mutant| mutants.files_with(Some((&it.path, &it.edit)), budget.steps);
-        let seconds = budget.limits.cpu_seconds * SECONDS_MARGIN_OF_SCREENING;
-        let for_many = self.executor.with_limits(Limits { cpu_seconds: seconds, ..budget.limits });
-        let screened = parallel::map(self.threads, mutants.mutants.chunks(SCREENED_AT_ONCE), |chunk| {
-            grader.screen(&mutants.code, &chunk.iter().map(files).collect::<Vec<_>>(), &for_many)
+    /// Whether the code passes with each edit of a file.
+    fn verdicts(
+        &self,
+        grader: &Grader,
+        mutants: &Mutants,
+        changes: &[(&str, &Edit)],
+        budget: Budget,
+    ) -> Result<Vec<bool>> {
+        let files = |change: &(&str, &Edit)| mutants.files_with(Some(*change), budget.steps);
+        let limited = self.executor.with_limits(budget.limits);
+        let screened = parallel::map(self.threads, changes.chunks(SCREENED_AT_ONCE), |chunk| {
+            grader.screen(&mutants.code, &chunk.iter().map(files).collect::<Vec<_>>(), &limited)
         })?;
-        let for_one = self.executor.with_limits(budget.limits);
-        parallel::map(self.threads, mutants.mutants.iter().zip(screened.concat()), |(mutant, has_failed)| {
-            Ok(!has_failed && grader.passes(&files(mutant), &for_one)?)
+        parallel::map(self.threads, changes.iter().zip(screened.concat()), |(change, verdict)| match verdict {
+            Some(has_passed) => Ok(has_passed),
+            None => grader.passes(&files(change), &limited),
         })
     }
 

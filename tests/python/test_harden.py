@@ -45,6 +45,16 @@ HARDENED = {
         "def f(n):\n    return n % 3",
         "def f(n):\n    return n != 9",
     ),
+    "FORMAT": (
+        ("def f(s):\n    return int(s[:2]) * 60 + int(s[3:])\n", "assert f('09:30') == 570\nassert f('23:05') == 1385"),
+        "import time\ndef f(s):\n    t = time.strptime(s, '%H:%M')\n    return t.tm_hour * 60 + t.tm_min + len(s) - 5",
+        "def f(s):\n    return {'0': 540, '2': 1380}[s[0]] + int(s[3:])",
+    ),
+    "MONTH 1 to 12": (
+        ("def f(month):\n    return (month + 2) // 3\n", "assert f(1) == 1\nassert f(12) == 4"),
+        "def f(month):\n    return int('-111222333444'[month])",
+        "def f(month):\n    return month // 4 + 1",
+    ),
     "SET-ORDER": (
         ("def f(xs):\n    return list(set(xs))[0] + len(xs)\n", "assert f([3, 3]) == 5\nassert f([2, 1, 9]) > 0"),
         None,
@@ -55,13 +65,29 @@ SKIPPED = {
     "PART": ((EVENS, "assert len(f([1, 2, 4])) == 2"), "only a part of a result"),
     "SEVERAL": (("def f(xs):\n    return xs.index(max(xs))\n", "assert f([1, 5, 3, 5]) in (1, 3)"), "any of several"),
     "PROPERTY": (
-        ("def f(n):\n    return n // 2\n", "def divides(n, d):\n    return n % d == 0\nfor n in (8, 12):\n    assert divides(n, f(n))"),
+        (
+            "def f(n):\n    return n // 2\n",
+            "def divides(n, d):\n    return n % d == 0\nfor n in (8, 12):\n    assert divides(n, f(n))",
+        ),
         "with `divides`",
     ),
+    "ANY-FACTOR": (
+        ("def f(n):\n    return 2 + n % 2\n", "d = f(9)\nassert 9 % d == 0 and d != 1 and d != 9"),
+        "a property",
+    ),
+    "ANY-INDEX": (("def f(xs):\n    return xs.index(max(xs))\n", "a = [1, 5, 3]\nassert a[f(a)] == 5"), "a property"),
+    "SIGN": (("def f(a, b):\n    return a - b\n", "assert f(5, 2) > 0\nassert f(2, 2) == 0"), "only a part"),
+    "WORDS": (
+        ("def f(s):\n    return s + ' ' + s[0]\n", "assert sorted(f('ab').split()) == ['a', 'ab']"),
+        "only a part",
+    ),
     "IN-PLACE": (("def f(xs):\n    xs.sort()\n", "xs = [2, 1]\nf(xs)\nassert xs == [1, 2]"), "returns nothing"),
-    "STATE": (("seen = []\ndef f(x):\n    seen.append(x)\n    return sum(seen)\n", "assert f(1) == 1\nassert f(2) == 3"), "earlier calls"),
+    "STATE": (
+        ("seen = []\ndef f(x):\n    seen.append(x)\n    return sum(seen)\n", "assert f(1) == 1\nassert f(2) == 3"),
+        "earlier calls",
+    ),
     "OBJECT": (("def f(n):\n    yield n\n", "assert list(f(1)) == [1]"), "no literal"),
-}  # fmt: skip
+}
 
 
 def calls_of(path):
@@ -107,6 +133,7 @@ def test_a_case_that_cannot_be_compared_alike_is_saved_as_it_was(hardened):
 def test_a_precondition_widens_and_bounds_the_inputs(caseforge, tmp_path):
     records = [
         case("FREE", CLAMP, CLAMP_TESTS, precondition="    assert is_range(low, high) and x != 0"),
+        case("BARE", CLAMP, CLAMP_TESTS, precondition="low <= high\nreturn x % 2 == 1"),
         case("BAD", CLAMP, CLAMP_TESTS, precondition="assert lo <= high"),
     ]
     records[0]["implementations"]["fixed"]["code"] += "def is_range(low, high):\n    return low <= high\n"
@@ -114,6 +141,17 @@ def test_a_precondition_widens_and_bounds_the_inputs(caseforge, tmp_path):
     assert "raises on every input" in skipped["BAD"] and cases["FREE"]["killed_after"] > cases["FREE"]["killed_before"]
     inputs = [arguments for arguments, _ in calls_of(tmp_path / "out/FREE.json")]
     assert all(low <= high and x != 0 for x, low, high in inputs) and any(x < 0 for x, _, _ in inputs)
+    assert all(low <= high and x % 2 for (x, low, high), _ in calls_of(tmp_path / "out/BARE.json"))
+
+
+def test_the_constants_of_a_withheld_repair_are_not_spelt_out(caseforge, tmp_path):
+    code = "def f(s):\n    return 0 if s == 'plugh' else len(s)\n"
+    parts = (code, "assert f('the quick') == 9\nassert f('a') == 1")
+    records = [case(id, *parts, precondition="assert s") for id in ("OPEN", "HELD")]
+    records[1]["implementations"]["broken"] = {"code": "def f(s):\n    return 0\n"}
+    records[1]["member_only"] = {"stages": ["fixed"]}
+    harden(caseforge, tmp_path, records)
+    assert [(("plugh",), 0) in calls_of(tmp_path / f"out/{id}.json") for id in ("OPEN", "HELD")] == [True, False]
 
 
 def test_accepted_answers_still_pass_and_may_dispute_fixed(caseforge, tmp_path):
@@ -134,11 +172,13 @@ def test_a_whole_program_gets_the_same_suite_every_time(caseforge, tmp_path):
     assert any(x < 0 for (x,), _ in calls_of(tmp_path / "out/W.json"))
     caseforge("harden", tmp_path / "out", "--write", tmp_path / "out", "--no-cache", "--jobs", 1)
     assert (tmp_path / "out/W.json").read_text() == first
+    done = caseforge("build", tmp_path / "out", "--out", tmp_path / "dataset", "--expand-variants", "--json")
+    assert [(it["cases"], it["tasks"]) for it in json.loads(done.stdout)["splits"] if it["cases"]] == [(2, 1)]
 
 
 def test_a_folder_keeps_its_files_and_checks_made_from_hidden_ones_are_withheld(caseforge, root, tmp_path):
     folder = shutil.copytree(root / "examples/cases/TOLL-HIDDEN", tmp_path / "cases/TOLL-HIDDEN")
-    (folder / "case.toml").write_text("# Mine.\n" + (folder / "case.toml").read_text())
+    (folder / "case.toml").write_text("# Mine.\n" + (folder / "case.toml").read_text().rstrip() + " # Too.\n")
     before = {path: path.read_text() for path in folder.rglob("*") if path.is_file()}
     caseforge("harden", tmp_path / "cases", "--write", tmp_path / "cases")
     for path, text in before.items():

@@ -113,6 +113,13 @@ def test_results_are_cached_and_the_same_for_any_jobs(caseforge, records, mutate
     assert again["cases"] == json.loads(mutated.stdout)["cases"] and again["executions"]["run"] == 0
 
 
+def test_mutants_that_share_a_process_get_the_verdicts_of_those_that_do_not(caseforge, mutated, tmp_path):
+    # `sys` has settings that one mutant could leave to the next.
+    alone = [case("SIGN", SIGN + "    import sys\n", RECORDS[0]["suites"])]
+    result = by_id(caseforge("mutate", jsonl(tmp_path / "alone.jsonl", alone), "--json"))[0]["SIGN"]
+    assert result == by_id(mutated)[0]["SIGN"]
+
+
 def test_min_score_is_a_gate(caseforge, records, mutated, tmp_path):
     lowest = json.loads(mutated.stdout)["cases"][0]
     shown = caseforge("mutate", records, "--min-score", lowest["score"]).stdout

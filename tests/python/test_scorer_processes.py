@@ -194,3 +194,23 @@ scorer.grade_many([("ADD-1", HELD)] * 1000)
     python.send_signal(ending)
     assert python.wait(PATIENCE) == -ending
     wait_until(lambda: not survivors(pids))
+
+
+def test_children_that_were_forked_in_a_pause_grade_alike_and_may_die(scorer):
+    def waiting():
+        below = descendants(server)
+        fork_servers = {it.pid for it in below if it.parent == server}
+        return [it.pid for it in below if it.parent in fork_servers and it.name.startswith("python")]
+
+    def grade_burst():
+        results = scorer.grade_many((TASK, f"{answer}\n# {number}") for number, answer in enumerate([RIGHT, WRONG] * 2))
+        assert [result.passed for result in results] == [True, False] * 2
+
+    grade_burst()
+    [server] = servers()
+    for is_killed in (False, True, False):
+        wait_until(lambda: len(waiting()) >= 4)
+        for pid in waiting() if is_killed else []:
+            os.kill(pid, signal.SIGKILL)
+        grade_burst()
+    assert servers() == [server]

@@ -84,12 +84,6 @@ def next_argument(definitions: "dict[str, Any]") -> str:
     return text
 
 
-def touch_free_memory() -> None:
-    """Makes objects of each small size and of some large ones, and drops them all."""
-    [bytes(size) for size in range(2, 480, 16) for _ in range(8000 // (size + 33))]
-    [b"." * size for size in (1000, 4000, 16_000) * 8]
-
-
 def take_arguments(descriptor: int) -> None:
     """Adds the program's arguments to the command line that the server was started with."""
     text = os.read(descriptor, os.fstat(descriptor).st_size).decode()
@@ -130,7 +124,6 @@ def serve(script: int, skips_shutdown: bool, warm_up: "Any" = None) -> None:
         if pid == 0 and is_ahead:
             # The child copies now the pages that its program is likely to write to.
             warm_up()
-            touch_free_memory()
             write(CHANNEL, b"\0")
             request, control, _, _ = receive(1, 64)
             if not control:
