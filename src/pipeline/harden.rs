@@ -10,7 +10,7 @@ use super::execute::execute;
 use super::saving::Saver;
 use super::studies::Studies;
 use super::tally::{SkippedCase, Tally};
-use crate::case::{FIXED, HARDENED};
+use crate::case::HARDENED;
 use crate::digest::Digest;
 use crate::exec::Executor;
 use crate::ingest::{Archive, Entry, ReadOptions};
@@ -123,8 +123,9 @@ fn precondition_of(record: &Record) -> Result<&str, Skipped> {
 /// Variants get the same suite, and so stay one task.
 fn key_of(case: &VerifiedCase) -> Digest {
     let record = case.record();
-    let (hides_fixed, has_key) = (record.withheld.names_stage(FIXED), record.json().get("suites").is_some());
-    let own = format!("{:?} {has_key} {hides_fixed} {}", precondition_of(record), case.case().contract);
+    let withheld: Vec<_> = case.case().labelled_stages().map(|stage| record.withheld.names_stage(stage.name)).collect();
+    let has_key_suites = record.json().get("suites").is_some();
+    let own = format!("{:?}", (precondition_of(record), case.case().contract, withheld, has_key_suites));
     Digest::of_parts([sharing_key(case.case(), case.python()), Digest::of(own)])
 }
 

@@ -13,11 +13,14 @@ use super::measure::Measured;
 use super::scripts::EXPLORING;
 use super::study::{Skipped, Study};
 use crate::case::{Call, FIXED, Files, GENERATED_CHECK, Matching, Stage, Suite, Tests};
-use crate::exec::HashSeed;
+use crate::exec::{HashSeed, Limits};
 use crate::parallel;
 use crate::suite::SuiteRunner;
 
 const MOST_CHECKS: usize = 100;
+const MOST_DISPUTED: usize = 3;
+/// What an accepted answer may take of the limit on a call, so that it also passes on a slower machine.
+const SHARE_OF_TIME: f64 = 0.2;
 
 pub struct Inputs<'a> {
     pub precondition: &'a str,
@@ -149,7 +152,9 @@ impl Study<'_> {
         answers: &[Files],
         pool: &mut Vec<&Call>,
     ) -> Result<Vec<Disputed>> {
-        const MOST_DISPUTED: usize = 3;
+        let usual = self.executor.limits();
+        let hurried = self.executor.with_limits(Limits { cpu_seconds: usual.cpu_seconds * SHARE_OF_TIME, ..usual });
+        let runner = CallRunner { runner: self.runner(&hurried), ..runner };
         let differences = parallel::map(self.threads, answers, |answer| runner.differences(answer, pool))?;
         let mut votes: BTreeMap<(usize, Option<String>), usize> = BTreeMap::new();
         for difference in differences.into_iter().flatten() {
@@ -189,7 +194,7 @@ impl Study<'_> {
             .map(|stage| self.case().files_of(stage).into_owned())
             .chain(survivors.map(|it| mutants.files_with(Some((&it.path, &it.edit)), steps)));
         let limited = self.executor.with_limits(budget.limits);
-        let runner = CallRunner { runner: SuiteRunner { executor: &limited, ..runner.runner }, ..runner };
+        let runner = CallRunner { runner: self.runner(&limited), ..runner };
         let firsts = parallel::map(self.threads, wrong, |code| runner.first_difference(&code, &calls))?;
         let mut chosen = BTreeSet::new();
         for first in firsts.into_iter().flatten() {

@@ -39,7 +39,7 @@ def stop(*_: object) -> NoReturn:
 
 
 def require(result: object) -> None:
-    if result is False:
+    if result is not None and not result:
         raise ValueError
 
 
