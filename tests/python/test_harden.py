@@ -55,6 +55,11 @@ HARDENED = {
         "def f(month):\n    return int('-111222333444'[month])",
         "def f(month):\n    return month // 4 + 1",
     ),
+    "REFUSAL": (
+        ("def f(n):\n    return n // 2 if n % 2 else 'invalid'\n", "assert f(9) == 4\nassert f(5) == 2"),
+        "def f(n):\n    return (n - 1) // 2",
+        "def f(n):\n    return n // 4 * 2",
+    ),
     "SET-ORDER": (
         ("def f(xs):\n    return list(set(xs))[0] + len(xs)\n", "assert f([3, 3]) == 5\nassert f([2, 1, 9]) > 0"),
         None,

@@ -203,7 +203,9 @@ def test_children_that_were_forked_in_a_pause_grade_alike_and_may_die(scorer):
         return [it.pid for it in below if it.parent in fork_servers and it.name.startswith("python")]
 
     def grade_burst():
-        results = scorer.grade_many(("ADD-1", f"{answer}\n# {number}") for number, answer in enumerate([RIGHT, WRONG] * 2))
+        results = scorer.grade_many(
+            ("ADD-1", f"{answer}\n# {number}") for number, answer in enumerate([RIGHT, WRONG] * 2)
+        )
         assert [result.passed for result in results] == [True, False] * 2
 
     grade_burst()

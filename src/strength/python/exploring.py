@@ -115,12 +115,20 @@ class Explorer:
         result = self.reference.call(self.reference.function, text)
         if not result or len(result.text) > LONGEST_RESULT or not is_ordinary(result.value):
             return None
-        # Code that falls off its end was not written for this input.
-        if result.value is None and type(None) not in self.result_types and not self.returns_none:
+        if self.is_refusal(result.value):
             return None
         if not all(self.agrees(it, text, result) for it in self.other_versions):
             return None
         return Found(text, result, features(arguments, result.value, result.arcs))
+
+    def is_refusal(self, value: Any) -> bool:
+        """Whether the result suggests that the code was not written for the input, as when it falls off its end."""
+        if self.precondition:
+            return value is None and type(None) not in self.result_types and not self.returns_none
+        if type(value) not in (int, float):
+            return type(value) not in self.result_types
+        numbers = [it.value for it in self.known.values() if type(it.value) in (int, float)]
+        return not numbers or value == -1 and min(numbers) >= 0
 
     def explore(self) -> list[Found]:
         """An input that does something new is varied further."""

@@ -57,7 +57,9 @@ def sizes_in(known: list[Any]) -> list[Size]:
         is_number = type(known[0][follower]) is int
         for offset in (0, -1) if is_number else (0,) if follower > leader else ():
             size = Size(follower, leader, offset)
-            if all(has_size(size, record) for record in known):
+            # One known call with a wrong length does not make such calls valid.
+            allowed_misses = len(known) // 3 if is_number and offset == 0 else 0
+            if sum(not has_size(size, record) for record in known) <= allowed_misses:
                 found.setdefault(follower, size)
     return list(found.values())
 
