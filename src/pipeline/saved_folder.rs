@@ -54,7 +54,7 @@ pub(super) fn read(path: &Path) -> Result<CaseFolder> {
     })
 }
 
-/// Saves the results and any `new_suite` that `record` holds: in its own folder if that lies in `out`, and else in a copy.
+/// Saves the results and any `new_suite` of `record`: in its own folder if that lies in `out`, and else in a copy.
 pub(super) fn save(
     original: &Path,
     source: &SourceFile,
@@ -88,7 +88,8 @@ pub(super) fn save(
         let message = format!("saving {id} would overwrite {}, which holds something else", path.display());
         return Err(hinted(message, "move it away, or give --write another folder"));
     };
-    if old.files.keys().filter(|it| *it != VERIFICATION_FILE).eq(files.keys().filter(|it| *it != VERIFICATION_FILE)) {
+    let is_not_results = |(path, _): &(&String, &Vec<u8>)| *path != VERIFICATION_FILE;
+    if old.files.iter().filter(is_not_results).eq(files.iter().filter(is_not_results)) {
         return update(&path, &old, &files, record);
     }
     replace_parts(&path, &old.files, &files, &Staging::inside(out)?)

@@ -197,6 +197,13 @@ def test_scores_are_those_of_a_local_run(cluster, start, python, root, tmp_path)
     assert (tmp_path / "remote.jsonl").read_text() == (tmp_path / "local.jsonl").read_text()
 
 
+def test_mutants_get_the_verdicts_of_a_local_run(cluster, start, python, root):
+    cluster.add_workers(1)
+    mutate = ["mutate", root / "records/BUCKET-1.json", "--no-cache", *python]
+    [remote] = result(start(*mutate, address=cluster.address))["cases"]
+    assert 0 < remote["killed"] < remote["mutants"] and [remote] == result(start(*mutate))["cases"]
+
+
 def test_workers_keep_the_sandbox_and_may_join_late(cluster, start, python, tmp_path):
     private = tmp_path / "private"
     private.write_text("text")

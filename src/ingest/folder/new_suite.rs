@@ -8,6 +8,7 @@ use super::layout::{self, CASE_FILE};
 use super::plan::{as_a_folder_holds_it, plan};
 use super::read::Files;
 use crate::record::Record;
+use crate::text::with_lf;
 
 /// `record` is the case with the suite `name`, and `files` are those of its folder without it, or with an older one.
 pub fn add_suite(files: &mut Files, record: &Record, name: &str) -> Result<()> {
@@ -30,7 +31,9 @@ pub fn add_suite(files: &mut Files, record: &Record, name: &str) -> Result<()> {
         own.insert(WHOLE_PROGRAMS, mark.clone());
     }
     if own.to_string() != before {
-        files.insert(CASE_FILE.into(), own.to_string().into_bytes());
+        let has_crlf = files[CASE_FILE].contains(&b'\r');
+        let text = if has_crlf { with_lf(&own.to_string()).replace('\n', "\r\n") } else { own.to_string() };
+        files.insert(CASE_FILE.into(), text.into_bytes());
     }
     Ok(())
 }
