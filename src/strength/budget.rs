@@ -13,7 +13,7 @@ use crate::grade::Grader;
 const FEWEST_STEPS: u64 = 10_000;
 const MOST_STEPS: u64 = 1 << 40;
 pub const STEPS_MARGIN: u64 = 5;
-/// Each limit needs fork servers of its own, so limits are this times a power of two.
+/// Limits are this times a power of two, and not a measured time, so that a later run finds its results in the cache.
 const FEWEST_SECONDS: f64 = 0.125;
 const SECONDS_MARGIN: f64 = 4.0;
 
