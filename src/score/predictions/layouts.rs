@@ -36,13 +36,22 @@ pub struct Layouts<'a> {
     notes: BTreeSet<String>,
     /// The keys that gave some row's answer.
     used: BTreeSet<&'static str>,
+    /// The same, of rows that say that their request failed.
+    used_after_failure: BTreeSet<&'static str>,
     /// Those that some row had beside a better one, each with that one.
     passed_over: BTreeMap<&'static str, &'static str>,
 }
 
 impl<'a> Layouts<'a> {
     pub fn new(map: &'a FieldMap) -> Self {
-        Self { map, filter: None, notes: BTreeSet::new(), used: BTreeSet::new(), passed_over: BTreeMap::new() }
+        Self {
+            map,
+            filter: None,
+            notes: BTreeSet::new(),
+            used: BTreeSet::new(),
+            used_after_failure: BTreeSet::new(),
+            passed_over: BTreeMap::new(),
+        }
     }
 
     pub fn notes(&self) -> &BTreeSet<String> {
@@ -51,14 +60,14 @@ impl<'a> Layouts<'a> {
 
     pub fn read(&mut self, row: &Object, shape: Shape) -> Result<Prediction> {
         let prediction = Prediction { ids: self.ids(row)?, replies: self.replies(row, shape)? };
-        // A row whose request failed may hold nothing but the benchmark's own solution.
         if let Some((other, better)) = self.passed_over.iter().find(|(other, _)| self.used.contains(*other)) {
-            return Err(hinted(
-                format!(
-                    "some rows have both `{better}` and `{other}` and others only `{other}`, which may not be the model's"
-                ),
-                format!("say which is the answer with --map answer={better} or --map answer={other}"),
-            ));
+            let doubt = format!("some rows have both `{better}` and `{other}` and others only `{other}`");
+            // A row whose request failed then holds nothing but the benchmark's own solution.
+            if self.used_after_failure.contains(other) {
+                let hint = format!("say which is the answer with --map answer={better} or --map answer={other}");
+                return Err(hinted(format!("{doubt} and an `error`"), hint));
+            }
+            self.notes.insert(format!("{doubt}, which is scored there; make sure that it is the model's"));
         }
         if let Some(filter) = row.get("filter").and_then(Value::as_str)
             && row.has_key("doc")
@@ -135,6 +144,9 @@ impl<'a> Layouts<'a> {
 
     fn note_choice(&mut self, row: &Object, used: &'static str, count: usize) {
         self.used.insert(used);
+        if responses::failure(row).is_some() {
+            self.used_after_failure.insert(used);
+        }
         let likely = if used == "solution" { &OTHER_REPLY_KEYS[..] } else { &[] };
         for other in ANSWER_KEYS.into_iter().chain([CONVERSATION]).chain(likely.iter().copied()) {
             if other != used && row.get(other).is_some() {
