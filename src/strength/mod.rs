@@ -3,7 +3,7 @@
 //! A *mutant* is `fixed` with one small fault. The checks *kill* it if they fail it, and otherwise it *survives*.
 //!
 //! ```text
-//! let study = Study { case: verified.case(), python: verified.python(), executor, .. };
+//! let study = Study { verified, suites, sampling, executor, threads };
 //! let measured = study.measure()??;                    // mutants, killed, survivors
 //! let suite = study.harden(&measured, &Inputs { .. })??; // calls that kill survivors, and many others
 //! ```
