@@ -40,14 +40,19 @@ generated:
 
 bench: release $(VENV)/benches.installed
 	$(PYTHON) benches/verify.py $(PROGRAM)
+	$(PYTHON) benches/rebuild.py $(PROGRAM)
+	$(PYTHON) benches/linking.py $(PROGRAM)
 	$(PYTHON) benches/suites.py $(PROGRAM)
+	$(PYTHON) benches/languages.py $(PROGRAM)
 	$(PYTHON) benches/splits.py $(PROGRAM)
 	$(PYTHON) benches/score.py $(PROGRAM)
 	$(PYTHON) benches/mutate.py $(PROGRAM)
+	$(PYTHON) benches/scan.py $(PROGRAM)
 	PYTHONPATH=python $(PYTHON) benches/scorer.py $(PROGRAM)
 
 bench-scale: release $(VENV)/benches.installed
 	$(PYTHON) benches/scale.py $(PROGRAM)
+	$(PYTHON) benches/million.py $(PROGRAM)
 	PYTHONPATH=python $(PYTHON) benches/scorer.py $(PROGRAM) --requests 100000
 
 # One real GRPO step. PyTorch takes gigabytes, so this has its own environment and is not in CI.

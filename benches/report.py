@@ -48,6 +48,10 @@ def grown(index: dict[str, Any], count: int) -> dict[str, Any]:
     result = {**index, "ids": [f"{index['ids'][row]}-{repeat}" for repeat, row in places], "stems": [""] * count}
     for name in SHARED:
         result[name] = {**index[name], "rows": [index[name]["rows"][row] for _, row in places]}
+    result["facets"] = [
+        {**facet, "column": {**facet["column"], "rows": [facet["column"]["rows"][row] for _, row in places]}}
+        for facet in index["facets"]
+    ]
     for name in DISTINCT:
         values, rows = index[name]["values"], index[name]["rows"]
         result[name] = {
@@ -63,7 +67,9 @@ def main() -> None:
     parser.add_argument("--cases", type=int, default=100_000)
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
-        site = Path(shutil.copytree(args.report, f"{scratch}/site", ignore=shutil.ignore_patterns("cases", "list")))
+        site = Path(
+            shutil.copytree(args.report, f"{scratch}/site", ignore=shutil.ignore_patterns("cases", "list", "packs"))
+        )
         data = site / "list-data.js"
         index = json.loads(json.loads(data.read_text("utf-8").removeprefix(PREFIX).removesuffix(SUFFIX)))
         data.write_text(PREFIX + json.dumps(json.dumps(grown(index, args.cases), separators=(",", ":"))) + SUFFIX)

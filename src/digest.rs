@@ -30,6 +30,10 @@ impl Digest {
         Ok(hasher.finish())
     }
 
+    pub fn from_hex(text: &str) -> Option<Self> {
+        Some(Self(from_hex(text)?.try_into().ok()?))
+    }
+
     /// The first eight bytes, for seeds and short fingerprints.
     pub fn prefix(&self) -> u64 {
         self.0.iter().take(8).fold(0, |prefix, &byte| prefix << 8 | u64::from(byte))
@@ -49,7 +53,8 @@ impl AsRef<[u8]> for Digest {
 
 impl fmt::Display for Digest {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&hex(self))
+        let digits = self.0.map(|byte| [HEX[usize::from(byte >> 4)], HEX[usize::from(byte & 15)]]);
+        formatter.write_str(str::from_utf8(digits.as_flattened()).map_err(|_| fmt::Error)?)
     }
 }
 

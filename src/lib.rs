@@ -2,10 +2,12 @@
 //! this library exists for the binary, the tests and the benchmarks, and promises nothing.
 #![doc(hidden)]
 
+pub mod attest;
 pub mod audit;
 pub mod case;
 pub mod cli;
 pub mod code;
+pub mod columnar;
 pub mod dataset;
 pub mod digest;
 pub mod error;
@@ -15,6 +17,7 @@ pub mod grade;
 pub mod import;
 pub mod ingest;
 pub mod janitor;
+pub mod language;
 pub mod output;
 pub mod parallel;
 pub mod pipeline;
@@ -24,7 +27,10 @@ pub mod record;
 pub mod relative_path;
 pub mod released;
 pub mod report;
+pub mod scan;
 pub mod score;
+pub mod select;
+mod shared;
 pub mod split;
 pub mod spool;
 pub mod strength;

@@ -10,3 +10,16 @@ pub trait Progress: Sync {
 
     fn warn(&self, message: &str);
 }
+
+/// For work that nobody watches, as on a worker of a cluster.
+pub struct Unwatched;
+
+impl Progress for Unwatched {
+    fn begin(&self, _: &'static str, _: Option<usize>) {}
+
+    fn advance(&self, _: usize) {}
+
+    fn note(&self, _: &str) {}
+
+    fn warn(&self, _: &str) {}
+}

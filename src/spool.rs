@@ -27,8 +27,8 @@ pub struct Spool {
 #[derive(Clone, Copy, Debug)]
 pub struct Slot {
     offset: u64,
-    stored: usize,
-    length: usize,
+    stored: u32,
+    length: u32,
 }
 
 impl Spool {
@@ -46,13 +46,14 @@ impl Spool {
         let offset = self.end.fetch_add(packed.len() as u64, Ordering::Relaxed);
         let written = self.file.write_all_at(&packed, offset);
         written.with_context(|| format!("cannot write a temporary file in {}", self.folder.display()))?;
-        Ok(Slot { offset, stored: packed.len(), length: bytes.len() })
+        let size = |bytes: &[u8]| u32::try_from(bytes.len()).context("one item is larger than 4 GiB");
+        Ok(Slot { offset, stored: size(&packed)?, length: size(bytes)? })
     }
 
     pub fn get(&self, slot: Slot) -> Result<Vec<u8>> {
-        let mut packed = vec![0; slot.stored];
+        let mut packed = vec![0; slot.stored as usize];
         let read = self.file.read_exact_at(&mut packed, slot.offset);
         read.with_context(|| format!("cannot read a temporary file in {}", self.folder.display()))?;
-        Ok(CODERS.with_borrow_mut(|(_, decompressor)| decompressor.decompress(&packed, slot.length))?)
+        Ok(CODERS.with_borrow_mut(|(_, decompressor)| decompressor.decompress(&packed, slot.length as usize))?)
     }
 }

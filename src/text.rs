@@ -21,6 +21,14 @@ pub fn some_of<T: AsRef<str>>(items: &[T], limit: usize) -> String {
     if items.len() > limit { format!("{shown} and {} more", items.len() - limit) } else { shown }
 }
 
+/// As in "a, b and c".
+pub fn with_and(items: &[String]) -> String {
+    match items {
+        [first @ .., last] if !first.is_empty() => format!("{} and {last}", first.join(", ")),
+        _ => items.concat(),
+    }
+}
+
 /// The last line that is not blank, which in Python's standard error names what went wrong.
 pub fn last_line(text: &str) -> Option<&str> {
     text.lines().rfind(|line| !line.trim().is_empty())

@@ -1,38 +1,41 @@
 //! All that one row of `cases` can prove about itself.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::Result;
 
 use super::context::Context;
 use super::finding::Reason;
-use super::suites;
 use super::table::{self, Item, digest_of_rows};
 use super::task_facts::ExpectedTask;
 use super::tier::Declaration;
+use super::{selection, suites};
 use crate::case::{FIXED, Outcome, Report, stage_rank};
-use crate::dataset::{CaseRow, FORMAT_WITH_SUITES, FixedStatus, StageRow, Summary, TaskRow, content_sha256};
+use crate::dataset::{CaseRow, FORMAT_WITH_SUITES, FixedStatus, StageRow, Summary, TaskRow, content_digest};
 use crate::digest::Digest;
 use crate::exec::EXIT_CODE_AT_LIMIT;
 use crate::pyjson::{Object, Style, Value};
 use crate::record::{Links, SharedCode, Storage, Tier, field_names};
+use crate::shared::Shared;
 use crate::verify::label_fault;
 
-pub(super) type AuditedCase = Item<Facts>;
+pub(super) type AuditedCase = Item<Box<Facts>>;
 
 /// What the checks across rows need of a case.
 pub(super) struct Facts {
     /// As recomputed.
-    pub content_sha256: String,
-    pub split_group: String,
-    pub stages: Vec<Box<str>>,
+    pub content: Digest,
+    pub split_group: Box<str>,
+    pub stages: Arc<Vec<String>>,
     pub fixed_status: FixedStatus,
     pub derived_from: Option<Box<str>>,
     /// Whether its record may have had more than the row shows.
     pub is_reduced: bool,
+    /// Whether it shows all that the build's rules ask about.
+    pub decides_rules: bool,
     pub has_withheld_suites: bool,
     /// The stages that fail only suites which the row withholds.
-    pub unproven_stages: Vec<String>,
+    pub unproven_stages: Box<[String]>,
     /// Whether it expects values that only a withheld `fixed` could confirm.
     pub has_unproven_values: bool,
     pub links: Links,
@@ -43,24 +46,29 @@ pub(super) struct Facts {
 
 /// The cases are `None` unless all could be read.
 pub(super) fn read(context: &Context) -> Result<(Option<Vec<AuditedCase>>, Summary)> {
-    let (summary, code) = (Mutex::new(Summary::default()), SharedCode::default());
+    let (summary, code, stages) = (Mutex::new(Summary::default()), SharedCode::default(), Shared::default());
     let cases = table::read(context, |row: CaseRow, path| {
         let mut own = Summary::default();
         // An unreadable `extra_json` is reported below.
         _ = own.add(&row);
         summary.lock().unwrap_or_else(PoisonError::into_inner).merge(own);
-        let facts = inspect(context, &row, &|reason, message| context.log.about_case(reason, path, &row.id, message));
-        Facts { links: code.share(facts.links), ..facts }
+        let facts =
+            inspect(context, &row, &stages, &|reason, message| context.log.about_case(reason, path, &row.id, message));
+        Box::new(Facts { links: code.share(facts.links), ..facts })
     })?;
     Ok((cases, summary.into_inner().unwrap_or_else(PoisonError::into_inner)))
 }
 
-fn inspect(context: &Context, row: &CaseRow, report: &dyn Fn(Reason, String)) -> Facts {
-    let content_sha256 = content_sha256(row);
-    if content_sha256 != row.content_sha256 {
+fn inspect(context: &Context, row: &CaseRow, stages: &Shared<Vec<String>>, report: &dyn Fn(Reason, String)) -> Facts {
+    let content = content_digest(row);
+    if content.to_string() != row.content_sha256 {
         report(Reason::RowHashMismatch, "it does not match its `content_sha256`".into());
     }
-    row.stages.iter().for_each(|stage| check_stage(stage, row.has_suites(), report));
+    let reports = row.reports();
+    row.stages
+        .iter()
+        .zip(&reports)
+        .for_each(|(stage, stated)| check_stage(stage, stated.as_ref(), row.has_suites(), report));
     if context.manifest.format_version >= FORMAT_WITH_SUITES {
         suites::check(row, report);
     }
@@ -86,36 +94,34 @@ fn inspect(context: &Context, row: &CaseRow, report: &dyn Fn(Reason, String)) ->
         malformed(format!("its `fixed_status` is {}, but {}", serde_json::json!(row.fixed_status), status.1));
     }
 
-    let checks = row.checks();
+    let checks = row.checks_in(&reports);
+    let (options, is_reduced) = (&context.manifest.options, is_public && !declaration.is_empty());
+    let (mut links, task) = context.rules.links_and_task(&record, row.case_text());
+    links.labels.extend(options.rules.shown_labels(&record, options.tier));
     Facts {
-        content_sha256,
-        split_group: row.split_group.clone(),
-        stages: row.stages.iter().map(|stage| stage.stage.as_str().into()).collect(),
+        content,
+        split_group: row.split_group.as_str().into(),
+        stages: stages.copy_of(row.stages.iter().map(|stage| stage.stage.clone()).collect()),
         fixed_status: row.fixed_status,
         derived_from: record.get("derived_from").and_then(Value::as_str).map(Box::from),
-        is_reduced: is_public && !declaration.is_empty(),
+        is_reduced,
+        decides_rules: selection::check_case(context.manifest, &record, is_reduced, &row.split, report),
         has_withheld_suites: row.withheld_suites().next().is_some(),
         unproven_stages: suites::unproven_stages(row).into_iter().map(str::to_owned).collect(),
         has_unproven_values: row.stage(FIXED).is_none() && row.suites.iter().any(|it| !it.returned_json.is_empty()),
-        links: (context.rules.links)(&record),
+        links,
         checks: (checks.len(), digest_of_rows(&checks)),
-        task: expected_task(context, row),
+        task: task.map(|(entry_point, task)| ExpectedTask::of(task.key, &TaskRow::draft(row, &entry_point, task))),
     }
 }
 
-fn expected_task(context: &Context, row: &CaseRow) -> Option<ExpectedTask> {
-    let (entry_point, task) = (context.rules.task)(row.case_text())?;
-    Some(ExpectedTask::of(task.key, &TaskRow::draft(row, &entry_point, task)))
-}
-
 /// With suites, [`suites::check`] holds the outcome against theirs.
-fn check_stage(stage: &StageRow, has_suites: bool, report: &dyn Fn(Reason, String)) {
+fn check_stage(stage: &StageRow, stated: Option<&Report>, has_suites: bool, report: &dyn Fn(Reason, String)) {
     let (name, outcome) = (&stage.stage, stage.outcome.name());
     if Digest::of(&stage.source).to_string() != stage.source_sha256 {
         report(Reason::SourceHashMismatch, format!("the source of `{name}` does not match its `source_sha256`"));
     }
-    let stated = Report::in_stdout(&stage.stdout);
-    let implied = Outcome::of(stage.exit_code, stated.as_ref());
+    let implied = Outcome::of(stage.exit_code, stated);
     if !has_suites && stage.outcome.is_limit() {
         if (stage.exit_code, &*stage.stdout, &*stage.stderr) != (EXIT_CODE_AT_LIMIT, "", "") {
             let message = format!("`{name}` has the outcome {outcome}, which leaves no output and exit code -9");
@@ -126,7 +132,7 @@ fn check_stage(stage: &StageRow, has_suites: bool, report: &dyn Fn(Reason, Strin
             format!("`{name}` has the outcome {outcome}, but its output and exit code give {}", implied.name());
         report(Reason::OutcomeMismatch, message);
     }
-    let observations = stated.map(|report| report.observations).unwrap_or_default();
+    let observations = stated.map_or(&[][..], |report| &report.observations);
     let (passed, total) = (observations.iter().filter(|it| it.passed).count() as i64, observations.len() as i64);
     if (passed, total) != (stage.checks_passed, stage.checks_total) {
         let claim = format!("`{name}` claims {} of {} checks passed", stage.checks_passed, stage.checks_total);
@@ -161,7 +167,9 @@ fn extra_faults(row: &CaseRow, extra: &Object) -> Vec<String> {
     } else {
         &[]
     };
-    let shadowed = has_own_place.chain(in_parts.iter().copied()).filter(|name| extra.has_key(name));
+    let shadowed = has_own_place
+        .chain(in_parts.iter().copied())
+        .filter(|name| extra.has_key(name) && !row.lists_labels(name, extra));
     let mut faults: Vec<_> = shadowed.map(|column| format!("`extra_json` must not hold `{column}`")).collect();
     let code_keys = if row.is_in_parts() { &["source", "code", "files"][..] } else { &["source"] };
     for (name, notes) in extra.get("implementations").and_then(Value::as_object).into_iter().flatten() {

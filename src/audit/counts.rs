@@ -21,7 +21,8 @@ pub(super) fn check(
     check_splits(context, cases, checks, tasks);
     check_records(context, cases, of);
     let paths = context.manifest.files.iter().map(|entry| entry.path.as_str());
-    let rowless = paths.filter(|path| !path.ends_with(".jsonl") && TableFile::parse(path).is_none());
+    let rowless =
+        paths.filter(|path| ![names::SOURCES, names::REJECTED].contains(path) && TableFile::parse(path).is_none());
     rowless.for_each(|path| context.check_rows(path, 0));
     context.log.checked("the manifest's counts, sources.jsonl and rejected.jsonl against the rows");
 }
@@ -32,7 +33,7 @@ fn check_splits(context: &Context, cases: &[AuditedCase], checks: &[Item<()>], t
         context.log.about_file(Reason::CountMismatch, names::MANIFEST, "`splits` does not name the options' splits");
     }
     let groups: HashSet<_> = cases.iter().map(|case| (&case.split, &case.facts.split_group)).collect();
-    let mut found: HashMap<&String, [usize; 4]> = HashMap::new();
+    let mut found: HashMap<&str, [usize; 4]> = HashMap::new();
     cases.iter().for_each(|case| found.entry(&case.split).or_default()[0] += 1);
     groups.iter().for_each(|(split, _)| found.entry(split).or_default()[1] += 1);
     checks.iter().for_each(|item| found.entry(&item.split).or_default()[2] += item.rows);
@@ -40,7 +41,9 @@ fn check_splits(context: &Context, cases: &[AuditedCase], checks: &[Item<()>], t
     for split in &manifest.splits {
         let stated =
             [("cases", split.cases), ("groups", split.groups), ("checks", split.checks), ("tasks", split.tasks)];
-        for ((name, stated), found) in stated.into_iter().zip(found.get(&split.name).copied().unwrap_or_default()) {
+        for ((name, stated), found) in
+            stated.into_iter().zip(found.get(split.name.as_str()).copied().unwrap_or_default())
+        {
             compare(context, &format!("`{name}` of the split {}", split.name), stated as usize, found);
         }
     }
@@ -50,8 +53,13 @@ fn check_records(context: &Context, cases: &[AuditedCase], sources: &Sources) {
     let (counts, options) = (context.manifest.counts, &context.manifest.options);
     let wrong = |message: &str| context.log.about_file(Reason::CountMismatch, names::MANIFEST, message);
     let sum = |counts: &[usize]| counts.iter().map(|&count| count as u128).sum::<u128>();
-    if sum(&[counts.read, counts.derived]) != sum(&[counts.kept, counts.rejected, counts.withheld, counts.repeated]) {
-        wrong("read + derived is not kept + rejected + withheld + repeated");
+    if sum(&[counts.read, counts.derived])
+        != sum(&[counts.kept, counts.rejected, counts.withheld, counts.filtered, counts.repeated])
+    {
+        wrong("read + derived is not kept + rejected + withheld + filtered + repeated");
+    }
+    if options.rules.filters.is_empty() && counts.filtered > 0 {
+        wrong("`counts.filtered` is not 0, but the options have no `where`");
     }
     if cases.is_empty() {
         wrong("the dataset has no case");
@@ -73,11 +81,11 @@ fn check_records(context: &Context, cases: &[AuditedCase], sources: &Sources) {
     let (doubtful, certain): (Vec<_>, Vec<_>) = ungrouped.partition(|case| case.facts.is_reduced);
     within("`counts.ungrouped`", counts.ungrouped, certain.len(), doubtful.len());
     if let Some(rows) = &sources.rows {
-        let packages: BTreeSet<_> = rows.values().flat_map(|row| &row.packages).collect();
+        let packages: BTreeSet<_> = rows.unplaced().flat_map(|row| &row.packages).collect();
         if packages.into_iter().ne(&context.manifest.packages) {
             wrong("`packages` are not those of sources.jsonl");
         }
-        let count = |holds: fn(&SourceRow) -> bool| rows.values().filter(|row| holds(row)).count();
+        let count = |holds: fn(&SourceRow) -> bool| rows.unplaced().filter(|row| holds(row)).count();
         compare(context, "`counts.drifted`", counts.drifted, count(|row| row.drifted));
         compare(context, "`counts.unstable`", counts.unstable, count(|row| row.unstable));
         let unpublished = counts.withheld.saturating_add(counts.rejected);

@@ -1,6 +1,6 @@
 //! Holds `checks` and `tasks` against what `cases` implies.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
 use anyhow::Result;
 
@@ -8,17 +8,17 @@ use super::case::AuditedCase;
 use super::context::Context;
 use super::finding::{Log, Reason};
 use super::table::{self, Item};
-use super::task_facts::{ExpectedTask, PARTS, TaskFacts, parts};
-use crate::dataset::{TaskRow, content_sha256};
+use super::task_facts::{TaskFacts, TaskParts};
+use crate::dataset::{TaskRow, content_digest};
 use crate::text::counted;
 
 pub(super) fn read_tasks(context: &Context) -> Result<Option<Vec<Item<TaskFacts>>>> {
     table::read(context, |task: TaskRow, path| {
-        let content_sha256 = content_sha256(&task);
-        if content_sha256 != task.content_sha256 {
+        let content = content_digest(&task);
+        if content.to_string() != task.content_sha256 {
             context.log.about_case(Reason::RowHashMismatch, path, &task.id, "it does not match its `content_sha256`");
         }
-        TaskFacts { content_sha256, parts: parts(&task), case_ids: task.metadata.case_ids }
+        TaskFacts { content, parts: TaskParts::of(&task), case_ids: task.metadata.case_ids.into() }
     })
 }
 
@@ -49,26 +49,27 @@ fn check_checks(cases: &[AuditedCase], checks: &[Item<()>], log: &Log) {
 }
 
 fn check_tasks(cases: &[AuditedCase], tasks: &[Item<TaskFacts>], log: &Log) {
-    let mut variants: HashMap<_, BTreeMap<&String, (&AuditedCase, &ExpectedTask)>> = HashMap::new();
-    for (case, task) in cases.iter().filter_map(|case| Some((case, case.facts.task.as_ref()?))) {
-        variants.entry((&case.split, task.key)).or_default().insert(&case.id, (case, task));
-    }
-    let by_first = variants.values().filter_map(|variants| Some((*variants.keys().next()?, variants)));
-    let mut expected: HashMap<_, _> = by_first.collect();
+    let mut with_task: Vec<_> = cases.iter().filter_map(|case| Some((case, case.facts.task.as_ref()?))).collect();
+    with_task.sort_unstable_by_key(|&(case, task)| (&case.split, &task.key, &case.id));
+    let variants = with_task.chunk_by(|left, right| left.0.split == right.0.split && left.1.key == right.1.key);
+    let mut expected: HashMap<_, _> = variants.map(|variants| (&variants[0].0.id, variants)).collect();
     for task in tasks {
         let report = |message: String| log.about_case(Reason::TasksMismatch, &task.path, &task.id, message);
         let Some(variants) = expected.remove(&task.id) else {
             report("no case gives this task".into());
             continue;
         };
-        let (case, wanted) = variants[&task.id];
-        let differing = (0..PARTS.len()).filter(|&part| wanted.parts[part] != task.facts.parts[part]);
-        let differing = (differing.map(|part| PARTS[part]))
-            .chain((case.split != task.split).then_some("split"))
-            .chain(task.facts.case_ids.iter().ne(variants.keys().copied()).then_some("case_ids"));
-        differing.for_each(|part| report(format!("its `{part}` does not follow from its case")));
+        let (case, wanted) = variants[0];
+        let mut differing = wanted.parts.differences(&task.facts.parts);
+        if case.split != task.split {
+            differing.push("split");
+        }
+        if task.facts.case_ids.iter().ne(variants.iter().map(|(case, _)| &*case.id)) {
+            differing.push("case_ids");
+        }
+        differing.into_iter().for_each(|part| report(format!("its `{part}` does not follow from its case")));
     }
     for (id, variants) in expected {
-        log.about_case(Reason::TasksMismatch, &variants[id].0.path, id, "the `tasks` table lacks its task");
+        log.about_case(Reason::TasksMismatch, &variants[0].0.path, id, "the `tasks` table lacks its task");
     }
 }

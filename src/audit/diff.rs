@@ -9,10 +9,10 @@ use serde_json::Value;
 
 use super::fields::Fields;
 use super::patch;
-use crate::case::PYTHON;
 use crate::dataset::{CaseRow, Dataset, FORMAT_WITH_SUITES, Manifest, Table, TaskRow};
 use crate::digest::Digest;
 use crate::error::hinted;
+use crate::language::PYTHON;
 use crate::parallel;
 use crate::progress::Progress;
 use crate::record::{LabelKind, Links};
@@ -123,7 +123,7 @@ impl<'a> Side<'a> {
         self.dataset.rows(Table::Tasks).map(|row| {
             let mut row: TaskRow = row?;
             if self.is_widened {
-                PYTHON.clone_into(&mut row.language);
+                PYTHON.id.clone_into(&mut row.language);
             }
             Ok(row)
         })
@@ -271,12 +271,16 @@ fn settings(old: &Manifest, new: &Manifest) -> Vec<Setting> {
         let splits = manifest.options.splits.iter().map(|split| format!("{}={}", split.name, split.weight));
         all["splits"] = splits.collect::<Vec<_>>().join(",").into();
         all["caseforge_version"] = manifest.caseforge_version.as_str().into();
+        all["dataset"] = serde_json::json!(manifest.dataset);
         all["format_version"] = manifest.format_version.into();
         all["link_rules_version"] = manifest.link_rules_version.into();
         all["prompt_version"] = manifest.prompt_version.into();
         all
     };
     let (old, new) = (all(old), all(new));
-    let differing = old.as_object().into_iter().flatten().filter(|(name, value)| new[name] != **value);
-    differing.map(|(name, value)| Setting { name: name.clone(), old: value.clone(), new: new[name].clone() }).collect()
+    let names =
+        |settings: &Value| settings.as_object().into_iter().flat_map(|it| it.keys().cloned()).collect::<Vec<_>>();
+    let added = names(&new).into_iter().filter(|name| old.get(name).is_none());
+    let differing = names(&old).into_iter().chain(added).filter(|name| old[name] != new[name]);
+    differing.map(|name| Setting { old: old[&name].clone(), new: new[&name].clone(), name }).collect()
 }

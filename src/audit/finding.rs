@@ -6,6 +6,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::attest::Statement;
 use crate::text::excerpt;
 
 /// More findings of one reason add nothing but their number.
@@ -21,6 +22,8 @@ const LONGEST_TEXT: usize = 1000;
 pub enum Reason {
     /// The digest given with `--expect` is neither the dataset's nor that of `SHA256SUMS`.
     UnexpectedDigest,
+    /// The attestation is damaged, is not signed by the key, or is about another dataset.
+    BadAttestation,
     /// A file of the dataset is absent, or is not a regular file.
     MissingFile,
     /// The folder holds a file that is no part of the dataset.
@@ -63,6 +66,8 @@ pub enum Reason {
     Leak,
     /// A `split_group` does not follow from the links.
     GroupMismatch,
+    /// A case does not meet a filter, or is not in the split that it is assigned to.
+    SelectionMismatch,
     /// `splits.lock` disagrees with the manifest or the rows.
     LockMismatch,
     /// `sources.jsonl` disagrees with the rows, or with the records given.
@@ -106,6 +111,9 @@ pub struct Audit {
     pub dataset_sha256: Option<String>,
     /// The digest of `SHA256SUMS`.
     pub sums_sha256: Option<String>,
+    /// What an attestation of the files that were audited says, if that was asked for.
+    #[serde(skip)]
+    pub statement: Option<Statement>,
 }
 
 /// Takes findings from many threads, and keeps the same ones whatever their order of arrival.

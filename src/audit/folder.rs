@@ -9,15 +9,15 @@ use anyhow::Result;
 use fs_err::File;
 
 use super::finding::{Log, Reason};
-use crate::dataset::{Format, Manifest, Table, TableFile, names};
+use crate::dataset::{Format, Manifest, TableFile, is_table_folder, names};
 use crate::digest::Digest;
 use crate::error::hinted;
 use crate::parallel;
 use crate::progress::Progress;
 use crate::text::{counted, some_of};
 
-/// Bounds a file that is read whole. The lock of a million cases is smaller.
-const LARGEST_WHOLE_FILE: u64 = 256 << 20;
+/// Bounds a file that is read whole. The lock of a million cases, with long labels and three stages each, takes a third.
+const LARGEST_WHOLE_FILE: u64 = 1 << 30;
 
 pub(super) struct Folder {
     root: PathBuf,
@@ -25,12 +25,16 @@ pub(super) struct Folder {
     sizes: BTreeMap<String, u64>,
     /// The entries that have such a name, but are pipes, devices, folders or broken links.
     irregular: BTreeSet<String>,
+    /// The other files at the top, each with its size if it is regular, until the manifest says which it has.
+    strangers: BTreeMap<String, Option<u64>>,
+    /// The publisher's own files, as the manifest names them.
+    extra_names: Vec<String>,
 }
 
 impl Folder {
     /// Follows symbolic links to files, of which a Hugging Face snapshot consists.
     pub fn list(root: &Path, log: &Log) -> Result<Self> {
-        let signs = [names::MANIFEST, names::SUMS, Format::Parquet.name(), Format::Jsonl.name()];
+        let signs = [names::MANIFEST, names::SUMS, Format::Parquet.folder(), Format::Jsonl.folder()];
         if !signs.iter().any(|name| root.join(name).symlink_metadata().is_ok()) {
             let cause = match root.metadata() {
                 Err(error) if error.kind() == std::io::ErrorKind::NotFound => "does not exist".into(),
@@ -39,7 +43,8 @@ impl Folder {
             };
             return Err(hinted(format!("{} {cause}", root.display()), "give the folder that `caseforge build` wrote"));
         }
-        let mut folder = Self { root: root.to_owned(), sizes: BTreeMap::new(), irregular: BTreeSet::new() };
+        let (sizes, irregular, strangers, extra_names) = Default::default();
+        let mut folder = Self { root: root.to_owned(), sizes, irregular, strangers, extra_names };
         let (mut pending, mut hidden) = (vec![PathBuf::new()], Vec::new());
         while let Some(parent) = pending.pop() {
             for entry in fs_err::read_dir(root.join(&parent))? {
@@ -54,8 +59,12 @@ impl Folder {
                         Some(target) => _ = folder.sizes.insert(name, target.len()),
                         None => _ = folder.irregular.insert(name),
                     }
-                } else if entry.file_type()?.is_dir() || is_own_folder(&name) && target.is_some_and(|it| it.is_dir()) {
+                } else if entry.file_type()?.is_dir()
+                    || is_table_folder(&name) && target.as_ref().is_some_and(|it| it.is_dir())
+                {
                     pending.push(path);
+                } else if path.to_str().is_some_and(|path| !path.contains('/')) {
+                    folder.strangers.insert(name, target.filter(|it| it.is_file()).map(|it| it.len()));
                 } else {
                     log.about_file(Reason::ExtraFile, &name, "it is no part of the dataset");
                 }
@@ -66,6 +75,20 @@ impl Folder {
             log.unchecked(format!("dot files: {}", some_of(&hidden, 5)));
         }
         Ok(folder)
+    }
+
+    /// Takes in the files that a checked manifest names as the publisher's own. Any other is a finding.
+    pub fn admit(&mut self, extra_names: &[String], log: &Log) {
+        self.extra_names = extra_names.to_vec();
+        for (name, size) in std::mem::take(&mut self.strangers) {
+            match size {
+                _ if !extra_names.contains(&name) => {
+                    log.about_file(Reason::ExtraFile, &name, "it is no part of the dataset")
+                }
+                Some(size) => _ = self.sizes.insert(name, size),
+                None => _ = self.irregular.insert(name),
+            }
+        }
     }
 
     pub fn root(&self) -> &Path {
@@ -102,10 +125,12 @@ impl Folder {
     ) -> Result<Option<String>> {
         let sums = self.text(names::SUMS, log)?;
         let mut listings = Vec::new();
-        listings.extend(sums.as_deref().map(|text| Listing::new(names::SUMS, sum_lines(text, log), log)));
+        listings.extend(
+            sums.as_deref().map(|text| Listing::new(names::SUMS, sum_lines(text, log), &self.extra_names, log)),
+        );
         if let Some(manifest) = manifest {
             let entries = manifest.files.iter().map(|entry| (entry.path.as_str(), entry.sha256.as_str()));
-            listings.push(Listing::new(names::MANIFEST, entries, log));
+            listings.push(Listing::new(names::MANIFEST, entries, &self.extra_names, log));
             for entry in &manifest.files {
                 if let Some(size) = self.size(&entry.path).filter(|size| *size != entry.bytes) {
                     let message = format!("it has {size} bytes, but manifest.json says {}", entry.bytes);
@@ -114,7 +139,8 @@ impl Folder {
             }
         }
         let listed = listings.iter().flat_map(|listing| listing.hashes.keys().copied());
-        let expected: BTreeSet<_> = names::ALL.into_iter().chain(listed).collect();
+        let expected: BTreeSet<_> =
+            names::ALL.into_iter().chain(self.extra_names.iter().map(String::as_str)).chain(listed).collect();
         let present = self.sizes.keys().chain(&self.irregular);
         for name in present.filter(|name| !listings.is_empty() && !expected.contains(name.as_str())) {
             log.about_file(Reason::ExtraFile, name, "neither manifest.json nor SHA256SUMS lists it");
@@ -156,7 +182,10 @@ impl Folder {
         _ = self.open(name).ok().flatten().map(|file| file.take(1 << 20).read_to_end(&mut head));
         if head.starts_with(b"version https://git-lfs") {
             "; it is a Git LFS pointer, so run `git lfs pull`"
-        } else if !name.ends_with(".parquet") && memchr::memmem::find(&head, b"\r\n").is_some() {
+        } else if !name.ends_with(".parquet")
+            && !name.ends_with(".zst")
+            && memchr::memmem::find(&head, b"\r\n").is_some()
+        {
             "; its line ends were converted to CRLF"
         } else {
             ""
@@ -171,10 +200,15 @@ struct Listing<'a> {
 }
 
 impl<'a> Listing<'a> {
-    fn new(name: &'static str, entries: impl Iterator<Item = (&'a str, &'a str)>, log: &Log) -> Self {
+    fn new(
+        name: &'static str,
+        entries: impl Iterator<Item = (&'a str, &'a str)>,
+        extra_names: &[String],
+        log: &Log,
+    ) -> Self {
         let mut listing = Self { name, hashes: BTreeMap::new() };
         for (path, hash) in entries {
-            if !is_own_name(path) || !listing.may_list(path) {
+            if !is_own_name(path) && !extra_names.iter().any(|name| name == path) || !listing.may_list(path) {
                 log.about_file(Reason::BadListing, name, format!("it lists {path:?}, which it cannot"));
             } else if listing.hashes.insert(path, hash).is_some() {
                 log.about_file(Reason::BadListing, name, format!("it lists {path} twice"));
@@ -202,10 +236,4 @@ fn sum_lines<'a>(text: &'a str, log: &Log) -> impl Iterator<Item = (&'a str, &'a
 
 fn is_own_name(path: &str) -> bool {
     names::ALL.contains(&path) || TableFile::parse(path).is_some()
-}
-
-fn is_own_folder(path: &str) -> bool {
-    let (format, table) = path.split_once('/').map_or((path, None), |(format, table)| (format, Some(table)));
-    Format::ALL.iter().any(|known| known.name() == format)
-        && table.is_none_or(|table| Table::ALL.iter().any(|known| known.name() == table))
 }

@@ -35,11 +35,16 @@ pub(super) fn check(context: &Context, cases: &[AuditedCase]) {
         ));
     }
 
-    let is_all_shown =
-        manifest.counts.rejected == 0 && manifest.counts.withheld == 0 && !cases.iter().any(|it| it.facts.is_reduced);
-    if !is_all_shown {
+    let counts = manifest.counts;
+    let is_nothing_withheld =
+        counts.rejected == 0 && counts.withheld == 0 && !cases.iter().any(|it| it.facts.is_reduced);
+    if !is_nothing_withheld {
         log.unchecked("what is withheld or was rejected: its labels, and links that pass through it");
     }
+    if counts.filtered > 0 {
+        log.unchecked("links that pass through the records that were filtered out");
+    }
+    let is_all_shown = is_nothing_withheld && counts.filtered == 0 && manifest.options.from_datasets.is_empty();
     check_names(cases, &groups, is_all_shown, log);
 }
 
@@ -56,13 +61,12 @@ pub(super) fn find_leaks(
         let mut sizes: BTreeMap<&str, usize> = BTreeMap::new();
         group.iter().for_each(|&index| *sizes.entry(&cases[index].split).or_default() += 1);
         let Some((home, _)) = sizes.iter().max_by_key(|(_, size)| **size).filter(|_| sizes.len() > 1) else { continue };
-        let (inside, outside): (Vec<usize>, Vec<usize>) = group.iter().partition(|&&it| cases[it].split == *home);
+        let (inside, outside): (Vec<usize>, Vec<usize>) = group.iter().partition(|&&it| *cases[it].split == **home);
         let share = format!("{} of this group's {} cases outside {home}", outside.len(), group.len());
         for chain in graph.chains(&inside, &outside[..outside.len().min(MOST_LEAKS_PER_GROUP)]) {
-            let (from, case) = (&cases[chain[0].from], &cases[chain[chain.len() - 1].to]);
-            let steps: Vec<_> = chain.iter().map(|link| link.describe(|index| &cases[index].id)).collect();
-            let message =
-                format!("it is in {}, but {} is in {home} ({share}): {}", case.split, from.id, steps.join(", "));
+            let (from, case) = (&cases[chain.first.from], &cases[chain.end()]);
+            let steps = chain.describe(|index| &cases[index].id, ", ");
+            let message = format!("it is in {}, but {} is in {home} ({share}): {steps}", case.split, from.id);
             log.about_case(Reason::Leak, &case.path, &case.id, message);
         }
     }

@@ -16,15 +16,19 @@ pub(super) fn check(context: &Context, cases: &[AuditedCase], sources: &Sources)
     let Some(text) = context.folder.text(names::LOCK, log)? else { return Ok(()) };
     let damaged = |cause: &String| log.about_file(Reason::DamagedFile, names::LOCK, cause);
     let Ok(lock) = Lock::parse(text.as_bytes()).inspect_err(damaged) else { return Ok(()) };
+    drop(text);
 
     let mismatch = |message: String| log.about_file(Reason::LockMismatch, names::LOCK, message);
     for difference in manifest::split_options(manifest).iter().flat_map(|options| lock.differences(options)) {
         mismatch(format!("it was dealt with {difference}"));
     }
+    if lock.options.rules.flags() != manifest.options.rules.flags() {
+        mismatch("its rules for selecting and assigning cases are not the manifest's".into());
+    }
     if lock.link_rules_version != manifest.link_rules_version {
         mismatch(format!("its link rules are version {}, not the manifest's", lock.link_rules_version));
     }
-    if manifest.options.tier == Tier::Public && lock.pins.values().any(|pin| !pin.is_public) {
+    if manifest.options.tier == Tier::Public && lock.pins.iter().any(|(.., pin)| !pin.is_public) {
         log.about_file(Reason::MemberOnlyContent, names::LOCK, "it holds the pins of withheld records or stages");
     }
     for case in cases {
@@ -47,13 +51,13 @@ fn fault(lock: &Lock, case: &AuditedCase, is_derived: bool) -> Option<String> {
     keys.sort_by_key(|(kind, _)| *kind);
     for key in keys {
         let (kind, name) = (key.0.word(), &key.1);
-        let is_own = key.0 == PinKind::Case && *name == case.id;
+        let is_own = key.0 == PinKind::Case && *name == *case.id;
         let is_optional = key.0 == PinKind::Case && !is_own || key.0 == PinKind::Code && is_derived;
-        match lock.pins.get(&key) {
+        match lock.pins.get(key.0, name) {
             None if is_optional => {}
             None => return Some(format!("the {kind} {name:?} has no pin")),
-            Some(pin) if lock.split_name(pin) != case.split => {
-                let pinned = lock.split_name(pin);
+            Some(pin) if lock.split_name(&pin) != &*case.split => {
+                let pinned = lock.split_name(&pin);
                 return Some(format!("it is in {}, but the {kind} {name:?} is pinned to {pinned}", case.split));
             }
             Some(pin) if is_own && !is_derived && !case.facts.is_reduced => {

@@ -8,7 +8,7 @@ use super::finding::{Log, Reason};
 use super::folder::Folder;
 use super::rules::Rules;
 use crate::case::PROMPT_VERSION;
-use crate::dataset::{FORMAT_VERSIONS, Format, Manifest, TableFile, names};
+use crate::dataset::{FORMAT_VERSIONS, Manifest, TableFile, names};
 use crate::error::hinted;
 use crate::pyjson;
 use crate::split::{self, LINK_RULES_VERSION, Similarity, Weights};
@@ -49,6 +49,9 @@ pub(super) fn read(folder: &Folder, log: &Log) -> Result<Option<(Manifest, Rules
     if let Err(cause) = split_options(&manifest) {
         return damaged(format!("no build has these options: {cause}"));
     }
+    if let Err(cause) = manifest.dataset.check() {
+        return damaged(format!("no build has this `dataset`: {cause}"));
+    }
     if !manifest.files.is_sorted_by(|left, right| left.path < right.path) {
         log.about_file(Reason::BadListing, names::MANIFEST, "its files are not sorted by path, each once");
         manifest.files.sort_by(|left, right| left.path.cmp(&right.path));
@@ -67,7 +70,7 @@ pub(super) fn split_options(manifest: &Manifest) -> Result<split::Options, Strin
         return Err("a split's name is not a word".into());
     }
     let similarity: Similarity = options.similarity.to_string().parse().map_err(|it| format!("similarity: {it}"))?;
-    Ok(split::Options { weights, seed: options.seed, similarity })
+    Ok(split::Options { weights, seed: options.seed, similarity, rules: options.rules.clone() })
 }
 
 fn check_shards(manifest: &Manifest, log: &Log) {
@@ -75,7 +78,10 @@ fn check_shards(manifest: &Manifest, log: &Log) {
     let mut series: BTreeMap<_, Vec<&TableFile>> = BTreeMap::new();
     for file in &files {
         series.entry((file.format, file.table, &file.split)).or_default().push(file);
-        let twins = Format::ALL.map(|format| TableFile { format, ..file.clone() });
+        let twins = manifest.options.formats().map(|format| TableFile { format, ..file.clone() });
+        if !twins.contains(file) {
+            log.about_file(Reason::BadListing, &file.path(), "its compression is not that of the manifest's options");
+        }
         for twin in twins.iter().filter(|twin| !files.contains(twin)) {
             log.about_file(Reason::BadListing, names::MANIFEST, format!("it does not list {}", twin.path()));
         }

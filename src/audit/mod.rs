@@ -18,6 +18,7 @@ mod records;
 mod rejections;
 mod replay;
 mod rules;
+mod selection;
 mod sources;
 mod steps;
 mod suites;

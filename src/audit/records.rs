@@ -10,7 +10,7 @@ use super::context::Context;
 use super::fields::Fields;
 use super::finding::Reason;
 use super::sources::Sources;
-use super::{groups, rejections};
+use super::{groups, rejections, selection};
 use crate::case::{Observation, Outcome, Report};
 use crate::dataset::{CaseRow, Dataset, FORMAT_WITH_SUITES, SourceRow, StageRow, names};
 use crate::digest::Digest;
@@ -50,17 +50,23 @@ pub(super) fn check(
     // Links matter only where the rows show fewer than the records.
     let links = cases.iter().any(|case| case.facts.is_reduced);
     let released_links = links && manifest.link_rules_version == released::VERSION;
-    let options = ingest::ReadOptions { links, released_links, ..ingest::ReadOptions::default() };
+    let options = ingest::ReadOptions {
+        links,
+        released_links,
+        group_by: &manifest.options.rules.group_by,
+        datasets: Some(Dataset::read_as_input),
+        ..ingest::ReadOptions::default()
+    };
     let archive = Archive::read(paths, options, &std::env::temp_dir(), progress)?;
     let inputs = Inputs::new(context, &archive);
-    let paths: HashMap<_, _> = cases.iter().map(|case| (&case.id, &*case.path)).collect();
+    let paths: HashMap<_, _> = cases.iter().map(|case| (&*case.id, &*case.path)).collect();
     progress.begin("comparing", Some(cases.len()));
     let ties = parallel::map(parallel::cores(), dataset.cases(), |row| {
         let row = row?;
         progress.advance(1);
-        inputs.tie(&row, paths.get(&row.id).unwrap_or(&""), sources.of(&row.id))
+        inputs.tie(&row, paths.get(&*row.id).unwrap_or(&""), sources.of(&row.id).as_ref())
     })?;
-    let ties: HashMap<_, _> = ties.iter().flatten().map(|tie| (&tie.id, tie)).collect();
+    let ties: HashMap<_, _> = ties.iter().flatten().map(|tie| (&*tie.id, tie)).collect();
     log.checked(format!("{} against the records", counted(cases.len(), "case")));
 
     let mut moved: Vec<_> = ties.values().filter(|tie| !tie.is_in_place).map(|tie| &tie.id).collect();
@@ -69,10 +75,10 @@ pub(super) fn check(
         let (count, ids) = (counted(moved.len(), "case"), some_of(&moved, 3));
         log.unchecked(format!("the file hash and blocks of {count} whose files have changed since the build: {ids}"));
     }
-    inputs.check_omissions(&paths.into_keys().map(String::as_str).collect(), sources);
+    inputs.check_omissions(&paths.into_keys().collect(), sources)?;
     rejections::check(context, &archive, sources, executor)?;
     if links {
-        let full_links = cases.iter().map(|case| match ties.get(&case.id) {
+        let full_links = cases.iter().map(|case| match ties.get(&*case.id) {
             Some(tie) if case.facts.is_reduced => tie.entry.released_links.as_deref().unwrap_or(&tie.entry.links),
             _ => &case.facts.links,
         });
@@ -140,6 +146,13 @@ impl<'a> Inputs<'a> {
                 None => return Ok(Some("has no such variant".into())),
             }
         }
+        let broken_rule = std::cell::Cell::new(None);
+        selection::check_case(self.context.manifest, record.json(), false, &row.split, &|_, it| {
+            broken_rule.set(Some(it))
+        });
+        if let Some(rule) = broken_rule.take() {
+            return Ok(Some(format!("breaks a rule of the build: {rule}")));
+        }
         let Some(shown) = record.view(self.context.manifest.options.tier) else {
             return Ok(Some("is not public".into()));
         };
@@ -156,16 +169,28 @@ impl<'a> Inputs<'a> {
     }
 
     /// A record in a file that gave no case may simply be newer than the dataset.
-    fn check_omissions(&self, published: &HashSet<&str>, sources: &Sources) {
-        let (Some(rows), Some(rejected)) = (&sources.rows, &sources.rejected) else { return };
+    fn check_omissions(&self, published: &HashSet<&str>, sources: &Sources) -> Result<()> {
+        let (Some(rows), Some(rejected)) = (&sources.rows, &sources.rejected) else { return Ok(()) };
         let rejected: HashSet<_> = rejected.iter().map(|row| row.id.as_str()).collect();
-        let used_files: HashSet<_> = rows.values().map(|row| &row.file_sha256).collect();
-        let is_public = self.context.manifest.options.tier == Tier::Public;
-        let mut strangers = Vec::new();
+        let used_files: HashSet<_> = rows.unplaced().map(|row| &row.file_sha256).collect();
+        let manifest = self.context.manifest;
+        let is_public = manifest.options.tier == Tier::Public;
+        let (mut strangers, mut undecided) = (Vec::new(), 0);
         for entry in self.archive.entries.iter().filter(|entry| entry.is_sound()) {
             let is_withheld = is_public && entry.exposure == Exposure::Hidden;
             if is_withheld || published.contains(&*entry.id) || rejected.contains(&*entry.id) {
                 continue;
+            }
+            if !manifest.options.rules.filters.is_empty() {
+                let record = self.archive.record(entry)?;
+                let rules = selection::decidable_rules(manifest, record.json(), false);
+                if rules.keeps(record.json()) == Ok(false) {
+                    continue;
+                }
+                if rules.filters.len() < manifest.options.rules.filters.len() {
+                    undecided += 1;
+                    continue;
+                }
             }
             if used_files.contains(&self.file_hash(entry)) {
                 let message = format!("the build read it at {}, but it is in no table", self.archive.locate(entry));
@@ -178,6 +203,10 @@ impl<'a> Inputs<'a> {
             let (count, ids) = (counted(strangers.len(), "record"), some_of(&strangers, 5));
             self.context.log.unchecked(format!("why the dataset lacks {count}, which may be newer than it: {ids}"));
         }
+        if undecided > 0 {
+            self.context.log.unchecked(format!("that --where left out {} rightly", counted(undecided, "record")));
+        }
+        Ok(())
     }
 }
 

@@ -23,7 +23,7 @@ pub(super) fn check(
 ) -> Result<()> {
     let (Some(rows), Some(rejected)) = (&sources.rows, &sources.rejected) else { return Ok(()) };
     let reasons: HashMap<_, _> = rejected.iter().map(|row| (row.id.as_str(), row.reason)).collect();
-    let used_files: HashSet<_> = rows.values().map(|row| &row.file_sha256).collect();
+    let used_files: HashSet<_> = rows.unplaced().map(|row| &row.file_sha256).collect();
     let listed = archive.entries.iter().filter(|entry| entry.is_sound() && sources.of(&entry.id).is_none());
     let listed: Vec<_> = listed.filter_map(|entry| Some((entry, *reasons.get(entry.id.as_str())?))).collect();
     let is_deserved = |entry: &Entry, reason| {
@@ -43,6 +43,7 @@ pub(super) fn check(
             Rejection::Flaky
             | Rejection::MissingModule
             | Rejection::LinksSplits
+            | Rejection::SplitConflict
             | Rejection::DisclosesRepair
             | Rejection::DisclosesSuite
             | Rejection::SandboxRefusal

@@ -13,7 +13,9 @@ use crate::dataset::{CaseRow, Dataset, StageRow};
 use crate::digest::Digest;
 use crate::error::hinted;
 use crate::exec::{Executor, HashSeed};
+use crate::language::Language;
 use crate::parallel;
+use crate::suite::toolchain_of;
 use crate::text::{counted, some_of};
 use crate::verify::{StageRun, StageRunner, label_fault};
 
@@ -25,15 +27,21 @@ pub(super) fn check(
     sources: &Sources,
 ) -> Result<()> {
     let log = context.log;
-    let paths: HashMap<_, _> = cases.iter().map(|case| (&case.id, &*case.path)).collect();
+    let paths: HashMap<_, _> = cases.iter().map(|case| (&*case.id, &*case.path)).collect();
     context.progress.begin("replaying", Some(cases.len()));
     let replayed = parallel::map(executor.concurrency(), dataset.cases(), |case| {
         let case = case?;
         let source = sources.of(&case.id);
+        let source = source.as_ref();
         let (recorded, is_unstable) = (source.map(|it| it.python.as_str()), source.is_some_and(|it| it.unstable));
         let interpreter = executor.interpreter(recorded)?;
-        let other_python = (recorded != Some(&interpreter.version))
-            .then(|| format!("Python {} in place of {}", interpreter.version, recorded.unwrap_or("an unknown one")));
+        let (now, then) = match toolchain_of(Language::spelt(&case.language).unwrap_or_default(), executor)? {
+            Some(toolchain) => (toolchain.version.clone(), source.and_then(|it| it.toolchain.as_deref())),
+            None => (interpreter.version.clone(), recorded),
+        };
+        let name = if now == interpreter.version { "Python " } else { "" };
+        let other_version =
+            (then != Some(&now)).then(|| format!("{name}{now} in place of {}", then.unwrap_or("an unknown one")));
         let packages = interpreter.packages().differences(source.map_or(&[], |it| &it.packages));
         if !packages.missing.is_empty() {
             let missing = Vec::from_iter(packages.missing).join(" ");
@@ -44,12 +52,12 @@ pub(super) fn check(
                 "install the `packages` of manifest.json, or name another interpreter with --python",
             ));
         }
-        let others: Vec<_> = other_python.into_iter().chain(packages.other).collect();
+        let others: Vec<_> = other_version.into_iter().chain(packages.other).collect();
         let remark = if others.is_empty() { String::new() } else { format!(" (on {})", others.join(", ")) };
         let runner = StageRunner { executor, python: &interpreter, hash_seed: HashSeed::First };
         for (stage, run) in case.stages.iter().zip(run_again(&case, runner)?) {
             if let Some(difference) = difference(&case, stage, &run, is_unstable, others.is_empty()) {
-                let (path, message) = (paths.get(&case.id), format!("`{}` {difference}{remark}", stage.stage));
+                let (path, message) = (paths.get(&*case.id), format!("`{}` {difference}{remark}", stage.stage));
                 log.about_case(Reason::ReplayMismatch, path.unwrap_or(&""), &case.id, message);
             }
         }
@@ -89,7 +97,7 @@ fn difference(
     stage: &StageRow,
     run: &StageRun,
     is_unstable: bool,
-    is_same_python: bool,
+    is_same_version: bool,
 ) -> Option<String> {
     let mut suites = run.suites.clone();
     for recorded in row.suite_runs_of(stage) {
@@ -121,7 +129,7 @@ fn difference(
     } else if run.stdout != stage.stdout {
         Some(format!("prints {}", contrast(&run.stdout, &stage.stdout)))
     } else {
-        (is_same_python && run.stderr != stage.stderr)
+        (is_same_version && run.stderr != stage.stderr)
             .then(|| format!("prints on standard error {}", contrast(&run.stderr, &stage.stderr)))
     }
 }

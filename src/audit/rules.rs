@@ -11,27 +11,32 @@ const _: () =
 
 #[derive(Clone, Copy)]
 pub(super) struct Rules {
-    pub links: fn(&Object) -> Links,
-    /// With the entry point.
-    pub task: fn(CaseText) -> Option<(String, Task)>,
+    has_released_links: bool,
+    has_released_prompt: bool,
 }
 
 impl Rules {
     /// `None` if either version is unknown.
     pub fn of(link_rules_version: u32, prompt_version: u32) -> Option<Self> {
-        let links = match link_rules_version {
-            released::VERSION => released::links,
-            LINK_RULES_VERSION => Links::of,
-            _ => return None,
+        let is_released = |version: u32, current: u32| match version {
+            released::VERSION => Some(true),
+            _ if version == current => Some(false),
+            _ => None,
         };
-        let task: fn(CaseText) -> Option<(String, Task)> = match prompt_version {
-            released::VERSION => |text| released::task(&text).map(|task| (text.entry_point, task)),
-            PROMPT_VERSION => |text| {
-                let case = case_of(text);
-                Task::of(&case).ok().map(|task| (case.entry_point, task))
-            },
-            _ => return None,
-        };
-        Some(Self { links, task })
+        Some(Self {
+            has_released_links: is_released(link_rules_version, LINK_RULES_VERSION)?,
+            has_released_prompt: is_released(prompt_version, PROMPT_VERSION)?,
+        })
+    }
+
+    /// `text` is that of the record's case. The task comes with its entry point.
+    pub fn links_and_task(self, record: &Object, text: CaseText) -> (Links, Option<(String, Task)>) {
+        if self.has_released_prompt {
+            let links = if self.has_released_links { released::links(record) } else { Links::of(record) };
+            return (links, released::task(&text).map(|task| (text.entry_point, task)));
+        }
+        let case = case_of(text);
+        let links = if self.has_released_links { released::links(record) } else { Links::of_read_case(record, &case) };
+        (links, Task::of(&case).ok().map(|task| (case.entry_point, task)))
     }
 }

@@ -19,7 +19,7 @@ pub(super) fn check(row: &CaseRow, report: &dyn Fn(Reason, String)) {
         malformed("its `language`, `files` or `suites` are not as a build writes them");
     }
     for stage in &row.stages {
-        if parts.stages.get(&stage.stage).is_some_and(|files| joined_source(files) != stage.source) {
+        if parts.stages.get(&stage.stage).is_some_and(|files| joined_source(files, parts.language) != stage.source) {
             report(Reason::SourceHashMismatch, format!("the source of `{}` is not that of its files", stage.stage));
         }
     }

@@ -5,14 +5,16 @@ use std::io::{BufRead, BufReader, Read};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use anyhow::{Context as _, Result, bail};
+use anyhow::{Result, anyhow, bail};
+use arrow_array::{Array, StructArray};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::context::Context;
 use super::finding::{Log, Reason};
-use crate::dataset::{CaseRow, CheckRow, Format, Table, TableFile, TaskRow, read_parquet, schema_difference};
+use crate::columnar::{Columnar, check_counts, typed_row};
+use crate::dataset::{CaseRow, CheckRow, Format, Table, TableFile, TaskRow, json_of, line_of, schema_difference};
 use crate::digest::Digest;
 use crate::parallel;
 
@@ -27,18 +29,15 @@ const MOST_UNPAIRED_BYTES: u64 = 512 << 20;
 
 pub(super) trait Row: Serialize + DeserializeOwned {
     const TABLE: Table;
-    /// How many rows are worth handing to another thread.
-    const BATCH: usize;
 
     /// Its id and its split.
     fn place(&self) -> (&str, &str);
 }
 
 macro_rules! row {
-    ($row:ty, $table:expr, $batch:expr) => {
+    ($row:ty, $table:expr) => {
         impl Row for $row {
             const TABLE: Table = $table;
-            const BATCH: usize = $batch;
 
             fn place(&self) -> (&str, &str) {
                 (&self.id, &self.split)
@@ -47,15 +46,15 @@ macro_rules! row {
     };
 }
 
-row!(CaseRow, Table::Cases, 8);
-row!(CheckRow, Table::Checks, 512);
-row!(TaskRow, Table::Tasks, 64);
+row!(CaseRow, Table::Cases);
+row!(CheckRow, Table::Checks);
+row!(TaskRow, Table::Tasks);
 
 /// What memory keeps of one row or, in `checks`, of one case's rows.
 pub(super) struct Item<Facts> {
-    pub id: String,
+    pub id: Box<str>,
     /// As the row states it.
-    pub split: String,
+    pub split: Arc<str>,
     /// Of its Parquet file.
     pub path: Arc<str>,
     pub rows: usize,
@@ -74,7 +73,7 @@ struct Seen<Facts> {
 }
 
 pub(super) fn digest_of_rows(rows: &[impl Serialize]) -> Digest {
-    Digest::of_parts(rows.iter().map(|row| Digest::of(serde_json::to_vec(row).unwrap_or_default())))
+    Digest::of_parts(rows.iter().map(|row| Digest::of(json_of(row).unwrap_or_default())))
 }
 
 /// Shows `inspect` each Parquet row with its file's path. `None` unless every one could be read.
@@ -83,20 +82,17 @@ pub(super) fn read<R: Row, Facts: Send>(
     inspect: impl Fn(R, &str) -> Facts + Sync,
 ) -> Result<Option<Vec<Item<Facts>>>> {
     let Context { manifest, log, progress, .. } = *context;
-    let files = || Format::ALL.into_iter().flat_map(|format| manifest.table_files(format, R::TABLE));
+    let files = || manifest.table_files(Format::Parquet, R::TABLE);
     progress.begin(R::TABLE.name(), Some(files().fold(0, |sum, (_, entry)| sum.saturating_add(entry.rows as usize))));
     let (mut all, mut is_whole) = (Vec::new(), true);
-    let mut last_id: Option<(String, String)> = None;
-    for (file, _) in manifest.table_files(Format::Parquet, R::TABLE) {
-        let twin = TableFile { format: Format::Jsonl, ..file.clone() };
-        let copy = read_jsonl::<R>(context, &twin)?;
-        let most_bytes =
-            context.folder.size(&twin.path()).map_or(MOST_UNPAIRED_BYTES, |size| size + MOST_SURPLUS_BYTES);
-        let Some(items) = read_authoritative(context, &file, most_bytes, &inspect)? else {
+    let mut last_id: Option<(String, Box<str>)> = None;
+    for (file, _) in files() {
+        let [_, format] = manifest.options.formats();
+        let twin = TableFile { format, ..file.clone() };
+        let Some(items) = read_shard(context, &file, &twin, &inspect)? else {
             is_whole = false;
             continue;
         };
-        copy.into_iter().for_each(|copy| compare_formats(&items, &copy, &twin.path(), log));
         for item in &items {
             let last = last_id.replace((file.split.clone(), item.id.clone()));
             if let Some((_, last)) = last.filter(|(split, last)| *split == file.split && *last > item.id) {
@@ -112,10 +108,33 @@ pub(super) fn read<R: Row, Facts: Send>(
     Ok(is_whole.then_some(all))
 }
 
-fn read_authoritative<R: Row, Facts: Send>(
+/// Parquet is what counts. Its JSONL `twin` is only parsed if it is not, byte for byte, what a build writes of those rows.
+fn read_shard<R: Row, Facts: Send>(
     context: &Context,
     file: &TableFile,
-    mut most_bytes: u64,
+    twin: &TableFile,
+    inspect: &(impl Fn(R, &str) -> Facts + Sync),
+) -> Result<Option<Vec<Item<Facts>>>> {
+    let is_exact_copy = AtomicBool::new(true);
+    let items = read_parquet(context, file, twin, &is_exact_copy, inspect)?;
+    match &items {
+        Some(items) if is_exact_copy.into_inner() && !items.is_empty() => {
+            context.check_rows(&twin.path(), rows_of(items))
+        }
+        _ => {
+            if let (Some(copy), Some(items)) = (read_jsonl::<R>(context, twin)?, &items) {
+                compare_formats(items, &copy, &twin.path(), context.log);
+            }
+        }
+    }
+    Ok(items)
+}
+
+fn read_parquet<R: Row, Facts: Send>(
+    context: &Context,
+    file: &TableFile,
+    twin: &TableFile,
+    is_exact_copy: &AtomicBool,
     inspect: &(impl Fn(R, &str) -> Facts + Sync),
 ) -> Result<Option<Vec<Item<Facts>>>> {
     let path = file.path();
@@ -123,9 +142,10 @@ fn read_authoritative<R: Row, Facts: Send>(
         return Ok(None);
     }
     let full_path = context.folder.root().join(&path);
-    let opened = schema_difference(&full_path, R::TABLE, context.manifest.format_version)
-        .and_then(|it| Ok((it, read_parquet(&full_path)?)));
-    let (difference, rows) = match opened {
+    let opened = check_counts(&full_path)
+        .and_then(|()| schema_difference(&full_path, R::TABLE, context.manifest.format_version))
+        .and_then(|it| Ok((it, Columnar::Parquet.batches(&full_path)?)));
+    let (difference, batches) = match opened {
         Ok(opened) => opened,
         Err(error) => {
             context.log.about_file(Reason::DamagedFile, &path, format!("{error:#}"));
@@ -133,31 +153,52 @@ fn read_authoritative<R: Row, Facts: Send>(
         }
     };
     difference.into_iter().for_each(|difference| context.log.about_file(Reason::SchemaMismatch, &path, difference));
-    let rows = rows.map(|row| {
-        let row = row?;
-        most_bytes = most_bytes.checked_sub(least_json_bytes(&row)).context("it holds far more than its JSONL copy")?;
-        Ok(row)
+
+    let mut spare_bytes = unpacked_size(context, twin)?.map_or(MOST_UNPAIRED_BYTES, |size| size + MOST_SURPLUS_BYTES);
+    let mut copy = open_jsonl(context, twin)?.into_iter().flat_map(lines).map(Result::ok).fuse();
+    let batches = batches.map(|rows| {
+        let rows = Arc::new(rows?);
+        let bytes = rows.to_data().get_slice_memory_size()? as u64;
+        spare_bytes = spare_bytes.checked_sub(bytes).ok_or_else(|| anyhow!("it holds far more than its JSONL copy"))?;
+        Ok((0..rows.len()).map(|row| (rows.clone(), row, copy.next().flatten())).collect())
     });
-    let decode = |row: Value| {
-        let row: R = serde_json::from_value(row)?;
-        Ok((Digest::of(serde_json::to_vec(&row)?), row))
+    let decode = |(rows, row, line): (Arc<StructArray>, usize, Option<Vec<u8>>)| {
+        let row: R = typed_row(&rows, row)?;
+        let json = json_of(&row)?;
+        let digest = Digest::of(&json);
+        // A row in the wrong split is a finding about both files.
+        if line != Some(line_of(json)) || row.place().1 != file.split {
+            is_exact_copy.store(false, Ordering::Relaxed);
+        }
+        Ok((digest, row))
     };
-    scan(context, file, rows, decode, |row| inspect(row, &path))
+    let items = scan(context, file, batches, decode, |row| inspect(row, &path))?;
+    if copy.next().is_some() {
+        is_exact_copy.store(false, Ordering::Relaxed);
+    }
+    Ok(items)
 }
 
-fn least_json_bytes(value: &Value) -> u64 {
-    1 + match value {
-        Value::String(text) => text.len() as u64,
-        Value::Array(items) => items.iter().map(least_json_bytes).sum(),
-        Value::Object(fields) => fields.iter().map(|(key, value)| key.len() as u64 + least_json_bytes(value)).sum(),
-        _ => 0,
+fn open_jsonl(context: &Context, file: &TableFile) -> Result<Option<Box<dyn Read>>> {
+    let Some(stored) = context.folder.open(&file.path())? else { return Ok(None) };
+    Ok(Some(match file.format {
+        Format::CompressedJsonl => Box::new(zstd::Decoder::new(stored)?),
+        _ => Box::new(stored),
+    }))
+}
+
+/// `None` if it is missing, or cannot be unpacked.
+fn unpacked_size(context: &Context, file: &TableFile) -> Result<Option<u64>> {
+    if file.format != Format::CompressedJsonl {
+        return Ok(context.folder.size(&file.path()));
     }
+    Ok(open_jsonl(context, file)?.and_then(|mut text| std::io::copy(&mut text, &mut std::io::sink()).ok()))
 }
 
 fn read_jsonl<R: Row>(context: &Context, file: &TableFile) -> Result<Option<Vec<Item<()>>>> {
-    let Some(reader) = context.folder.open(&file.path())? else { return Ok(None) };
+    let Some(reader) = open_jsonl(context, file)? else { return Ok(None) };
     let decode = |line: Vec<u8>| parse_line::<R>(&line).map(|(row, text)| (Digest::of(text), row));
-    scan(context, file, lines(reader), decode, drop)
+    scan(context, file, lines(reader).map(|line| Ok(vec![line?])), decode, drop)
 }
 
 pub(super) fn lines(reader: impl Read) -> impl Iterator<Item = Result<Vec<u8>>> {
@@ -167,7 +208,7 @@ pub(super) fn lines(reader: impl Read) -> impl Iterator<Item = Result<Vec<u8>>> 
         match reader.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line) {
             Ok(0) => None,
             Ok(_) if line.pop() == Some(b'\n') => Some(Ok(line)),
-            Ok(_) => Some(Err(anyhow::anyhow!("its line has no end"))),
+            Ok(_) => Some(Err(anyhow!("its line has no end"))),
             Err(error) => Some(Err(error.into())),
         }
     })
@@ -179,6 +220,9 @@ pub(super) fn parse_line<R: Serialize + DeserializeOwned>(line: &[u8]) -> Result
     let text = serde_json::to_vec(&row)?;
     // Serde also takes a list for an object and an object for a name, which other readers would not.
     if text != line {
+        if line.strip_suffix(b"\r").unwrap_or(line).contains(&b'\r') {
+            bail!("it has a carriage return, at which other readers end the line");
+        }
         let (meant, written) = (serde_json::to_value(&row)?, serde_json::from_slice::<Value>(line)?);
         if let Some((key, _)) = meant.as_object().into_iter().flatten().find(|(key, value)| written[key] != **value) {
             bail!("`{key}` has the wrong form");
@@ -196,7 +240,7 @@ pub(super) fn parse_line<R: Serialize + DeserializeOwned>(line: &[u8]) -> Result
 fn scan<Raw: Send, R: Row, Facts: Send>(
     context: &Context,
     file: &TableFile,
-    rows: impl Iterator<Item = Result<Raw>>,
+    batches: impl Iterator<Item = Result<Vec<Raw>>>,
     decode: impl Fn(Raw) -> Result<(Digest, R)> + Sync,
     inspect: impl Fn(R) -> Facts + Sync,
 ) -> Result<Option<Vec<Item<Facts>>>> {
@@ -206,20 +250,26 @@ fn scan<Raw: Send, R: Row, Facts: Send>(
         is_whole.store(false, Ordering::Relaxed);
         log.about_file(Reason::DamagedFile, &path, format!("row {number}: {error:#}"));
     };
-    let mut rows = rows.zip(1..).map_while(|(row, at)| Some((row.map_err(|it| damaged(at, it)).ok()?, at))).fuse();
-    let batches = std::iter::from_fn(|| Some(rows.by_ref().take(R::BATCH).collect::<Vec<_>>()));
+    let mut rows_before = 0;
+    let numbered = batches.map_while(|batch| {
+        let (first, batch) = (rows_before + 1, batch.map_err(|error| damaged(rows_before + 1, error)).ok()?);
+        rows_before += batch.len();
+        Some((first, batch))
+    });
     let see = |(raw, number)| {
         let (digest, row) = decode(raw).map_err(|error| damaged(number, error)).ok()?;
         let (id, split) = row.place();
         let split = (split != file.split).then(|| split.into());
         Some(Seen { id: id.into(), split, digest, facts: inspect(row) })
     };
-    let seen = parallel::map(parallel::cores(), batches.take_while(|batch| !batch.is_empty()), |batch| {
-        context.progress.advance(batch.len());
-        Ok(batch.into_iter().filter_map(see).collect::<Vec<_>>())
+    let seen = parallel::map(parallel::cores(), numbered, |(first, batch)| {
+        if file.format == Format::Parquet {
+            context.progress.advance(batch.len());
+        }
+        Ok(batch.into_iter().zip(first..).filter_map(see).collect::<Vec<_>>())
     })?;
 
-    let mut items = Vec::new();
+    let (mut items, own_split) = (Vec::new(), Arc::<str>::from(file.split.as_str()));
     let mut seen = seen.into_iter().flatten().peekable();
     while let Some(Seen { id, split, digest, facts }) = seen.next() {
         if let Some(split) = &split {
@@ -227,9 +277,9 @@ fn scan<Raw: Send, R: Row, Facts: Send>(
         }
         let more = std::iter::from_fn(|| seen.next_if(|next| R::TABLE == Table::Checks && next.id == id));
         let digests: Vec<_> = [digest].into_iter().chain(more.map(|next| next.digest)).collect();
-        let split = split.map_or_else(|| file.split.clone(), String::from);
+        let split = split.map_or_else(|| own_split.clone(), Arc::from);
         let (rows, digest) = (digests.len(), Digest::of_parts(digests));
-        items.push(Item { id: id.into(), split, path: path.clone(), rows, digest, facts });
+        items.push(Item { id, split, path: path.clone(), rows, digest, facts });
     }
     if !is_whole.into_inner() {
         return Ok(None);

@@ -1,13 +1,15 @@
 //! Makes a case of a record in parts. Its code and its tests are apart already, so nothing is guessed.
 
-use std::collections::HashSet;
 use std::ops::Range;
+
+use foldhash::HashSet;
 
 use super::model::{BROKEN, Case, CaseText, DEFAULT_ENTRY_POINT, FIXED, NoTask, Role, Stage, StageText, stage_rank};
 use super::model::{Subject, SubjectKind};
-use super::parts::{Files, Parts, joined_sections, python_sources};
+use super::parts::{Files, Parts, joined_sections};
 use super::whole::providers_in_plain_code;
 use crate::code::{Module, Selection};
+use crate::language::PYTHON;
 
 /// A shorter function beside others, such as a getter, is found in too much unrelated code to link by.
 const FEWEST_TOKENS_OF_A_PIECE: usize = 40;
@@ -22,8 +24,17 @@ pub fn in_parts(mut text: CaseText<'_>) -> Case<'_> {
         entry_point = common_entry_point(&stages).unwrap_or_default().to_owned();
     }
     let CaseText { contract, symptom, parts, needs_withheld_stage, .. } = text;
-    let mut case =
-        Case { entry_point, contract, symptom, stages, subjects: Vec::new(), is_exact: true, no_task: None, parts };
+    let mut case = Case {
+        entry_point,
+        contract,
+        symptom,
+        stages,
+        subjects: Vec::new(),
+        is_exact: true,
+        follows_from_programs: false,
+        no_task: None,
+        parts,
+    };
     match case.stage(FIXED).or(case.stage(BROKEN)) {
         _ if needs_withheld_stage => case.no_task = Some(NoTask::NeedsWithheldStage),
         Some(reference) => case.subjects = subjects(&case, reference),
@@ -34,7 +45,7 @@ pub fn in_parts(mut text: CaseText<'_>) -> Case<'_> {
 
 fn stage<'a>(text: StageText<'a>, files: &Files, entry_point: &str) -> Stage<'a> {
     let mut ends = Vec::new();
-    let sections = joined_sections(files);
+    let sections = joined_sections(files, &PYTHON);
     // A damaged row's source need not be that of its files.
     if sections.len() > 1 && sections.concat() == text.source {
         for section in sections {
@@ -54,7 +65,7 @@ fn stage<'a>(text: StageText<'a>, files: &Files, entry_point: &str) -> Stage<'a>
         linked_pieces: linked_pieces(&module, by_file, entry_point),
         module,
         fixture_sets: None,
-        fixture_holders: HashSet::new(),
+        fixture_holders: HashSet::default(),
         prompt: "",
         stored: text.stored,
     }
@@ -84,7 +95,7 @@ fn linked_pieces(module: &Module, by_file: Vec<Range<usize>>, entry_point: &str)
     }
     let without_imports =
         |piece: &Selection| piece.iter().copied().filter(|&it| !module.statements[it].is_import).collect::<Vec<_>>();
-    let mut seen = HashSet::new();
+    let mut seen = HashSet::default();
     pieces.retain(|piece| seen.insert(without_imports(piece)));
     pieces
 }
@@ -140,8 +151,8 @@ fn subjects<'a>(case: &Case, reference: &Stage<'a>) -> Vec<Subject<'a>> {
 
 /// What the tests import, read without setting it themselves, or take from an imported module.
 fn names_used_by_tests(parts: &Parts) -> HashSet<&str> {
-    let mut used = HashSet::new();
-    for source in parts.suites.iter().flat_map(|suite| suite.test_sources()).chain(python_sources(&parts.shared)) {
+    let mut used = HashSet::default();
+    for source in parts.test_sources() {
         let tests = Module::parse(source);
         let own = tests.statements.iter().filter(|statement| !statement.is_import);
         let own: HashSet<_> = own.flat_map(|statement| statement.binds()).collect();

@@ -3,8 +3,8 @@
 //! A reader fills a [`CaseText`], from a record or from a dataset's row, and [`case_of`] makes the [`Case`].
 //! Prompts, links, labels, grades, the report and the audit all ask that one value what is code and what is tests.
 
+mod braced;
 mod in_parts;
-mod language;
 mod model;
 mod parts;
 mod reading;
@@ -14,14 +14,14 @@ mod task_in_parts;
 mod whole;
 mod wording;
 
-pub use language::{PYTHON, is_python, other_language};
+pub use braced::{entry_of, shown_for_writing};
 pub use model::{
     ATTEMPT, BROKEN, Case, CaseText, DEFAULT_ENTRY_POINT, FIXED, NoTask, Role, Stage, StageText, StoredRun, Subject,
     SubjectKind, stage_rank,
 };
 pub use parts::{
     Call, Compare, DEFAULT_MAIN_FILE, Exchange, Files, GENERATED_CHECK, HARDENED, HARNESS, Matching, Parts, Suite,
-    Tests, is_python_file, joined_source, python_sources,
+    Tests, heading_start, is_python_file, joined_source, python_sources, sources_in,
 };
 pub use reading::case_of;
 pub use report::{Observation, Outcome, Report};

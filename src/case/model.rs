@@ -1,12 +1,14 @@
 //! What a case is.
 
 use std::borrow::Cow;
-use std::collections::HashSet;
 use std::fmt;
 use std::sync::Arc;
 
+use foldhash::HashSet;
+
 use super::parts::{DEFAULT_MAIN_FILE, Files, Parts};
 use super::report::Outcome;
+use crate::code::braced::pieces;
 use crate::code::{FixtureSets, Module, NormalCode, Selection, TokenKind, has_loose_return, lex};
 use crate::digest::Digest;
 
@@ -62,6 +64,8 @@ pub struct Case<'a> {
     pub subjects: Vec<Subject<'a>>,
     /// Whether the line between code and tests is known, and not guessed.
     pub is_exact: bool,
+    /// Whether it has whole programs, and neither its contract nor its variant can have changed how they are divided.
+    pub follows_from_programs: bool,
     /// Set if no task can show the bug without the fixtures.
     pub no_task: Option<NoTask>,
     pub parts: Arc<Parts>,
@@ -77,6 +81,8 @@ pub struct Subject<'a> {
 pub enum SubjectKind {
     Function,
     Class,
+    /// Any other type, as a struct is.
+    Type,
     Variable,
 }
 
@@ -114,6 +120,7 @@ impl Role {
 
 pub struct Stage<'a> {
     pub name: &'a str,
+    /// In any language but Python it has only its source, which [`crate::code::braced`] reads.
     pub module: Module<'a>,
     /// By statement. No statement is code if the entry point is not defined.
     pub roles: Vec<Role>,
@@ -214,7 +221,9 @@ impl<'a> Case<'a> {
     pub fn linked_code(&self) -> Vec<(&'a str, NormalCode<'a>)> {
         let mut code = Vec::new();
         for stage in &self.stages {
-            if stage.linked_pieces.is_empty() {
+            if let Some(source) = self.parts.language.read(stage.module.source) {
+                code.extend(pieces::linked(&source, &self.entry_point).into_iter().map(|piece| (stage.name, piece)));
+            } else if stage.linked_pieces.is_empty() {
                 code.push((stage.name, stage.linked_code()));
             }
             for piece in &stage.linked_pieces {
@@ -235,7 +244,8 @@ impl<'a> Case<'a> {
     /// Whether the stage's harness or a suite takes an attribute of this name, of anything.
     pub fn tests_use_attribute(&self, stage: &Stage, name: &str) -> bool {
         let takes = |source| lex(source).tokens.windows(2).any(|pair| pair[0].text == "." && pair[1].text == name);
-        stage.tests_use_attribute(name) || self.parts.suites.iter().flat_map(|suite| suite.test_sources()).any(takes)
+        stage.tests_use_attribute(name)
+            || self.parts.suites.iter().flat_map(|suite| suite.test_sources(self.parts.language)).any(takes)
     }
 
     /// Changes when the tests that grade an answer change.

@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::code::braced::Source;
 use crate::digest::Digest;
+use crate::language::{Language, PYTHON};
 use crate::relative_path::file_name;
 
 /// Texts by their relative paths.
@@ -24,6 +26,10 @@ pub const DEFAULT_MAIN_FILE: &str = "solution.py";
 /// All of it is empty for whole programs that have only their harness.
 #[derive(Clone, Debug, Default)]
 pub struct Parts {
+    /// Python for whole programs.
+    pub language: &'static Language,
+    /// For the compiler or runtime of any other language.
+    pub compile_flags: Vec<String>,
     /// The path of the module that the record names.
     pub module: Option<String>,
     /// What every stage and suite sees.
@@ -127,17 +133,33 @@ impl Parts {
         if let Some(module) = &self.module {
             return Some(module);
         }
-        let modules: Vec<_> = stage.keys().map(String::as_str).filter(|path| is_python_file(path)).collect();
-        match modules[..] {
-            [only] => Some(only),
-            _ => [DEFAULT_MAIN_FILE, "main.py", "__main__.py"].into_iter().find(|usual| modules.contains(usual)),
+        let language = self.language;
+        let sources: Vec<_> = stage.keys().map(String::as_str).filter(|path| language.is_source(path)).collect();
+        let units: Vec<_> = sources.iter().copied().filter(|path| language.is_unit(path)).collect();
+        if let ([only], _) | (_, [only]) = (&sources[..], &units[..]) {
+            return Some(only);
         }
+        let is_named = |path: &str, name: &str| path.rsplit_once('.').is_some_and(|(stem, _)| stem == name);
+        language.main_modules.iter().find_map(|name| units.iter().copied().find(|path| is_named(path, name)))
+    }
+
+    /// The test code and the source files of every suite, and the shared source files.
+    pub fn test_sources(&self) -> impl Iterator<Item = &str> {
+        let of_suites = self.suites.iter().flat_map(|suite| suite.test_sources(self.language));
+        of_suites.chain(sources_in(self.language, &self.shared))
     }
 
     /// Whether a test or a shared file imports a module that only the stage `new` has.
     pub fn tests_need_new_file(&self, old: &str, new: &str) -> bool {
         let (Some(old), Some(new)) = (self.stages.get(old), self.stages.get(new)) else { return false };
-        let sources = || self.suites.iter().flat_map(Suite::test_sources).chain(python_sources(&self.shared));
+        let sources = || self.test_sources();
+        if let Some(dialect) = self.language.dialect() {
+            let is_named = |name: &str| !name.is_empty() && sources().any(|source| source.contains(name));
+            let is_used = |text: &str| Source::read(text, dialect).items.iter().any(|item| is_named(item.name));
+            return new
+                .iter()
+                .any(|(path, text)| self.language.is_source(path) && !old.contains_key(path) && is_used(text));
+        }
         let is_imported = |path: &str| {
             let name = file_name(path).trim_end_matches(".py");
             sources().flat_map(str::lines).any(|line| line.contains("import") && line.contains(name))
@@ -147,7 +169,11 @@ impl Parts {
 
     /// Changes when a suite or a shared file does.
     pub fn tests_digest(&self) -> Digest {
-        Digest::of(serde_json::to_vec(&(&self.module, &self.shared, &self.suites)).unwrap_or_default())
+        let tests = Digest::of(serde_json::to_vec(&(&self.module, &self.shared, &self.suites)).unwrap_or_default());
+        if self.language.is_python() {
+            return tests;
+        }
+        Digest::of(serde_json::to_vec(&(tests.to_string(), self.language.id, &self.compile_flags)).unwrap_or_default())
     }
 
     /// Gives each call of a suite that has no expected value the next of `values`.
@@ -162,11 +188,11 @@ impl Parts {
 }
 
 impl Suite {
-    /// Its test code, or its files that are Python.
-    pub fn test_sources(&self) -> Vec<&str> {
+    /// Its test code, or its files that are in the case's language.
+    pub fn test_sources(&self, language: &'static Language) -> Vec<&str> {
         match &self.tests {
             Tests::Code(code) => vec![code],
-            Tests::Files(files) => python_sources(files).collect(),
+            Tests::Files(files) => sources_in(language, files).collect(),
             Tests::Stdio(..) | Tests::Calls(..) => Vec::new(),
         }
     }
@@ -209,26 +235,35 @@ pub fn is_python_file(path: &str) -> bool {
 }
 
 pub fn python_sources(files: &Files) -> impl Iterator<Item = &str> {
-    files.iter().filter(|(path, _)| is_python_file(path)).map(|(_, text)| text.as_str())
+    sources_in(&PYTHON, files)
 }
 
-/// A stage's files as one text that reads as Python: one file as it is, and several under comments that name them.
-pub fn joined_source(files: &Files) -> String {
-    joined_sections(files).concat()
+pub fn sources_in<'f>(language: &'static Language, files: &'f Files) -> impl Iterator<Item = &'f str> {
+    files.iter().filter(|(path, _)| language.is_source(path)).map(|(_, text)| text.as_str())
+}
+
+/// A stage's files as one text that reads as `language`: one file as it is, and several under comments that name them.
+pub fn joined_source(files: &Files, language: &Language) -> String {
+    joined_sections(files, language).concat()
+}
+
+/// What stands before the path, in the line that opens each file of a [`joined_source`].
+pub fn heading_start(language: &Language) -> String {
+    format!("{} file: ", language.comment_mark())
 }
 
 /// The part of [`joined_source`] that each file gives.
-pub(super) fn joined_sections(files: &Files) -> Vec<String> {
+pub(super) fn joined_sections(files: &Files, language: &Language) -> Vec<String> {
     if files.len() == 1 {
         return files.values().cloned().collect();
     }
     let mut sections = Vec::new();
     for (path, text) in files {
-        let mut section = format!("# file: {path}\n");
-        if is_python_file(path) {
+        let mut section = format!("{}{path}\n", heading_start(language));
+        if language.is_source(path) {
             section += text;
         } else {
-            section.extend(text.split_inclusive(['\n', '\r']).flat_map(|line| ["# ", line]));
+            section.extend(text.split_inclusive(['\n', '\r']).flat_map(|line| [language.comment_mark(), " ", line]));
         }
         if !section.ends_with('\n') {
             section.push('\n');

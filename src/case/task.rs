@@ -1,7 +1,8 @@
 //! What a model is shown of a case, and what it is asked for.
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
+use super::braced;
 use super::model::{BROKEN, Case, FIXED, NoTask, Role, Stage, Subject, SubjectKind};
 use super::task_in_parts::{self, stage_to_repair};
 use super::wording::{listed, prompt};
@@ -56,7 +57,11 @@ impl Task {
         let (mut shown, mut signatures) = (Selection::new(), String::new());
         match (stage_to_repair(case), case.stage(FIXED)) {
             (Some(broken), _) => shown = broken.code(),
-            (None, Some(fixed)) if !case.parts.is_program() => {
+            (None, Some(_)) if case.parts.is_program() => {}
+            (None, Some(fixed)) if let Some(source) = case.parts.language.read(fixed.module.source) => {
+                signatures = braced::shown_for_writing(case, &source);
+            }
+            (None, Some(fixed)) => {
                 shown = shown_for_writing(case, fixed);
                 signatures = outlines(case, fixed, &shown);
             }
@@ -89,12 +94,12 @@ fn to_repair(case: &Case, broken: &Stage) -> String {
     };
     let has_more = broken.roles.contains(&Role::DifferingCode) || broken.code().into_iter().any(is_call);
     let reply = if has_more { "all of the code" } else { whole(&named) };
-    let request = format!("Fix the bug in {}", listed(&named));
+    let request = format!("Fix the bug in {}", listed(case.parts.language, &named));
     prompt(&request, [case.contract, case.symptom], "Code", &broken.code_text(), reply)
 }
 
 fn to_write(case: &Case, fixed: &Stage, shown: &Selection) -> String {
-    let request = format!("Write {}", listed(&case.subjects));
+    let request = format!("Write {}", listed(case.parts.language, &case.subjects));
     prompt(&request, [case.contract, case.symptom], "Signature", &outlines(case, fixed, shown), whole(&case.subjects))
 }
 
@@ -139,7 +144,7 @@ fn shown_for_writing(case: &Case, fixed: &Stage) -> Selection {
         can_be_given && (module.is_spelt_out_in(case.contract, index) || module.is_spelt_out_in(fixed.prompt, index))
     }));
 
-    let mut names: HashSet<String> = HashSet::new();
+    let mut names: HashSet<String> = HashSet::default();
     for &index in &shown {
         names.extend(module.statements[index].reads().map(str::to_owned));
     }

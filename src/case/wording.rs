@@ -1,6 +1,8 @@
 //! The words and the layout that all prompts share.
 
 use super::model::{Subject, SubjectKind};
+use crate::language::Language;
+use crate::text::with_and;
 
 /// A whole prompt: the request, the case's texts, the code under its heading, and the form of the reply.
 pub fn prompt(request: &str, texts: [&str; 2], heading: &str, code: &str, reply: &str) -> String {
@@ -28,7 +30,7 @@ pub fn fenced(text: &str, language: &str) -> String {
 }
 
 /// As in "the Python functions `pack` and `unpack`".
-pub fn listed(subjects: &[Subject]) -> String {
+pub fn listed(language: &Language, subjects: &[Subject]) -> String {
     let mut kinds: Vec<SubjectKind> = Vec::new();
     for subject in subjects {
         if !kinds.contains(&subject.kind) {
@@ -42,17 +44,13 @@ pub fn listed(subjects: &[Subject]) -> String {
             (SubjectKind::Function, _) => "functions",
             (SubjectKind::Class, 1) => "class",
             (SubjectKind::Class, _) => "classes",
+            (SubjectKind::Type, 1) => "type",
+            (SubjectKind::Type, _) => "types",
             (SubjectKind::Variable, 1) => "variable",
             (SubjectKind::Variable, _) => "variables",
         };
-        format!("the {}{noun} {}", if position == 0 { "Python " } else { "" }, with_and(&names))
+        let noun = if position == 0 { format!("{} {noun}", language.name) } else { noun.to_owned() };
+        format!("the {noun} {}", with_and(&names))
     });
     with_and(&phrases.collect::<Vec<_>>())
-}
-
-fn with_and(items: &[String]) -> String {
-    match items {
-        [first @ .., last] if !first.is_empty() => format!("{} and {last}", first.join(", ")),
-        _ => items.concat(),
-    }
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::{Status, Terminal, flags};
+use crate::attest::read_public_key;
 use crate::audit::{Audit, Finding, Options, audit};
 use crate::dataset::Dataset;
 use crate::digest::Digest;
@@ -29,6 +30,14 @@ pub struct Args {
     #[arg(long, value_name = "PATH")]
     records: Vec<PathBuf>,
 
+    /// Require this statement of `caseforge attest` to be about the dataset
+    #[arg(long, value_name = "FILE", requires = "key")]
+    attestation: Option<PathBuf>,
+
+    /// The public Ed25519 key that must have signed it, in OpenSSH or PEM form
+    #[arg(long, value_name = "PUBLIC_KEY", requires = "attestation")]
+    key: Option<PathBuf>,
+
     /// Run every program again, never from the cache
     #[arg(long)]
     replay: bool,
@@ -46,7 +55,11 @@ fn digest(text: &str) -> Result<String, &'static str> {
 pub fn run(mut args: Args, terminal: &Arc<Terminal>) -> Result<Status> {
     // Found now, and not after the long part.
     args.records.iter().filter(|path| path.as_os_str() != "-").try_for_each(|path| fs_err::metadata(path).map(drop))?;
-    let options = Options { expect: args.expect.take(), records: std::mem::take(&mut args.records) };
+    let mut options =
+        Options { expect: args.expect.take(), records: std::mem::take(&mut args.records), ..Options::default() };
+    if let (Some(envelope), Some(key)) = (&args.attestation, &args.key) {
+        options.attestation = Some((fs_err::read(envelope)?, read_public_key(key)?));
+    }
     let mut executions = Default::default();
     let result = if args.replay {
         args.execution.no_cache = true;

@@ -19,7 +19,7 @@ pub struct Args {
     runs: Vec<NamedResults>,
 }
 
-fn named_results(text: &str) -> Result<NamedResults, &'static str> {
+pub(super) fn named_results(text: &str) -> Result<NamedResults, &'static str> {
     match text.split_once('=') {
         Some((name, path)) if !name.is_empty() && !path.is_empty() => {
             Ok(NamedResults { name: name.to_owned(), path: path.into() })

@@ -7,13 +7,14 @@ use anyhow::Result;
 use clap::ValueEnum;
 use clap::builder::{PathBufValueParser, TypedValueParser};
 
-use super::Terminal;
+use super::{Terminal, config};
 use crate::dataset::BuildOptions;
 use crate::error::hinted;
 use crate::exec::{Counts, EngineChoice, Executor, Limits, SandboxProfile, Settings, cache};
 use crate::grade::{GradingRules, IsolationChoice};
 use crate::parallel;
 use crate::progress::Progress;
+use crate::select::FieldPath;
 use crate::split::Similarity;
 use crate::strength::Sampling;
 
@@ -31,6 +32,13 @@ pub struct Linking {
     /// How alike code must be to link two cases, above 0 and up to 1; `off` links only identical code
     #[arg(long, value_name = "X|off", default_value = "0.7")]
     pub similarity: Similarity,
+}
+
+#[derive(clap::Args)]
+pub struct Grouping {
+    /// Also link the cases that share a value of this field, such as a repository or an author; may be repeated
+    #[arg(long, value_name = "FIELD", value_delimiter = ',')]
+    pub group_by: Vec<FieldPath>,
 }
 
 #[derive(clap::Args)]
@@ -96,7 +104,11 @@ pub struct RunFlags {
     #[arg(long, value_name = "PATH")]
     python: Option<PathBuf>,
 
-    /// CPU time for one program [default: 10; for `score` and `serve`, what the dataset was built with]
+    /// A file of settings, which may name toolchains [default: caseforge.toml, which may not]
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+
+    /// CPU time for one program [default: 10; for `score` and `serve`, what the dataset was built with; for `--run`, 2]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     timeout: Option<f64>,
 
@@ -189,6 +201,19 @@ impl RunFlags {
         Ok(())
     }
 
+    /// For code that is only tried on a case, and as a rule has nothing to do with it.
+    pub fn seconds_for_strangers(&self) -> f64 {
+        self.timeout.unwrap_or(2.0)
+    }
+
+    pub fn jobs(&self) -> usize {
+        self.jobs.map_or_else(parallel::cores, usize::from)
+    }
+
+    pub fn is_on_cluster(&self) -> bool {
+        matches!(self.engine, EngineName::Dask) || self.scheduler.is_some()
+    }
+
     pub fn is_sandboxed(&self) -> bool {
         self.sandbox == Switch::On
     }
@@ -204,8 +229,9 @@ impl RunFlags {
             engine,
             sandbox: if self.is_sandboxed() { SandboxProfile::Isolated } else { SandboxProfile::Off },
             limits: self.limits(),
-            jobs: self.jobs.map_or_else(parallel::cores, usize::from),
+            jobs: self.jobs(),
             python: self.python.clone(),
+            toolchains: config::toolchains(self.config.as_deref())?,
             cache: if self.no_cache { None } else { self.cache.clone().or_else(cache::default_folder) },
         })
     }

@@ -18,11 +18,15 @@ pub struct Args {
 
     #[command(flatten)]
     linking: flags::Linking,
+
+    #[command(flatten)]
+    grouping: flags::Grouping,
 }
 
 pub fn run(args: Args, terminal: &Terminal) -> Result<Status> {
     let why = args.why.as_array().map(|ids: &[String; 2]| ids.each_ref().map(String::as_str));
-    let Grouped { groups, chain, tally } = groups(&args.records.paths, args.linking.similarity, why, terminal)?;
+    let Grouped { groups, chain, tally } =
+        groups(&args.records.paths, args.linking.similarity, &args.grouping.group_by, why, terminal)?;
     tally::show_passed_over(&tally, terminal);
     tally::show_rejections(&tally.rejections, terminal);
     let mut json = json!({"groups": groups, "rejections": tally.rejections});

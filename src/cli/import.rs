@@ -1,19 +1,22 @@
 //! `caseforge import`.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
+use encoding_rs::Encoding;
 
 use super::{Status, Terminal, flags};
-use crate::import::{Mapping, UNMAPPED, import};
+use crate::import::{Mapping, Options, UNMAPPED, import};
 use crate::progress::Progress;
 use crate::text::{counted, some_of};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A known benchmark, any JSONL, JSON or Parquet file, or a folder of Exercism's; `-` reads standard input
-    path: PathBuf,
+    /// JSONL, JSON, CSV, TSV, Parquet or Arrow files, folders of them, or Exercism's folders; `-` reads standard input
+    #[arg(value_name = "PATH", required = true)]
+    paths: Vec<PathBuf>,
 
     /// Where to write the records
     #[arg(long, value_name = "FILE.jsonl", value_parser = flags::output_file())]
@@ -30,11 +33,46 @@ pub struct Args {
     /// Keep code and tests apart, instead of joining them into whole programs
     #[arg(long)]
     parts: bool,
+
+    /// Write the good rows, and list the others
+    #[arg(long)]
+    keep_going: bool,
+
+    /// Of CSV that is not Unicode, such as windows-1252 or shift_jis [default: a guess, with a warning]
+    #[arg(long, value_name = "NAME", value_parser = encoding)]
+    encoding: Option<&'static Encoding>,
+}
+
+/// More would bury the summary.
+const MOST_SHOWN: usize = 50;
+
+/// Also by Python's names, such as `latin-1` and `euc_kr`.
+fn encoding(name: &str) -> Result<&'static Encoding, &'static str> {
+    let name = if name.eq_ignore_ascii_case("mac_roman") { "macintosh" } else { name };
+    let spellings = [
+        name.to_owned(),
+        name.replace('_', "-"),
+        name.replace(['_', '-'], ""),
+        name.replace("cp", "windows-"),
+        name.replace("cp", "ms"),
+    ];
+    let known = spellings.iter().find_map(|spelling| Encoding::for_label_no_replacement(spelling.as_bytes()));
+    known.ok_or("give a name such as windows-1252, macintosh, windows-1251, shift_jis or gbk")
 }
 
 pub fn run(args: Args, terminal: &Arc<Terminal>) -> Result<Status> {
     let mapping = Mapping::parse(&args.map, &args.set, args.parts)?;
-    let imported = import(&args.path, &args.out, mapping, &**terminal)?;
+    let options = Options { mapping, encoding: args.encoding, keep_going: args.keep_going };
+    let imported = import(&args.paths, &args.out, &options, &**terminal)?;
+    let mut given_hints = HashSet::new();
+    for row in imported.rejections.iter().take(MOST_SHOWN) {
+        let hint = row.hint.as_deref().filter(|hint| given_hints.insert(*hint));
+        terminal.error(&format!("{}: {}", row.place(), row.message), hint);
+    }
+    if !imported.rejections.is_empty() {
+        let rest = if imported.rejections.len() > MOST_SHOWN { "; --json lists them all" } else { "" };
+        terminal.warn(&format!("left out {}{rest}", counted(imported.rejections.len(), "bad row")));
+    }
     if !imported.unmapped_columns.is_empty() {
         let columns = some_of(&imported.unmapped_columns.iter().collect::<Vec<_>>(), 20);
         terminal.note(&format!("kept under `{UNMAPPED}`, which a public dataset leaves out: {columns}"));

@@ -1,10 +1,13 @@
 //! Flags to options, progress, messages and exit codes. The only module that prints.
 
+mod attest;
 mod audit;
 mod build;
+mod build_config;
 mod cache;
 mod check;
 mod compare;
+mod config;
 mod convert;
 mod diff;
 mod doctor;
@@ -12,12 +15,14 @@ mod exhaustion;
 mod flags;
 mod groups;
 mod harden;
+mod help;
 mod import;
 mod leaks;
 mod logging;
 mod mutate;
 mod new;
 mod report;
+mod scan;
 mod score;
 mod serve;
 mod tally;
@@ -28,16 +33,17 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::Result;
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 pub use exhaustion::NamingLimits;
 use terminal::Terminal;
 
-const EXIT_CODES: &str = "Exit codes: 0 done; 1 a finding about the data; 2 could not run.";
+const AFTER_HELP: &str = "`caseforge COMMAND --help` gives its flags and an example.\n\
+    Exit codes: 0 done; 1 a finding about the data; 2 could not run.";
 
 /// Turns archives of executable bug cases into verified, leak-free evaluation datasets
 #[derive(Parser)]
-#[command(name = "caseforge", version, after_help = EXIT_CODES, max_term_width = 120)]
-pub struct Cli {
+#[command(name = "caseforge", version, after_help = AFTER_HELP, max_term_width = 120)]
+struct Cli {
     #[command(subcommand)]
     command: Command,
 
@@ -52,18 +58,22 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Verify records, deal them into splits and publish a dataset
-    Build(build::Args),
+    /// Run the cases, divide them into splits and write a dataset
+    Build(Box<build::Args>),
     /// Validate records and their hashes; run nothing
     Check(check::Args),
-    /// Re-execute records and show drift, check by check
+    /// Run the cases, check their labels, and show what changed since their last run
     Verify(verify::Args),
     /// Show which records must stay in one split, and why; run nothing
     Groups(groups::Args),
-    /// Find links that cross splits made elsewhere
+    /// Find related cases that are in different splits
     Leaks(leaks::Args),
+    /// Find a dataset's cases inside training data
+    Scan(scan::Args),
     /// Prove that a dataset is whole, consistent and free of leaks
     Audit(audit::Args),
+    /// Sign a statement of what a dataset is, and what it was built from
+    Attest(attest::Args),
     /// Show what changed between two datasets
     Diff(diff::Args),
     /// Turn another benchmark into records
@@ -80,7 +90,7 @@ enum Command {
     Harden(harden::Args),
     /// Write a static site about a dataset
     Report(report::Args),
-    /// Write a small working record to start from
+    /// Write a small working case to start from
     New(new::Args),
     /// Save cases as folders of plain files, or as JSON
     Convert(convert::Args),
@@ -111,13 +121,18 @@ impl Status {
     }
 }
 
+/// Every command and flag, with its help.
+pub fn command() -> clap::Command {
+    help::with_jobs_and_examples(Cli::command())
+}
+
 pub fn main() -> ExitCode {
     exhaustion::prepare();
     crate::parallel::on_large_stack(|| Ok(parse_and_run())).unwrap_or_else(|error| fail(&error, &Terminal::new(false)))
 }
 
 fn parse_and_run() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = Cli::from_arg_matches_mut(&mut command().get_matches()).unwrap_or_else(|error| error.exit());
     let terminal = Arc::new(Terminal::new(cli.json));
     logging::start(cli.verbose, &terminal);
     match run(cli.command, &terminal).and_then(|status| terminal.finish().map(|()| status)) {
@@ -135,11 +150,13 @@ fn fail(error: &anyhow::Error, terminal: &Terminal) -> ExitCode {
 
 fn run(command: Command, terminal: &Arc<Terminal>) -> Result<Status> {
     match command {
-        Command::Build(args) => build::run(args, terminal),
+        Command::Build(args) => build::run(*args, &Cli::command(), terminal),
+        Command::Attest(args) => attest::run(args, terminal),
         Command::Check(args) => check::run(args, terminal),
         Command::Verify(args) => verify::run(args, terminal),
         Command::Groups(args) => groups::run(args, terminal),
         Command::Leaks(args) => leaks::run(args, terminal),
+        Command::Scan(args) => scan::run(args, terminal),
         Command::Audit(args) => audit::run(args, terminal),
         Command::Diff(args) => diff::run(args, terminal),
         Command::Import(args) => import::run(args, terminal),
@@ -153,7 +170,10 @@ fn run(command: Command, terminal: &Arc<Terminal>) -> Result<Status> {
         Command::Convert(args) => convert::run(args, terminal),
         Command::Cache(args) => cache::run(args, terminal),
         Command::Doctor(args) => doctor::run(args, terminal),
-        Command::Worker => crate::exec::serve_worker().map(|()| Status::Done),
+        Command::Worker => {
+            let mut scanning = crate::scan::ScanWorker::default();
+            crate::exec::serve_worker(|job| scanning.answer(job)).map(|()| Status::Done)
+        }
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "caseforge", &mut script);

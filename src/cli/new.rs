@@ -7,9 +7,9 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{Status, Terminal};
-use crate::case::{is_python, other_language};
 use crate::error::hinted;
 use crate::ingest::folder::is_case_folder;
+use crate::language::Language;
 use crate::pyjson::Style;
 use crate::record::{file_stem, starter, starter_folder};
 
@@ -22,7 +22,7 @@ pub struct Args {
     #[arg(long)]
     folder: bool,
 
-    /// The language of the case [default: python]
+    /// The language of the case: python, javascript, java, go, c, cpp or rust [default: python]
     #[arg(long, value_name = "L", requires = "folder")]
     language: Option<String>,
 
@@ -35,9 +35,7 @@ pub fn run(args: Args, terminal: &Terminal) -> Result<Status> {
     if args.id.trim().is_empty() {
         return Err(hinted("the id is empty", "for example: caseforge new LEAP-1"));
     }
-    if let Some(language) = &args.language {
-        check_is_python(language)?;
-    }
+    let language = args.language.as_deref().map(language_spelt).transpose()?.unwrap_or_default();
     fs_err::create_dir_all(&args.out)?;
     let [folder, file] = ["", ".json"].map(|extension| args.out.join(file_stem(&args.id) + extension));
     let exists = |path: &Path| hinted(format!("{} exists already", path.display()), "choose another id");
@@ -49,7 +47,7 @@ pub fn run(args: Args, terminal: &Terminal) -> Result<Status> {
         return Err(exists(&folder));
     }
     let path = if args.folder { folder } else { file };
-    let written = if args.folder { write_folder(&path, &args.id) } else { write_file(&path, &args.id) };
+    let written = if args.folder { write_folder(&path, &args.id, language) } else { write_file(&path, &args.id) };
     written.map_err(|error| if error.kind() == ErrorKind::AlreadyExists { exists(&path) } else { error.into() })?;
     terminal.say(&format!("wrote {}", path.display()));
     terminal.hint(&format!("edit it, then run `caseforge verify {}`", path.display()));
@@ -57,24 +55,18 @@ pub fn run(args: Args, terminal: &Terminal) -> Result<Status> {
     Ok(Status::Done)
 }
 
-fn check_is_python(spelling: &str) -> Result<()> {
-    let hint = "use --language python";
-    if let Some(language) = other_language(spelling) {
-        return Err(hinted(format!("this version of caseforge cannot run cases in {language}"), hint));
-    }
-    if !is_python(spelling) {
-        return Err(hinted(format!("`{spelling}` is not a language that caseforge knows"), hint));
-    }
-    Ok(())
+fn language_spelt(spelling: &str) -> Result<&'static Language> {
+    let unknown = format!("`{spelling}` is not a language that caseforge knows");
+    Language::spelt(spelling).ok_or_else(|| hinted(unknown, format!("use one of {}", Language::listed())))
 }
 
 fn write_file(path: &Path, id: &str) -> io::Result<()> {
     fs_err::File::create_new(path)?.write_all((starter(id).dumps(Style::Indented) + "\n").as_bytes())
 }
 
-fn write_folder(folder: &Path, id: &str) -> io::Result<()> {
+fn write_folder(folder: &Path, id: &str, language: &Language) -> io::Result<()> {
     fs_err::create_dir(folder)?;
-    for (path, text) in starter_folder(id) {
+    for (path, text) in starter_folder(id, language) {
         let path = folder.join(path);
         fs_err::create_dir_all(path.parent().unwrap_or(folder))?;
         fs_err::write(path, text)?;

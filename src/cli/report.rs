@@ -6,10 +6,12 @@ use std::sync::Arc;
 use anyhow::Result;
 use serde_json::json;
 
+use super::compare::named_results;
 use super::{Status, Terminal};
 use crate::progress::Progress;
 use crate::record::Tier;
 use crate::report;
+use crate::score::comparison::NamedResults;
 use crate::text::counted;
 
 const FINDINGS_SHOWN: usize = 5;
@@ -22,10 +24,23 @@ pub struct Args {
     /// Write the site to this folder, replacing any earlier report in it
     #[arg(long, value_name = "DIR", default_value = "out/report")]
     out: PathBuf,
+
+    /// Show a file of `score --out` as the run NAME; repeat it to compare models
+    #[arg(long, value_name = "NAME=RESULTS", value_parser = named_results)]
+    results: Vec<NamedResults>,
+
+    /// Show the mutation scores and survivors that `mutate --json` printed
+    #[arg(long, value_name = "FILE")]
+    mutations: Option<PathBuf>,
+
+    /// Show the findings that `scan --json` printed
+    #[arg(long, value_name = "FILE")]
+    findings: Option<PathBuf>,
 }
 
 pub fn run(args: Args, terminal: &Arc<Terminal>) -> Result<Status> {
-    let written = report::write(&args.dataset, &args.out, &**terminal)?;
+    let inputs = report::Inputs { results: args.results, mutations: args.mutations, findings: args.findings };
+    let written = report::write(&args.dataset, &inputs, &args.out, &**terminal)?;
     let findings = &written.audit.findings;
     if written.manifest.options.tier == Tier::Member {
         terminal.warn("this is a member-tier dataset, so the report shows member-only content");

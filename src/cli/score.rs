@@ -33,6 +33,10 @@ pub struct Args {
     #[arg(long)]
     ignore_unknown: bool,
 
+    /// Also score without the cases in this output of `scan --json`
+    #[arg(long, value_name = "FILE")]
+    exclude: Option<PathBuf>,
+
     /// Write each sample's result here
     #[arg(long, value_name = "FILE.jsonl", value_parser = flags::output_file())]
     out: Option<PathBuf>,
@@ -52,20 +56,21 @@ pub fn run(mut args: Args, terminal: &Arc<Terminal>) -> Result<Status> {
     let ks: Vec<_> = args.k.iter().map(|&k| k as usize).collect();
     let map = FieldMap::parse(&args.map)?;
     let predictions = PredictionFile { path: &args.predictions, map, ignores_unknown: args.ignore_unknown };
-    let scoring = Scoring::read(&args.dataset, &predictions, &ks, args.grading.rules(), &**terminal)?;
+    let mut scoring = Scoring::read(&args.dataset, &predictions, &ks, args.grading.rules(), &**terminal)?;
+    if let Some(findings) = &args.exclude {
+        scoring.exclude(findings, &**terminal)?;
+    }
     args.execution.default_to_limits_of(scoring.build_options())?;
-    let score = || args.execution.run(terminal, |executor| scoring.score(executor, &**terminal));
+    let score = || args.execution.run(terminal, |executor| scoring.score(args.out.is_some(), executor, &**terminal));
     let summary = match &args.out {
-        None => score()?.0.1,
+        None => score()?.0.summary,
         Some(out) => {
             check_out(out, &args)?;
             // The file is opened first, so that a bad path does not cost a whole run.
             files::replace_with(out, |file| {
-                let ((graded, summary), _) = score()?;
-                for sample in &graded {
-                    writeln!(file, "{}", serde_json::to_string(sample)?)?;
-                }
-                Ok(summary)
+                let (scored, _) = score()?;
+                scoring.write_lines(&scored, file)?;
+                Ok(scored.summary)
             })?
         }
     };
@@ -77,6 +82,9 @@ pub fn run(mut args: Args, terminal: &Arc<Terminal>) -> Result<Status> {
 fn check_out(out: &Path, args: &Args) -> Result<()> {
     if files::is_same(out, &args.predictions) {
         return Err(hinted("--out is the file of predictions", "write the results to another file"));
+    }
+    if args.exclude.as_ref().is_some_and(|findings| files::is_same(out, findings)) {
+        return Err(hinted("--out is the file of findings", "write the results to another file"));
     }
     output::refuse_inside_dataset(out, &args.dataset)
 }
@@ -150,6 +158,10 @@ fn show_table(summary: &Summary, terminal: &Terminal) {
     let rates = overall.pass_at.keys().flat_map(|k| [format!("pass@{k}"), "95% interval".to_owned()]);
     let mut rows =
         vec![["", "tasks", "groups"].map(String::from).into_iter().chain(rates).collect(), row("all".into(), overall)];
+    if let Some(exclusion) = &summary.exclusion {
+        rows.push(row("without the excluded".into(), &exclusion.without_excluded));
+        rows.push(row("the excluded alone".into(), &exclusion.excluded));
+    }
     rows.extend(summary.splits.iter().map(|(name, scores)| row(format!("split {name}"), scores)));
     if summary.categories.keys().any(|name| !name.is_empty()) {
         let label = |name: &str| if name.is_empty() { "no category".to_owned() } else { format!("category {name}") };

@@ -8,6 +8,7 @@ use super::Terminal;
 use crate::exec::Counts;
 use crate::pipeline::{Rejection, SkippedCase, Tally};
 use crate::progress::Progress;
+use crate::scan::Unproven;
 use crate::text::{counted, some_of};
 
 /// More rejections than this are a flood, of which only a few of each kind are shown.
@@ -57,6 +58,16 @@ pub fn show_skipped(skipped: &[SkippedCase], terminal: &Terminal) {
     }
 }
 
+pub fn show_unproven(cases: &[Unproven], terminal: &Terminal) {
+    let mut ids: BTreeMap<&str, Vec<&String>> = BTreeMap::new();
+    for case in cases {
+        ids.entry(&case.message).or_default().push(&case.id);
+    }
+    for (message, ids) in ids.iter().take(MOST_REASONS_SHOWN) {
+        terminal.note(&format!("running cannot find {}: {message}", some_of(ids, 10)));
+    }
+}
+
 /// Shows the drift of at most `most_drifted` records.
 pub fn show_runs(tally: &Tally, most_drifted: usize, terminal: &Terminal) {
     for drifted in tally.drifted.iter().take(most_drifted) {
@@ -87,7 +98,12 @@ pub fn counts_line(tally: &Tally) -> String {
         listed(&[(counts.derived, "derived")]),
         counts.kept,
         of_kept.strip_prefix(", ").map(|parts| format!(" ({parts})")).unwrap_or_default(),
-        listed(&[(counts.rejected, "rejected"), (counts.withheld, "withheld"), (counts.repeated, "repeated")]),
+        listed(&[
+            (counts.rejected, "rejected"),
+            (counts.withheld, "withheld"),
+            (counts.filtered, "filtered out"),
+            (counts.repeated, "repeated")
+        ]),
     )
 }
 

@@ -1,6 +1,6 @@
 //! Which top-level values a statement alters through the functions that it calls, as `register("mi", 1609)` may.
 
-use std::collections::{HashMap, HashSet};
+use foldhash::{HashMap, HashSet};
 
 use super::module::Module;
 use super::names::{assigns, parameters, simple_statements};
@@ -30,7 +30,7 @@ pub struct Effects<'m, 'a> {
 
 impl<'m, 'a> Effects<'m, 'a> {
     pub fn new(module: &'m Module<'a>) -> Self {
-        let mut definitions: HashMap<_, Vec<_>> = HashMap::new();
+        let mut definitions: HashMap<_, Vec<_>> = HashMap::default();
         for (index, statement) in module.statements.iter().enumerate() {
             if let Some(name) = statement.defines {
                 definitions.entry(name).or_default().push(index);
@@ -49,7 +49,7 @@ impl<'m, 'a> Effects<'m, 'a> {
     /// The top-level names that the statement alters by calling or by decorating.
     /// A call whose result is kept counts only if `is_for_its_effect` holds for the function.
     pub fn of_calls(&self, index: usize, is_for_its_effect: impl Fn(&str) -> bool) -> HashSet<&'a str> {
-        let mut altered = HashSet::new();
+        let mut altered = HashSet::default();
         if self.module.statements[index].defines.is_some() {
             self.add_registrations(index, &mut altered);
             return altered;
@@ -84,7 +84,7 @@ impl<'m, 'a> Effects<'m, 'a> {
 
     /// Adds what `function` alters, itself or through those that it names.
     fn add_reached(&self, function: &'a str, altered: &mut HashSet<&'a str>) {
-        let mut seen = HashSet::new();
+        let mut seen = HashSet::default();
         let mut pending = vec![function];
         while let Some(name) = pending.pop() {
             if !seen.insert(name) {
@@ -122,7 +122,7 @@ impl<'m, 'a> Effects<'m, 'a> {
 }
 
 fn altered_by_text<'a>(module: &Module<'a>, index: usize) -> HashSet<&'a str> {
-    let mut altered = HashSet::new();
+    let mut altered = HashSet::default();
     for simple in module.lines(index).flat_map(|(_, line)| simple_statements(line)) {
         let targets_end = match simple[0].text {
             "global" | "del" => simple.len(),

@@ -22,13 +22,14 @@ pub struct Fingerprint {
     /// For code with an f-string: the start of `exact` if each f-string were plain text. Older locks pin it by that.
     pub exact_as_text: Option<u64>,
     /// What similarity compares; sorted and distinct.
-    pub shingles: Vec<u32>,
+    pub shingles: Box<[u32]>,
 }
 
 /// Code whose comments and layout no longer matter.
 pub struct NormalCode<'a> {
     words: Vec<Word<'a>>,
-    words_with_plain_strings: Vec<Word<'a>>,
+    /// Only if it has an f-string.
+    words_with_plain_strings: Option<Vec<Word<'a>>>,
     is_stub: bool,
     one_liner: Option<OneLiner<'a>>,
 }
@@ -49,7 +50,7 @@ impl<'a> NormalCode<'a> {
             complete(&mut step.tokens);
         }
         essentials.steps.retain(|step| !step.tokens.is_empty());
-        let mut words = Vec::new();
+        let mut words = Vec::with_capacity(essentials.steps.iter().map(|step| 1 + step.tokens.len()).sum());
         let mut bodies = Vec::new();
         let mut name = "";
         for step in &essentials.steps {
@@ -70,7 +71,19 @@ impl<'a> NormalCode<'a> {
             }),
             _ => None,
         };
-        Self { words, words_with_plain_strings: essentials.words(), is_stub: essentials.is_stub(), one_liner }
+        let has_fields = essentials.steps.iter().flat_map(|step| &step.tokens).any(|token| !token.fields().is_empty());
+        let words_with_plain_strings = if has_fields { Some(essentials.words()) } else { None };
+        Self { words, words_with_plain_strings, is_stub: essentials.is_stub(), one_liner }
+    }
+
+    /// `only_statement` is there if all the code is one function of one statement: its name, and that statement.
+    pub(super) fn of_words(words: Vec<Word<'a>>, is_stub: bool, only_statement: Option<(&'a str, Vec<Word>)>) -> Self {
+        let one_liner = only_statement.filter(|(_, body)| body.len() < SHORT_WORDS).map(|(name, mut body)| {
+            body.retain(|word| !matches!(word, Word::Fixed(";")));
+            let returns_a_name = matches!(body[..], [Word::Fixed("return"), Word::Chosen(_)] | [Word::Chosen(_)]);
+            OneLiner { name, words: body.len(), returns_a_name }
+        });
+        Self { words, words_with_plain_strings: None, is_stub, one_liner }
     }
 
     /// Also ignores consistent renaming. `None` where there is no code, or only a stub.
@@ -90,8 +103,8 @@ impl<'a> NormalCode<'a> {
         }
         let exact = digest(&self.words, false);
         let mut own = Fingerprint { exact, exact_as_text: None, shingles: shingles(&self.words) };
-        if self.words != self.words_with_plain_strings {
-            own.exact_as_text = Some(digest(&self.words_with_plain_strings, false).prefix());
+        if let Some(plain) = self.words_with_plain_strings.as_ref().filter(|plain| **plain != self.words) {
+            own.exact_as_text = Some(digest(plain, false).prefix());
         }
         let Some(OneLiner { name, .. }) = self.one_liner else { return vec![own] };
 
@@ -109,11 +122,11 @@ impl<'a> NormalCode<'a> {
     }
 }
 
-fn sorted(shingles: impl IntoIterator<Item = u32>) -> Vec<u32> {
+fn sorted(shingles: impl IntoIterator<Item = u32>) -> Box<[u32]> {
     let mut shingles: Vec<_> = shingles.into_iter().collect();
     shingles.sort_unstable();
     shingles.dedup();
-    shingles
+    shingles.into()
 }
 
 /// The fields of an f-string count as the code that they are, so that renaming reaches into them.

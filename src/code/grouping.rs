@@ -1,8 +1,9 @@
 //! Groups logical lines into top-level statements, also where indentation was lost or gained.
 
 use std::cell::LazyCell;
-use std::collections::HashSet;
 use std::ops::Range;
+
+use foldhash::HashSet;
 
 use super::names::{defined_name, parameters};
 use super::token::{Lexed, Line, Token, is_compound, is_variable};

@@ -38,7 +38,7 @@ impl Syntax {
     ) {
         let (token_count, line_count) = (lexed.tokens.len(), lexed.lines.len());
         let source = &source[..section.end];
-        lexed.tokens.reserve(section.len() / 8);
+        lexed.tokens.reserve(if folds_data { section.len() / 8 } else { section.len() / 3 });
         Lexer::new(self, source, section.start, folds_data, None, lexed).run();
         if self.recovers
             && let Some(unclosed) = unclosed_docstring(source, &lexed.tokens[token_count..])
@@ -278,18 +278,36 @@ fn starts_item(line: &[Token]) -> bool {
         && line.last().is_some_and(|last| line.len() == 3 || matches!(last.text, "," | ":"))
 }
 
+/// For each byte of numbers and brackets. A table, since branches on such data cannot be predicted.
+const CHANGE_OF_DEPTH: [Option<i8>; 256] = {
+    let mut table = [None; 256];
+    let mut byte = 0;
+    while byte < table.len() {
+        table[byte] = match byte as u8 {
+            b'0'..=b'9' | b',' | b' ' | b'.' | b'-' | b'+' | b':' | b'\n' | b'\r' | b'\t' => Some(0),
+            b'(' | b'[' | b'{' => Some(1),
+            b')' | b']' | b'}' => Some(-1),
+            _ => None,
+        };
+        byte += 1;
+    }
+    table
+};
+
 /// Where the bracket at `start` closes, if it holds only numbers, plain strings and constants and is itself a whole item.
 fn data_end(bytes: &[u8], start: usize) -> Option<usize> {
-    let (mut at, mut depth) = (start, 0usize);
+    let (mut at, mut depth) = (start, 0isize);
     loop {
-        match bytes.get(at)? {
-            b'0'..=b'9' | b',' | b' ' | b'.' | b'-' | b'+' | b':' | b'\n' | b'\r' | b'\t' => {}
-            b'(' | b'[' | b'{' => depth += 1,
-            b')' | b']' | b'}' if depth > 1 => depth -= 1,
-            b')' | b']' | b'}' => {
-                let next = bytes[at + 1..].iter().find(|byte| !byte.is_ascii_whitespace())?;
-                return b",)]}".contains(next).then_some(at + 1);
+        if let Some(change) = CHANGE_OF_DEPTH[usize::from(*bytes.get(at)?)] {
+            depth += isize::from(change);
+            at += 1;
+            if depth == 0 {
+                let next = bytes[at..].iter().find(|byte| !byte.is_ascii_whitespace())?;
+                return b",)]}".contains(next).then_some(at);
             }
+            continue;
+        }
+        match bytes[at] {
             b'"' | b'\'' => at = plain_end(bytes, at).unwrap_or_else(|end| end) - 1,
             _ => {
                 let length = bytes[at..].iter().take_while(|&&byte| is_name_byte(byte)).count();

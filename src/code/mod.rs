@@ -1,9 +1,11 @@
-//! Reads Python source without an interpreter: tokens, statements, what they need, and fingerprints.
+//! Reads source without running it: tokens, statements, what they need, and fingerprints. [`braced`] reads every
+//! language but Python.
 //! Accepts any text, also code that does not parse. Knows no cases.
 //!
 //! What this module returns shapes prompts and links, which datasets record by version. `released` builds the first
 //! release's rules from these parts, and the frozen datasets in `tests/fixtures` fail their audit if one changes.
 
+pub mod braced;
 mod definition;
 mod edit;
 mod effects;

@@ -1,15 +1,16 @@
 //! A Python file as its top-level statements, each with the names that it binds and reads.
 
 use std::borrow::Cow;
-use std::collections::HashSet;
 use std::ops::Range;
+
+use foldhash::HashSet;
 
 use super::edit::indented;
 use super::grouping;
 use super::lexer::{Syntax, lex};
 use super::names::{Names, defined_name};
 use super::token::{Lexed, Line, Token, TokenKind};
-use crate::digest::{Digest, Hasher};
+use crate::digest::Digest;
 
 /// A top-level statement, with its decorators and its `else` or `except` clauses.
 #[derive(Debug)]
@@ -86,6 +87,11 @@ impl<'a> Module<'a> {
         module
     }
 
+    /// Holds the text of another language, of which it reads nothing.
+    pub fn opaque(source: &'a str) -> Self {
+        Self::without_statements(source, Syntax::CURRENT, Lexed::default())
+    }
+
     fn without_statements(source: &'a str, syntax: Syntax, lexed: Lexed<'a>) -> Self {
         Self { source, statements: Vec::new(), syntax, lexed }
     }
@@ -122,7 +128,8 @@ impl<'a> Module<'a> {
         let lines = &self.lexed.lines[range.clone()];
         let tokens = self.lexed.of_all(lines);
         let last_token = tokens[tokens.len() - 1].end();
-        let line_end = self.source[last_token..].find(['\n', '\r']).map_or(self.source.len(), |at| last_token + at);
+        let rest = &self.source.as_bytes()[last_token..];
+        let line_end = last_token + memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len());
         self.statements.push(Statement {
             span: tokens[0].start..line_end,
             defines: defined_name(grouping::header(&self.lexed, lines)),
@@ -253,24 +260,24 @@ impl<'a> Module<'a> {
     pub fn shape(&self, index: usize) -> Digest {
         let text = self.text(index);
         let lexed = lex(&text);
-        let mut hasher = Hasher::default();
+        let mut bytes = Vec::with_capacity(2 * text.len());
         let mut margins = vec![0];
         for line in &lexed.lines {
             margins.retain(|&margin| margin <= line.indent);
             if margins.last() != Some(&line.indent) {
                 margins.push(line.indent);
             }
-            hasher.update(&margins.len().to_le_bytes());
+            bytes.extend(margins.len().to_le_bytes());
             for token in lexed.of(line) {
                 if token.kind == TokenKind::String {
-                    hasher.update(token.string_parts().0.as_bytes());
-                    hasher.update(b"'");
+                    bytes.extend_from_slice(token.string_parts().0.as_bytes());
+                    bytes.push(b'\'');
                 }
-                hasher.update(token.word().as_bytes());
-                hasher.update(b"\0");
+                bytes.extend_from_slice(token.word().as_bytes());
+                bytes.push(0);
             }
         }
-        hasher.finish()
+        Digest::of(bytes)
     }
 }
 

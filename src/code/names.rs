@@ -1,6 +1,6 @@
 //! Which top-level names a statement binds, changes and reads. Works on tokens, so the code need not parse.
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 use super::lexer::Syntax;
 use super::token::{Lexed, Line, Token, TokenKind, is_compound};
@@ -26,9 +26,9 @@ impl<'a> Names<'a> {
 
     /// Also returns, apart, what the functions and classes that it defines take from outside themselves.
     fn of_block(lexed: &Lexed<'a>, lines: &[Line], depth: usize, syntax: Syntax) -> (Self, HashSet<&'a str>) {
-        let (mut block, mut of_definitions) = (Self::default(), HashSet::new());
+        let (mut block, mut of_definitions) = (Self::default(), HashSet::default());
         // Names that are certain to have been bound by now, each with the indentation within which that holds.
-        let (mut certain, mut scopes) = (HashSet::new(), Vec::<(usize, &str)>::new());
+        let (mut certain, mut scopes) = (HashSet::default(), Vec::<(usize, &str)>::new());
         let mut rest = lines;
         while let Some(line) = rest.first() {
             let tokens = lexed.of(line);
@@ -60,7 +60,7 @@ impl<'a> Names<'a> {
     }
 
     fn of_simple(tokens: &[Token<'a>], syntax: Syntax) -> Self {
-        let (mut names, mut inner) = (Self::default(), HashSet::new());
+        let (mut names, mut inner) = (Self::default(), HashSet::default());
         match tokens {
             [first, ..] if matches!(first.text, "import" | "from") => names.binds.extend(imported(tokens)),
             [_, rest @ ..] if is_case_clause(tokens) => {
@@ -159,10 +159,10 @@ fn is_case_clause(line: &[Token]) -> bool {
 /// The names that a function or a class takes from outside itself.
 fn free_names<'a>(lexed: &Lexed<'a>, lines: &[Line], depth: usize, syntax: Syntax) -> HashSet<&'a str> {
     let (mut body, of_definitions) = Names::of_block(lexed, &lines[1..], depth + 1, syntax);
-    let mut outer = HashSet::new();
+    let mut outer = HashSet::default();
     let mut parts = simple_statements(lexed.of(&lines[0]));
     let header = parts.next().unwrap_or_default();
-    let mut parameters = HashSet::new();
+    let mut parameters = HashSet::default();
     scan_header(header, &mut parameters, &mut outer);
     for own in parts.map(|simple| Names::of_simple(simple, syntax)) {
         body.reads.extend(own.reads);

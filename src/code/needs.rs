@@ -1,6 +1,8 @@
 //! Follows names from statement to statement, to find all that some code needs.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
+
+use foldhash::HashMap;
 
 use super::module::Module;
 

@@ -1,6 +1,6 @@
 //! Reduces code to its words: what is left without comments, docstrings, annotations, imports, quotes and layout.
 
-use std::collections::{HashMap, HashSet};
+use foldhash::{HashMap, HashSet};
 
 use super::module::Module;
 use super::names::{defined_name, simple_statements};
@@ -160,8 +160,8 @@ fn is_stub(tokens: &[Token]) -> bool {
 
 /// With `number_names`, the digest ignores consistent renaming.
 pub fn digest(words: &[Word], number_names: bool) -> Digest {
-    let mut numbers = HashMap::new();
-    let mut bytes = Vec::new();
+    let mut numbers = HashMap::default();
+    let mut bytes = Vec::with_capacity(8 * words.len());
     for word in words {
         let (tag, number, text) = match *word {
             Word::Chosen(name) if number_names => {
@@ -181,7 +181,7 @@ pub fn digest(words: &[Word], number_names: bool) -> Digest {
 }
 
 /// The hashes of the 5-grams of words, with names numbered within each; sorted and distinct.
-pub fn shingles(words: &[Word]) -> Vec<u32> {
+pub fn shingles(words: &[Word]) -> Box<[u32]> {
     let hashed = words.iter().filter_map(|word| match word {
         Word::Chosen(name) => Some((true, fnv(1, name))),
         Word::Fixed(text) => Some((false, fnv(2, text))),
@@ -199,8 +199,7 @@ pub fn shingles(words: &[Word]) -> Vec<u32> {
     let mut shingles: Vec<u32> = hashed.windows(SHINGLE_TOKENS.min(hashed.len()).max(1)).map(shingle).collect();
     shingles.sort_unstable();
     shingles.dedup();
-    shingles.shrink_to_fit();
-    shingles
+    shingles.into()
 }
 
 /// FNV-1a. Spelt out, like `mix`, because links must not change with a crate's version.

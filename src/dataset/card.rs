@@ -3,13 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fmt::Write as _;
 
+use super::markdown::{fenced, literal, paragraphs, yaml_string};
 use super::summary::{Summary, most_common};
 use super::{FORMAT_WITH_SUITES, Format, Manifest, Table, columns, licenses};
 use crate::digest::Digest;
 use crate::record::Tier;
-use crate::text::{counted, excerpt, percent, some_of};
-
-pub const TITLE: &str = "Verified bug cases";
+use crate::text::{counted, percent, some_of};
 
 // These bound the card's size, whatever the records hold.
 const MOST_CATEGORIES: usize = 100;
@@ -44,6 +43,7 @@ pub fn render(manifest: &Manifest, summary: &Summary) -> String {
         tables(manifest),
         credits(summary),
         limitations(manifest, summary),
+        citation(manifest),
         hashes(manifest),
     ];
     sections.into_iter().filter(|section| !section.is_empty()).collect::<Vec<_>>().join("\n")
@@ -58,8 +58,9 @@ pub fn describes(card: &str, manifest: &Manifest) -> bool {
 
 /// Holds no text from records: a licence is one of the Hub's own names.
 fn front_matter(manifest: &Manifest, summary: &Summary) -> String {
-    let licenses: BTreeSet<_> = summary.licenses.keys().map(|license| licenses::hub_id(license)).collect();
+    let licenses: BTreeSet<_> = summary.licenses.keys().flat_map(|license| licenses::hub_ids(license)).collect();
     let licenses: String = licenses.iter().map(|license| format!("- {license}\n")).collect();
+    let languages: String = summary.languages().iter().map(|language| format!("- {}\n", language.id)).collect();
     let size = match manifest.counts.kept {
         ..1_000 => "n<1K",
         1_000..10_000 => "1K<n<10K",
@@ -67,9 +68,10 @@ fn front_matter(manifest: &Manifest, summary: &Summary) -> String {
         100_000..1_000_000 => "100K<n<1M",
         _ => "1M<n<10M",
     };
+    let title = manifest.dataset.name.as_deref().map_or_else(|| manifest.dataset.title().to_owned(), yaml_string);
     format!(
-        "---\npretty_name: {TITLE}\nlicense:\n{licenses}task_categories:\n- text-generation\n\
-         tags:\n- code\n- python\n- program-repair\n- caseforge\nsize_categories:\n- {size}\n{}---\n",
+        "---\npretty_name: {title}\nlicense:\n{licenses}task_categories:\n- text-generation\n\
+         tags:\n- code\n{languages}- program-repair\n- caseforge\nsize_categories:\n- {size}\n{}---\n",
         configs(manifest)
     )
 }
@@ -105,11 +107,22 @@ fn introduction(manifest: &Manifest, summary: &Summary) -> String {
         FORMAT_WITH_SUITES.. => "each with its suites of tests",
         _ => "as whole programs that check themselves",
     };
-    let mut text = format!(
-        "# {TITLE}\n\n{} of bugs in Python, {form}: `broken` shows the failure, `attempt` is a fix that does not work, \
+    let about = &manifest.dataset;
+    let mut text = format!("# {}\n\n", literal(about.title(), usize::MAX).replace('#', "\\#"));
+    text += &paragraphs(about.description.as_deref().unwrap_or_default());
+    let version = about.version.as_ref().map(|version| format!("Version {}", literal(version, usize::MAX)));
+    let date = about.date_published.as_ref().map(|date| format!("Published {date}"));
+    let facts: Vec<_> =
+        [version, date, about.url.as_ref().map(|url| format!("<{url}>"))].into_iter().flatten().collect();
+    if !facts.is_empty() {
+        _ = write!(text, "{}\n\n", facts.join(" · "));
+    }
+    text += &format!(
+        "{} of bugs in {}, {form}: `broken` shows the failure, `attempt` is a fix that does not work, \
          and `fixed` is the repair. Every program was run when the dataset was built, and its output is stored beside \
          it.\n\n",
-        counted(manifest.counts.kept, "case")
+        counted(manifest.counts.kept, "case"),
+        summary.names_of_languages()
     );
     if manifest.options.tier == Tier::Member {
         text += "**This is the member tier.** It includes whatever the records withhold from the public.\n\n";
@@ -146,6 +159,15 @@ fn splits(manifest: &Manifest) -> String {
         let share = 100.0 * split.cases as f64 / manifest.counts.kept.max(1) as f64;
         let (name, cases, groups) = (literal(&split.name, LONGEST_NAME), split.cases, split.groups);
         _ = writeln!(text, "| {name} | {cases} | {share:.1}% | {groups} | {} | {} |", split.checks, split.tasks);
+    }
+    let flags = manifest.options.rules.flags();
+    if !flags.is_empty() {
+        let lines: Vec<_> = flags.iter().map(|(name, value)| format!("--{name} {value}")).collect();
+        _ = write!(
+            text,
+            "\nThe cases were selected, assigned or linked by these rules.\n\n{}",
+            fenced(&lines.join("\n"), "text")
+        );
     }
     text
 }
@@ -231,6 +253,7 @@ fn limitations(manifest: &Manifest, summary: &Summary) -> String {
         (counts.derived, "variant", "derived from other records' fixture sets, marked by `derived_from`"),
         (counts.rejected, "record", "rejected, and listed in `rejected.jsonl`"),
         (counts.withheld, "record", "withheld from this tier"),
+        (counts.filtered, "record", "left out by a filter"),
     ];
     for (count, noun, caveat) in caveats.into_iter().filter(|(count, ..)| *count > 0) {
         _ = writeln!(text, "- {} {caveat}.", counted(count, noun));
@@ -242,14 +265,29 @@ fn limitations(manifest: &Manifest, summary: &Summary) -> String {
     text
 }
 
+fn citation(manifest: &Manifest) -> String {
+    let Some(citation) = &manifest.dataset.citation else { return String::new() };
+    let language = if citation.trim_start().starts_with('@') { "bibtex" } else { "text" };
+    format!("## Citation\n\n{}", fenced(citation, language))
+}
+
 fn hashes(manifest: &Manifest) -> String {
     let digest = &manifest.dataset_sha256;
+    let (intro, recipe) = if manifest.options.compress {
+        let recipe = HASH_RECIPE.replace("pathlib\n", "pathlib, pyarrow\n").replace("*.jsonl", "*.jsonl.zst");
+        (
+            "Python, with pyarrow to unpack the files,",
+            recipe.replace("path.read_bytes()", "pyarrow.input_stream(path).read()"),
+        )
+    } else {
+        ("Plain Python", HASH_RECIPE.to_owned())
+    };
     format!(
         "## Checking the hashes\n\nThe dataset digest covers every case and task with its split. Cite it with your \
          results.\n\n```text\n{digest}\n```\n\nIn the dataset's folder, the first command checks the files. The second \
          also checks the labels, and that no link crosses a split; give it the digest from a source that you trust.\n\n\
          ```sh\nsha256sum -c SHA256SUMS\ncaseforge audit . --expect {digest}\n```\n\n\
-         Plain Python recomputes the digest:\n\n{HASH_RECIPE}"
+         {intro} recomputes the digest:\n\n{recipe}"
     )
 }
 
@@ -259,25 +297,4 @@ fn items(counts: &BTreeMap<String, u64>, place: &str) -> String {
     let item = |(text, cases)| format!("- {}: {}\n", counted(cases as usize, "case"), literal(text, LONGEST_ITEM));
     let rest = if others > 0 { format!("- {others} more, in {place}\n") } else { String::new() };
     shown.into_iter().map(item).collect::<String>() + &rest
-}
-
-/// Records' text as one line of Markdown that shows just that text. It must not begin a line.
-fn literal(text: &str, limit: usize) -> String {
-    let is_gap = |it: char| {
-        it.is_whitespace() || it.is_control() || matches!(it, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
-    let line = text.split(is_gap).filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ");
-    let mut escaped = String::new();
-    for character in excerpt(&line, limit).chars() {
-        match character {
-            '<' => escaped += "&lt;",
-            '>' => escaped += "&gt;",
-            '&' => escaped += "&amp;",
-            // Escaped with a backslash, a bracket would open mathematics on some sites.
-            '[' | ']' | '\\' | '|' => _ = write!(escaped, "&#{};", character as u32),
-            '`' | '*' | '_' | '~' | '$' | '{' | '}' => escaped.extend(['\\', character]),
-            _ => escaped.push(character),
-        }
-    }
-    if escaped.is_empty() { "*not stated*".into() } else { escaped }
 }

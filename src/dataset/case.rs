@@ -86,6 +86,12 @@ impl CaseRow {
         let mut extra = record.json().without(
             &field_names(|field| field.storage != Storage::Extra).chain(in_parts.iter().copied()).collect::<Vec<_>>(),
         );
+        // The column holds only the first of a list.
+        for name in field_names(|field| field.is_grouping) {
+            if let Some(labels @ Value::Array(_)) = record.json().get(name) {
+                extra.set(name, labels.clone());
+            }
+        }
         let stage_extras = record.stage_extras();
         if !stage_extras.is_empty() {
             extra.set("implementations", stage_extras);
@@ -171,11 +177,31 @@ impl CaseRow {
         }
     }
 
+    /// Whether `extra` has several labels for this column, of which the column holds the first.
+    pub fn lists_labels(&self, column: &str, extra: &Object) -> bool {
+        let first = match column {
+            "family" => &self.family,
+            "evaluation_group" => &self.evaluation_group,
+            _ => return false,
+        };
+        matches!(extra.get(column).and_then(Value::as_array), Some([label, _, ..]) if label.as_str() == Some(first))
+    }
+
+    /// By stage.
+    pub fn reports(&self) -> Vec<Option<Report>> {
+        self.stages.iter().map(|stage| Report::in_stdout(&stage.stdout)).collect()
+    }
+
     /// This case's rows of the `checks` table.
     pub fn checks(&self) -> Vec<CheckRow> {
+        self.checks_in(&self.reports())
+    }
+
+    /// The same, for a caller that has its [`Self::reports`].
+    pub fn checks_in(&self, reports: &[Option<Report>]) -> Vec<CheckRow> {
         let mut rows = Vec::new();
-        for stage in &self.stages {
-            let observations = Report::in_stdout(&stage.stdout).map(|report| report.observations).unwrap_or_default();
+        for (stage, report) in self.stages.iter().zip(reports) {
+            let observations = report.as_ref().map_or(&[][..], |report| &report.observations);
             rows.extend(observations.iter().zip(0..).map(|(observation, check_index)| CheckRow {
                 id: self.id.clone(),
                 split: self.split.clone(),
@@ -205,6 +231,7 @@ impl CaseRow {
         for name in field_names(|field| field.storage == Storage::Column) {
             match &columns[name] {
                 _ if name == "license" && !has_own_license => {}
+                _ if self.lists_labels(name, &record) => {}
                 serde_json::Value::String(text) if !text.is_empty() => record.set(name, text.as_str()),
                 serde_json::Value::Number(_) if self.variant != 0 => record.set(name, Value::Int(self.variant)),
                 _ => {}

@@ -1,10 +1,10 @@
-//! The Croissant 1.0 description of a dataset. It loads offline, and names no date or address.
+//! The Croissant 1.0 description of a dataset. It loads offline, and names no date or address but the publisher's.
 
 use serde_json::{Map, Value, json};
 
-use super::card::{TITLE, filled_tables};
+use super::card::filled_tables;
 use super::summary::{Summary, most_common};
-use super::{Format, Manifest, Table, TableFile, columns, licenses};
+use super::{About, Format, Manifest, Table, TableFile, columns, licenses};
 use crate::pyjson::{self, Rules};
 use crate::text::{counted, excerpt};
 
@@ -12,7 +12,7 @@ const MOST_NAMES: usize = 20;
 const LONGEST_NAME: usize = 1000;
 
 /// The terms of the standard context that are simply `cr:` and their own name.
-const TERMS: &str = "citeAs column extract field fileProperty fileObject fileSet format includes isLiveDataset jsonPath \
+const TERMS: &str = "citeAs column equivalentProperty extract field fileProperty fileObject fileSet format includes isLiveDataset jsonPath \
     key md5 parentField path recordSet references regex repeated replace samplingRate separator source subField transform";
 
 pub fn render(manifest: &Manifest, summary: &Summary) -> String {
@@ -25,23 +25,51 @@ pub fn render(manifest: &Manifest, summary: &Summary) -> String {
         None => excerpt(name, LONGEST_NAME).into_owned(),
     };
     let creator = |name| json!({"@type": "sc:Organization", "name": excerpt(name, LONGEST_NAME)});
+    let about = &manifest.dataset;
     let mut json = json!({
         "@context": context(),
         "@type": "sc:Dataset",
         "conformsTo": "http://mlcommons.org/croissant/1.0",
-        "name": TITLE.to_lowercase().replace(' ', "-"),
-        "description": format!(
-            "{} of bugs in Python, each verified by running it, in splits that keep related cases together.",
+        "name": about.name.clone().unwrap_or_else(|| about.title().to_lowercase().replace(' ', "-")),
+        "description": about.description.clone().unwrap_or_else(|| format!(
+            "{} of bugs in {}, each verified by running it, in splits that keep related cases together.",
             counted(manifest.counts.kept, "case"),
-        ),
+            summary.names_of_languages(),
+        )),
+        "url": about.url,
+        "datePublished": about.date_published,
+        "version": about.version,
+        "citeAs": about.citation.clone().or_else(|| made_citation(about)),
         "identifier": format!("sha256:{}", manifest.dataset_sha256),
         "license": names(&summary.licenses).map(license).collect::<Vec<_>>(),
         "creator": names(&summary.creators).map(creator).collect::<Vec<_>>(),
         "distribution": distribution(manifest),
         "recordSet": filled_tables(manifest).map(|table| record_set(table, manifest.format_version)).collect::<Vec<_>>(),
     });
-    json.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| *value != json!([])));
+    // Croissant asks a published dataset for these too.
+    if about.url.is_some() && about.date_published.is_some() {
+        json["version"] = json!(full_version(about.version.as_deref().unwrap_or("1")));
+        if json["license"] == json!([]) {
+            json["license"] = json!(["unknown"]);
+        }
+    }
+    json.as_object_mut()
+        .into_iter()
+        .for_each(|fields| fields.retain(|_, value| *value != json!([]) && !value.is_null()));
     format!("{json:#}\n")
+}
+
+fn made_citation(about: &About) -> Option<String> {
+    Some(format!("{}. {}. {}", about.title(), about.date_published.as_ref()?, about.url.as_ref()?))
+}
+
+/// Croissant wants `2.1.0` for `v2.1`.
+fn full_version(version: &str) -> String {
+    let numbers: Vec<_> = version.trim_start_matches('v').split('.').collect();
+    if numbers.len() > 3 || numbers.iter().any(|number| number.parse::<u64>().is_err()) {
+        return version.to_owned();
+    }
+    numbers.into_iter().chain(["0", "0"]).take(3).collect::<Vec<_>>().join(".")
 }
 
 /// Whether a description of any wording gives this digest and these files.

@@ -1,8 +1,10 @@
 //! The hashes of rows and of a whole dataset. Both can be recomputed in a few lines of Python.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
-use super::Table;
+use super::{Table, json_of};
 use crate::digest::{Digest, Hasher};
 
 /// Where a row is placed says nothing about its content.
@@ -10,34 +12,51 @@ const UNHASHED: [&str; 3] = ["split", "split_group", "content_sha256"];
 
 /// The hash of `json.dumps(body, sort_keys=True, separators=(",", ":"), ensure_ascii=False)`.
 /// For text, integers and booleans, serde_json writes those very bytes.
-pub fn content_sha256(row: &impl Serialize) -> String {
+pub fn content_digest(row: &impl Serialize) -> Digest {
     let mut body = serde_json::json!(row);
     if let Some(fields) = body.as_object_mut() {
         fields.retain(|key, _| !UNHASHED.contains(&key.as_str()));
     }
     body.sort_all_objects();
-    Digest::of(serde_json::to_vec(&body).unwrap_or_default()).to_string()
+    Digest::of(json_of(&body).unwrap_or_default())
+}
+
+/// As a row holds it.
+pub fn content_sha256(row: &impl Serialize) -> String {
+    content_digest(row).to_string()
 }
 
 /// Takes the rows of `cases` and `tasks` in any order.
 #[derive(Default)]
 pub struct DatasetHasher {
-    lines: Vec<String>,
+    /// The rows' digests, by the name of their table and then by their split.
+    tables: BTreeMap<&'static str, BTreeMap<String, Vec<Digest>>>,
 }
 
 impl DatasetHasher {
-    pub fn add(&mut self, table: Table, content_sha256: &str, split: &str) {
-        self.lines.push(format!("{} {content_sha256} {split}\n", table.name()));
+    pub fn add(&mut self, table: Table, content: Digest, split: &str) {
+        self.digests(table.name(), split.to_owned()).push(content);
     }
 
     pub fn merge(&mut self, other: Self) {
-        self.lines.extend(other.lines);
+        for (table, splits) in other.tables {
+            splits.into_iter().for_each(|(split, digests)| self.digests(table, split).extend(digests));
+        }
     }
 
-    pub fn finish(mut self) -> String {
-        self.lines.sort_unstable();
+    fn digests(&mut self, table: &'static str, split: String) -> &mut Vec<Digest> {
+        self.tables.entry(table).or_default().entry(split).or_default()
+    }
+
+    /// Of the sorted lines `TABLE CONTENT_SHA256 SPLIT`.
+    pub fn finish(self) -> String {
         let mut hasher = Hasher::default();
-        self.lines.iter().for_each(|line| hasher.update(line.as_bytes()));
+        for (table, splits) in &self.tables {
+            let rows = splits.iter().flat_map(|(split, digests)| digests.iter().map(move |digest| (digest, split)));
+            let mut rows: Vec<_> = rows.collect();
+            rows.sort_unstable();
+            rows.iter().for_each(|(digest, split)| hasher.update(format!("{table} {digest} {split}\n").as_bytes()));
+        }
         hasher.finish().to_string()
     }
 }

@@ -36,17 +36,21 @@ impl Table {
 pub enum Format {
     Parquet,
     Jsonl,
+    CompressedJsonl,
 }
 
 impl Format {
-    pub const ALL: [Self; 2] = [Self::Parquet, Self::Jsonl];
+    pub const ALL: [Self; 3] = [Self::Parquet, Self::Jsonl, Self::CompressedJsonl];
 
-    /// Its folder, and its files' extension.
-    pub fn name(self) -> &'static str {
+    pub fn folder(self) -> &'static str {
         match self {
             Self::Parquet => "parquet",
-            Self::Jsonl => "jsonl",
+            Self::Jsonl | Self::CompressedJsonl => "jsonl",
         }
+    }
+
+    pub fn extension(self) -> &'static str {
+        if self == Self::CompressedJsonl { "jsonl.zst" } else { self.folder() }
     }
 }
 
@@ -63,23 +67,33 @@ pub struct TableFile {
 impl TableFile {
     /// Relative to the dataset.
     pub fn path(&self) -> String {
-        let (format, table) = (self.format.name(), self.table.name());
-        format!("{format}/{table}/{}-{:05}-of-{:05}.{format}", self.split, self.shard, self.shards)
+        let (folder, table, extension) = (self.format.folder(), self.table.name(), self.format.extension());
+        format!("{folder}/{table}/{}-{:05}-of-{:05}.{extension}", self.split, self.shard, self.shards)
     }
 
     /// `None` for any path that [`Self::path`] does not give, so a parsed path stays inside the dataset.
     pub fn parse(path: &str) -> Option<Self> {
-        let [format, table, name] = path.split('/').collect::<Vec<_>>()[..] else { return None };
-        let [split, shard, "of", shards] = name.split('.').next()?.split('-').collect::<Vec<_>>()[..] else {
+        let [_, table, name] = path.split('/').collect::<Vec<_>>()[..] else { return None };
+        let (stem, extension) = name.split_once('.')?;
+        let [split, shard, "of", shards] = stem.split('-').collect::<Vec<_>>()[..] else {
             return None;
         };
         let file = Self {
-            format: Format::ALL.into_iter().find(|known| known.name() == format)?,
+            format: Format::ALL.into_iter().find(|known| known.extension() == extension)?,
             table: Table::ALL.into_iter().find(|known| known.name() == table)?,
             split: split.to_owned(),
             shard: shard.parse().ok()?,
             shards: shards.parse().ok()?,
         };
         (file.path() == path && !split.is_empty()).then_some(file)
+    }
+}
+
+/// Whether `path` is the folder of a format, or of a table in one.
+pub fn is_table_folder(path: &str) -> bool {
+    let is_format = |name: &str| Format::ALL.iter().any(|format| format.folder() == name);
+    match path.split_once('/') {
+        Some((format, name)) => is_format(format) && Table::ALL.iter().any(|table| table.name() == name),
+        None => is_format(path),
     }
 }

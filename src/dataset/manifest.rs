@@ -5,8 +5,9 @@ use std::ops::RangeInclusive;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Format, Table, TableFile};
+use super::{About, Format, Table, TableFile};
 use crate::record::Tier;
+use crate::select::Rules;
 use crate::split::{Similarity, Split};
 
 /// A format fixes the hashed columns and how they are hashed. A build writes the lowest that holds its cases.
@@ -24,6 +25,9 @@ pub struct Manifest {
     pub link_rules_version: u32,
     /// The rules by which tasks were made.
     pub prompt_version: u32,
+    /// What the publisher says of the dataset. Absent if nothing.
+    #[serde(default, skip_serializing_if = "About::is_empty")]
+    pub dataset: About,
     pub options: BuildOptions,
     /// The third-party packages of all cases, as `name==version`. Absent if there are none.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -50,9 +54,17 @@ pub struct BuildOptions {
     pub sandbox: bool,
     /// The most JSONL that a shard holds, roughly, unless one case is larger.
     pub shard_bytes: u64,
+    /// Whether the tables' JSONL is compressed with Zstandard. Absent if not.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub compress: bool,
+    #[serde(flatten)]
+    pub rules: Rules,
+    /// The digest of each built dataset that was input. Absent if there was none.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub from_datasets: Vec<String>,
 }
 
-/// `read + derived = kept + rejected + withheld + repeated`.
+/// `read + derived = kept + rejected + withheld + filtered + repeated`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct RecordCounts {
     pub read: usize,
@@ -62,6 +74,9 @@ pub struct RecordCounts {
     pub rejected: usize,
     /// Verified, but not shown in this tier.
     pub withheld: usize,
+    /// Left out by `--where`. Absent if 0.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub filtered: usize,
     /// Further copies of a case.
     pub repeated: usize,
     /// Of those kept: a run differed from the recorded block.
@@ -88,6 +103,17 @@ pub struct FileEntry {
     pub rows: u64,
     pub bytes: u64,
     pub sha256: String,
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
+}
+
+impl BuildOptions {
+    /// Parquet, and the one of its copy.
+    pub fn formats(&self) -> [Format; 2] {
+        [Format::Parquet, if self.compress { Format::CompressedJsonl } else { Format::Jsonl }]
+    }
 }
 
 impl Manifest {

@@ -1,14 +1,18 @@
-//! Rows, hashes and files of a dataset, and its atomic publication. The only module that names Arrow.
+//! Rows, hashes and files of a dataset, and its atomic publication.
 
+mod about;
 mod arrow;
+mod batch;
 pub mod card;
 mod case;
 mod columns;
 pub mod croissant;
 mod hashes;
+mod jsonl;
 mod layout;
 mod licenses;
 mod manifest;
+mod markdown;
 mod parts;
 mod publish;
 mod read;
@@ -18,9 +22,11 @@ mod summary;
 mod task;
 mod write;
 
-pub use arrow::{read_parquet, read_parquet_leniently, schema_difference};
-pub use hashes::{DatasetHasher, content_sha256};
-pub use layout::{Format, Table, TableFile, names};
+pub use about::About;
+pub use arrow::schema_difference;
+pub use hashes::{DatasetHasher, content_digest, content_sha256};
+pub use jsonl::{json_of, line_of};
+pub use layout::{Format, Table, TableFile, is_table_folder, names};
 pub use manifest::{BuildOptions, FORMAT_VERSIONS, FORMAT_WITH_SUITES, FileEntry, Manifest, RecordCounts, SplitCounts};
 pub use publish::Staging;
 pub use read::{CaseLinks, Dataset};

@@ -3,7 +3,8 @@
 use anyhow::{Result, anyhow, bail};
 
 use super::rows::{CaseRow, FileRole, FileRow, StageRow, SuiteKind, SuiteRow, SuiteRunRow};
-use crate::case::{Files, HARNESS, Matching, Outcome, PYTHON, Parts, Suite, Tests};
+use crate::case::{Files, HARNESS, Matching, Outcome, Parts, Suite, Tests};
+use crate::language::PYTHON;
 use crate::pyjson::{self, Object, Rules, Style, Value};
 use crate::record::parts_of;
 
@@ -69,7 +70,7 @@ impl CaseRow {
         if !parts.is_in_parts() {
             suites.insert(0, SuiteRow::bare(HARNESS, SuiteKind::Harness));
         }
-        (self.language, self.files, self.suites) = (PYTHON.to_owned(), files, suites);
+        (self.language, self.files, self.suites) = (parts.language.id.to_owned(), files, suites);
     }
 
     /// Gives whole programs without suites the columns of format 2. It does not renew the hash.
@@ -126,6 +127,9 @@ impl CaseRow {
             stages.set(&stage.stage, implementation);
         }
         record.set("implementations", stages);
+        if self.is_in_parts() && self.language != PYTHON.id {
+            record.set("language", self.language.as_str());
+        }
         let shared = self.files_as_json(FileRole::Shared, "");
         if !shared.is_empty() {
             record.set("files", shared);

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::layout::{Format, Table, TableFile, names};
+use super::layout::{TableFile, is_table_folder, names};
 use super::read::Dataset;
 use crate::digest::Digest;
 use crate::output::{OutputFolder, OutputInventory, OutputKind, make_link_target};
@@ -45,36 +45,30 @@ impl Staging {
     }
 }
 
-/// Whether `path` is the folder of a format, or of a table in one.
-fn is_table_folder(path: &str) -> bool {
-    let is_format = |name: &str| Format::ALL.iter().any(|format| format.name() == name);
-    match path.split_once('/') {
-        Some((format, name)) => is_format(format) && Table::ALL.iter().any(|table| table.name() == name),
-        None => is_format(path),
-    }
-}
-
 fn inventory(folder: &Path) -> Result<OutputInventory> {
     let mut inventory = OutputInventory { owns_folders: true, ..OutputInventory::default() };
     if !folder.join(names::MANIFEST).exists() {
         return Ok(inventory);
     }
-    let listed = match Dataset::open(folder) {
-        Ok(old) => old.manifest.files,
+    let manifest = match Dataset::open(folder) {
+        Ok(old) => old.manifest,
         // Its files are no longer known, but a newer format must not be mistaken for a stranger's folder.
         Err(error) if crate::ingest::is_dataset(folder) => return Err(error),
         Err(_) => return Ok(inventory),
     };
-    if !listed.is_empty() {
+    if !manifest.files.is_empty() {
         inventory.files.extend([names::MANIFEST, names::SUMS].map(String::from));
     }
-    for entry in listed {
-        // The card is the one file that people edit by hand.
-        if entry.path == names::CARD
-            && let Ok(card) = std::fs::read(folder.join(names::CARD))
-            && Digest::of(card).to_string() != entry.sha256
+    if manifest.dataset.check().is_ok() {
+        inventory.named_by_user.extend(manifest.dataset.files);
+    }
+    for entry in manifest.files {
+        // These are the files that people edit by hand.
+        if (entry.path == names::CARD || inventory.named_by_user.contains(&entry.path))
+            && let Ok(bytes) = std::fs::read(folder.join(&entry.path))
+            && Digest::of(bytes).to_string() != entry.sha256
         {
-            inventory.edited = Some(names::CARD);
+            inventory.edited = Some(entry.path.clone());
         }
         inventory.files.insert(entry.path);
     }

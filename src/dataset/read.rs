@@ -3,13 +3,17 @@
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use serde::de::DeserializeOwned;
 
-use super::{CaseRow, FORMAT_VERSIONS, Format, Manifest, Table, names, read_parquet};
+use super::{CaseRow, FORMAT_VERSIONS, Format, Manifest, Table, names};
+use crate::columnar::{self, Columnar, typed_row};
+use crate::digest::Digest;
 use crate::error::hinted;
+use crate::ingest::{StoredCase, StoredFile};
 use crate::parallel;
 use crate::progress::Progress;
+use crate::pyjson::Object;
 use crate::record::{Links, SharedCode};
 
 const DAMAGED: &str = "run `caseforge audit` on the dataset, or fetch it again";
@@ -49,15 +53,7 @@ impl Dataset {
 
     /// A table's rows from its Parquet files: split by split, in the order of their names, and by id within each.
     pub fn rows<Row: DeserializeOwned>(&self, table: Table) -> impl Iterator<Item = Result<Row>> {
-        self.manifest.table_files(Format::Parquet, table).flat_map(|(file, _)| {
-            let path = self.folder.join(file.path());
-            let (rows, failure) =
-                read_parquet(&path).map_or_else(|error| (None, Some(Err(error))), |rows| (Some(rows), None));
-            rows.into_iter().flatten().chain(failure).map(move |row| {
-                let row = row.and_then(|row| serde_json::from_value(row).map_err(|error| anyhow!(error)));
-                row.map_err(|error| hinted(format!("cannot read {}: {error:#}", path.display()), DAMAGED))
-            })
-        })
+        self.manifest.table_files(Format::Parquet, table).flat_map(|(file, _)| rows_in(self.folder.join(file.path())))
     }
 
     pub fn cases(&self) -> impl Iterator<Item = Result<CaseRow>> {
@@ -70,19 +66,55 @@ impl Dataset {
         let shared = SharedCode::default();
         parallel::map(parallel::cores(), self.cases(), |case| {
             let case = case?;
-            let links = shared.share(Links::of(&case.to_record()?));
+            let links = shared.share(self.links_of(&case.to_record()?));
             progress.advance(1);
             Ok(CaseLinks { id: case.id, split: case.split, links })
         })
     }
 
+    /// Also by the fields that the build was told to group by.
+    pub fn links_of(&self, record: &Object) -> Links {
+        let (options, mut links) = (&self.manifest.options, Links::of(record));
+        links.labels.extend(options.rules.shown_labels(record, options.tier));
+        links
+    }
+
+    /// Its cases as the input of another build. A file that is not as the manifest says is an error.
+    pub fn read_as_input(folder: &Path) -> Result<Vec<StoredFile>> {
+        let dataset = Self::open(folder)?;
+        let mut files = Vec::new();
+        for (_, entry) in dataset.manifest.table_files(Format::Parquet, Table::Cases) {
+            let path = folder.join(&entry.path);
+            let sha256 = Digest::of_reader(columnar::open(&path)?)?;
+            if sha256.to_string() != entry.sha256 {
+                return Err(hinted(format!("{} does not match its hash in manifest.json", path.display()), DAMAGED));
+            }
+            let stored = |row: CaseRow| {
+                Ok(StoredCase { record: row.to_record()?, split: row.split, split_group: row.split_group })
+            };
+            // Opened only when its turn comes, since a dataset may have more files than a process may hold open.
+            let cases = [path].into_iter().flat_map(rows_in).map(move |row| stored(row?));
+            files.push(StoredFile { path: entry.path.clone().into(), sha256, cases: Box::new(cases) });
+        }
+        Ok(files)
+    }
+
     /// The rows of `sources.jsonl` or `rejected.jsonl`.
     pub fn lines<Row: DeserializeOwned>(&self, name: &str) -> Result<Vec<Row>> {
         let path = self.folder.join(name);
-        let lines = BufReader::new(super::arrow::open(&path)?).lines().zip(1..);
+        let lines = BufReader::new(columnar::open(&path)?).lines().zip(1..);
         let row = |line: std::io::Result<String>| Ok::<_, anyhow::Error>(serde_json::from_str(&line?)?);
         lines
             .map(|(line, number)| row(line).with_context(|| format!("{}:{number} is damaged", path.display())))
             .collect()
     }
+}
+
+fn rows_in<Row: DeserializeOwned>(path: PathBuf) -> impl Iterator<Item = Result<Row>> {
+    let rows = Columnar::Parquet.each_row(&path, |rows, row| Ok(typed_row(rows, row)?));
+    let (rows, failure) = rows.map_or_else(|error| (None, Some(Err(error))), |rows| (Some(rows), None));
+    rows.into_iter()
+        .flatten()
+        .chain(failure)
+        .map(move |row| row.map_err(|error| hinted(format!("cannot read {}: {error:#}", path.display()), DAMAGED)))
 }

@@ -221,7 +221,7 @@ pub struct TaskMetadata {
 }
 
 /// A line of `sources.jsonl`: where a case came from, and how it was verified.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct SourceRow {
     pub id: String,
     /// Relative to the path given to `build`.
@@ -232,8 +232,11 @@ pub struct SourceRow {
     pub file_sha256: String,
     /// The id of the record at that place if this case was derived from it, else `""`.
     pub derived_from: String,
-    /// The version of Python that ran it.
+    /// The version of Python that ran it, or that would run its checker.
     pub python: String,
+    /// The compiler or runtime that ran it, as in `gcc 12.2.0`. Absent for Python.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub toolchain: Option<String>,
     /// Withheld stages included.
     pub stages_verified: Vec<String>,
     /// Whether a run differed from the record's block.
@@ -249,6 +252,13 @@ pub struct SourceRow {
     /// With `--strength`: how many of those the published suites catch.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub killed: Option<usize>,
+}
+
+impl SourceRow {
+    /// As in `Python 3.11.7` or `gcc 12.2.0`.
+    pub fn ran_on(&self) -> String {
+        self.toolchain.clone().unwrap_or_else(|| format!("Python {}", self.python))
+    }
 }
 
 /// A line of `rejected.jsonl`. A public dataset gives only the reason for a record that is not known to be public.

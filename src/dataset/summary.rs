@@ -5,12 +5,16 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use super::{CaseRow, FixedStatus, SourceRow};
+use crate::language::{self, Language};
 use crate::pyjson::Value;
+use crate::text::with_and;
 
 /// Each map counts cases.
 #[derive(Default)]
 pub struct Summary {
     pub licenses: BTreeMap<String, u64>,
+    /// By id.
+    languages: BTreeMap<String, u64>,
     pub creators: BTreeMap<String, u64>,
     pub limitations: BTreeMap<String, u64>,
     /// By category and then split.
@@ -27,6 +31,7 @@ impl Summary {
         let creators = extra.get("provenance").and_then(|provenance| provenance.get("created_by"));
         count(&mut self.creators, texts(creators));
         count(&mut self.limitations, texts(extra.get("limitations")));
+        count(&mut self.languages, [(Language::spelt(&case.language).unwrap_or_default().id.to_owned(), 1)]);
         count(&mut self.licenses, [(case.license.clone(), 1)]);
         count(&mut self.categories, [((case.category.clone(), case.split.clone()), 1)]);
         self.withheld_repairs += u64::from(case.fixed_status == FixedStatus::Withheld);
@@ -39,8 +44,21 @@ impl Summary {
         self.mutation_scores.extend(scores.filter(|(_, mutants)| *mutants > 0));
     }
 
+    /// Python, if there is no case.
+    pub fn languages(&self) -> Vec<&'static Language> {
+        let is_there =
+            |it: &&Language| self.languages.contains_key(it.id) || self.languages.is_empty() && it.is_python();
+        language::ALL.iter().copied().filter(is_there).collect()
+    }
+
+    /// As in "Python, Go and C".
+    pub fn names_of_languages(&self) -> String {
+        with_and(&self.languages().iter().map(|language| language.name.to_owned()).collect::<Vec<_>>())
+    }
+
     pub fn merge(&mut self, other: Self) {
         count(&mut self.licenses, other.licenses);
+        count(&mut self.languages, other.languages);
         count(&mut self.creators, other.creators);
         count(&mut self.limitations, other.limitations);
         count(&mut self.categories, other.categories);

@@ -1,18 +1,19 @@
 //! Writes a whole dataset from spooled rows.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
 use super::shard::{Output, Shard};
 use super::summary::Summary;
 use super::{
-    BuildOptions, CaseRow, DatasetHasher, FORMAT_WITH_SUITES, FileEntry, Format, Manifest, RecordCounts, RejectedRow,
-    SourceRow, SplitCounts, Table, TableFile, TaskRow, card, content_sha256, croissant, names,
+    About, BuildOptions, CaseRow, DatasetHasher, FORMAT_WITH_SUITES, FileEntry, Format, Manifest, RecordCounts,
+    RejectedRow, SourceRow, SplitCounts, Table, TableFile, TaskRow, card, content_sha256, croissant, json_of, names,
 };
-use crate::case::{NoTask, PROMPT_VERSION, PYTHON, Task};
+use crate::case::{NoTask, PROMPT_VERSION, Task};
 use crate::digest::Digest;
+use crate::language::PYTHON;
 use crate::parallel;
 use crate::progress::Progress;
 use crate::record::{Exposure, Tier};
@@ -37,23 +38,27 @@ pub struct Preparer {
 pub struct Prepared {
     row: Slot,
     /// By table: how much JSONL it makes, roughly; 0 for no rows.
-    bytes: [usize; 3],
+    bytes: [u32; 3],
     /// The key and the parked draft of its task.
-    task: Result<(Digest, Slot), NoTask>,
+    task: Result<(Digest, Slot), Box<NoTask>>,
     pub has_suites: bool,
     /// Only of what the row shows.
-    pub packages: Vec<String>,
+    pub packages: Box<[String]>,
 }
 
 impl Prepared {
     pub fn no_task(&self) -> Option<&NoTask> {
-        self.task.as_ref().err()
+        self.task.as_ref().err().map(|reason| &**reason)
+    }
+
+    fn task_key(&self) -> Option<&Digest> {
+        self.task.as_ref().ok().map(|(key, _)| key)
     }
 }
 
 pub struct Placed<'a> {
     pub prepared: &'a Prepared,
-    pub source: SourceRow,
+    pub id: &'a str,
     /// An index into the splits of the options.
     pub split: usize,
     pub split_group: &'a str,
@@ -62,11 +67,16 @@ pub struct Placed<'a> {
 pub struct Contents<'a> {
     /// Sorted by id.
     pub cases: Vec<Placed<'a>>,
+    /// One for each case, in the same order.
+    pub sources: Box<dyn Iterator<Item = SourceRow> + 'a>,
     pub rejected: Vec<RejectedRow>,
     pub lock: &'a Lock,
     pub format_version: u32,
     pub options: BuildOptions,
     pub counts: RecordCounts,
+    pub about: &'a About,
+    /// Where each of the files of `about` is.
+    pub extra_files: &'a [PathBuf],
 }
 
 impl Preparer {
@@ -76,7 +86,7 @@ impl Preparer {
 
     /// `row` is the case as this tier shows it.
     pub fn prepare(&self, case: &VerifiedCase, row: &CaseRow) -> Result<Prepared> {
-        let text = serde_json::to_vec(row)?;
+        let text = json_of(row)?;
         let reports = row.stages.iter().filter(|stage| stage.checks_total > 0);
         let checks = reports.map(|stage| stage.stdout.len() + stage.checks_total as usize * CHECK_ROW_BYTES).sum();
         let reduced;
@@ -93,12 +103,12 @@ impl Preparer {
                 let (key, draft) = (task.key, TaskRow::draft(row, &shown.entry_point, task));
                 Ok((key, self.spool.put(&serde_json::to_vec(&draft)?)?))
             }
-            Err(reason) => Err(case.case().no_task.clone().unwrap_or(reason)),
+            Err(reason) => Err(Box::new(case.case().no_task.clone().unwrap_or(reason))),
         };
-        let (has_suites, packages) = (row.has_suites(), packages_of(shown, case.python()));
+        let (has_suites, packages) = (row.has_suites(), packages_of(shown, case.python()).into());
         Ok(Prepared {
             row: self.spool.put(&text)?,
-            bytes: [text.len(), checks, task_bytes],
+            bytes: [text.len(), checks, task_bytes].map(|bytes| u32::try_from(bytes).unwrap_or(u32::MAX)),
             task,
             has_suites,
             packages,
@@ -110,9 +120,9 @@ impl Preparer {
         let (_, slot) = cases[0].prepared.task.as_ref().ok().context("a case without a task is among the tasks")?;
         let mut draft: TaskRow = serde_json::from_slice(&self.spool.get(*slot)?)?;
         if format_version >= FORMAT_WITH_SUITES && draft.language.is_empty() {
-            draft.language = PYTHON.to_owned();
+            draft.language = PYTHON.id.to_owned();
         }
-        let case_ids = cases.iter().map(|case| case.source.id.clone()).collect();
+        let case_ids = cases.iter().map(|case| case.id.to_owned()).collect();
         Ok(TaskRow { split: split.to_owned(), ..draft }.with_cases(case_ids))
     }
 
@@ -126,10 +136,16 @@ impl Preparer {
     }
 }
 
-/// The rows of one shard. Each item is a case or, for `tasks`, all the cases of one task.
+/// The rows of one shard.
 struct ShardPlan<'a> {
     file: TableFile,
-    items: Vec<Vec<&'a Placed<'a>>>,
+    /// For `tasks`, the cases of one task follow each other.
+    cases: Vec<&'a Placed<'a>>,
+}
+
+/// The cases of each row of `tasks`, or for another table each case alone.
+fn items<'c, 'a>(table: Table, cases: &'c [&'a Placed<'a>]) -> impl Iterator<Item = &'c [&'a Placed<'a>]> {
+    cases.chunk_by(move |left, right| table == Table::Tasks && left.prepared.task_key() == right.prepared.task_key())
 }
 
 #[derive(Default)]
@@ -149,12 +165,10 @@ pub fn write(folder: &Path, preparer: &Preparer, mut contents: Contents, progres
         let groups = cases.iter().map(|case| case.split_group).collect::<HashSet<_>>().len() as u64;
         splits.push(SplitCounts { name: split.name.clone(), groups, ..SplitCounts::default() });
         plans.extend(
-            Table::ALL
-                .into_iter()
-                .flat_map(|table| plan_shards(table, &split.name, &cases, contents.options.shard_bytes)),
+            Table::ALL.into_iter().flat_map(|table| plan_shards(table, &split.name, &cases, &contents.options)),
         );
     }
-    progress.begin("writing", Some(plans.iter().map(|plan| plan.items.len()).sum()));
+    progress.begin("writing", Some(plans.iter().map(|plan| plan.cases.len()).sum()));
     let mut all = Written::default();
     for written in parallel::map(parallel::cores(), &plans, |plan| {
         write_shard(folder, preparer, plan, contents.format_version, progress)
@@ -175,21 +189,30 @@ pub fn write(folder: &Path, preparer: &Preparer, mut contents: Contents, progres
         }
     }
 
-    all.summary.add_sources(contents.cases.iter().map(|case| &case.source));
+    let (mut sources, mut packages) = (Output::create(folder, names::SOURCES)?, BTreeSet::new());
+    for source in contents.sources {
+        sources.line(&source)?;
+        all.summary.add_sources([&source]);
+        packages.extend(source.packages);
+    }
+    all.files.push(sources.finish()?);
     contents.rejected.sort();
-    all.files.push(write_lines(folder, names::SOURCES, contents.cases.iter().map(|case| &case.source))?);
     all.files.push(write_lines(folder, names::REJECTED, &contents.rejected)?);
+    let dataset_sha256 = all.hasher.finish();
     all.files.push(Output::whole(folder, names::LOCK, &contents.lock.render(contents.options.tier))?);
+    for (name, source) in contents.about.files.iter().zip(contents.extra_files) {
+        all.files.push(Output::copy(folder, name, source)?);
+    }
     all.files.sort_by(|left, right| left.path.cmp(&right.path));
-    let packages: BTreeSet<_> = contents.cases.iter().flat_map(|case| &case.source.packages).collect();
     let manifest = Manifest {
         format_version: contents.format_version,
-        dataset_sha256: all.hasher.finish(),
+        dataset_sha256,
         caseforge_version: env!("CARGO_PKG_VERSION").to_owned(),
         link_rules_version: contents.lock.link_rules_version,
         prompt_version: PROMPT_VERSION,
+        dataset: contents.about.clone(),
         options: contents.options,
-        packages: packages.into_iter().cloned().collect(),
+        packages: packages.into_iter().collect(),
         counts: contents.counts,
         splits,
         files: all.files,
@@ -212,31 +235,29 @@ fn seal(folder: &Path, mut manifest: Manifest, summary: &Summary) -> Result<Mani
 }
 
 /// A shard's name holds the number of shards, so all are planned before any is written. None is empty.
-fn plan_shards<'a>(table: Table, split: &str, cases: &[&'a Placed<'a>], shard_bytes: u64) -> Vec<ShardPlan<'a>> {
-    let bytes = |case: &Placed| case.prepared.bytes[table as usize] as u64;
-    let mut items: Vec<Vec<&Placed>> = Vec::new();
-    let mut tasks = HashMap::new();
-    for &case in cases.iter().filter(|case| bytes(case) > 0) {
-        let task_key = case.prepared.task.as_ref().ok().filter(|_| table == Table::Tasks).map(|(key, _)| *key);
-        match task_key.map(|key| *tasks.entry(key).or_insert(items.len())).and_then(|index| items.get_mut(index)) {
-            Some(task) => task.push(case),
-            None => items.push(vec![case]),
-        }
+fn plan_shards<'a>(table: Table, split: &str, cases: &[&'a Placed<'a>], options: &BuildOptions) -> Vec<ShardPlan<'a>> {
+    let bytes = |case: &Placed| u64::from(case.prepared.bytes[table as usize]);
+    let mut cases: Vec<_> = cases.iter().copied().filter(|case| bytes(case) > 0).collect();
+    if table == Table::Tasks {
+        let mut first_ids = HashMap::new();
+        cases.iter().for_each(|case| _ = first_ids.entry(case.prepared.task_key()).or_insert(case.id));
+        cases.sort_by_cached_key(|case| first_ids[&case.prepared.task_key()]);
     }
     let mut shards: Vec<(u64, Vec<_>)> = Vec::new();
-    for item in items {
+    for item in items(table, &cases) {
         let size = bytes(item[0]);
-        match shards.last_mut().filter(|(filled, _)| filled + size <= shard_bytes) {
+        match shards.last_mut().filter(|(filled, _)| filled + size <= options.shard_bytes) {
             Some((filled, shard)) => {
                 *filled += size;
-                shard.push(item);
+                shard.extend(item);
             }
-            None => shards.push((size, vec![item])),
+            None => shards.push((size, item.to_vec())),
         }
     }
     let count = shards.len();
-    let file = |shard| TableFile { format: Format::Parquet, table, split: split.to_owned(), shard, shards: count };
-    shards.into_iter().enumerate().map(|(shard, (_, items))| ShardPlan { file: file(shard), items }).collect()
+    let [_, format] = options.formats();
+    let file = |shard| TableFile { format, table, split: split.to_owned(), shard, shards: count };
+    shards.into_iter().enumerate().map(|(shard, (_, cases))| ShardPlan { file: file(shard), cases }).collect()
 }
 
 fn write_shard(
@@ -248,12 +269,12 @@ fn write_shard(
 ) -> Result<Written> {
     let mut shard = Shard::create(folder, &plan.file, format_version)?;
     let mut written = Written::default();
-    for item in &plan.items {
+    for item in items(plan.file.table, &plan.cases) {
         let mut longest = 0;
         match plan.file.table {
             Table::Cases => {
                 let case = preparer.row(item[0], &plan.file.split, format_version)?;
-                written.hasher.add(Table::Cases, &case.content_sha256, &case.split);
+                written.hasher.add(Table::Cases, digest_in(&case.content_sha256)?, &case.split);
                 written.summary.add(&case)?;
                 longest = shard.push(&case)?;
             }
@@ -264,17 +285,21 @@ fn write_shard(
             }
             Table::Tasks => {
                 let task = preparer.task(item, &plan.file.split, format_version)?;
-                written.hasher.add(Table::Tasks, &task.content_sha256, &task.split);
+                written.hasher.add(Table::Tasks, digest_in(&task.content_sha256)?, &task.split);
                 longest = shard.push(&task)?;
             }
         }
         if longest >= LONG_LINE_BYTES {
-            written.long_lines.push(item[0].source.id.clone());
+            written.long_lines.push(item[0].id.to_owned());
         }
-        progress.advance(1);
+        progress.advance(item.len());
     }
     written.files.extend(shard.finish()?);
     Ok(written)
+}
+
+fn digest_in(hex: &str) -> Result<Digest> {
+    Digest::from_hex(hex).context("a row changed in its temporary file")
 }
 
 fn write_lines(folder: &Path, name: &str, rows: impl IntoIterator<Item = impl serde::Serialize>) -> Result<FileEntry> {

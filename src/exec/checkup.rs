@@ -1,13 +1,13 @@
 //! Examines this machine as a run would meet it: by starting the real sandbox and running small programs in it.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Result, bail};
 use serde::Serialize;
 
 use super::conditions::SandboxProfile;
 use super::executor::Executor;
-use super::launch::{Launcher, PROGRAM_PATH};
+use super::launch::Launcher;
 use super::mutex::lock;
 use super::python::choose::Interpreters;
 use super::python::interpreter::{Interpreter, OLDEST};
@@ -20,7 +20,6 @@ use crate::ulimit::Ulimit;
 
 /// Minor versions of Python 3 are looked for up to this one.
 const NEWEST_MINOR: u32 = 20;
-const TOOLS: [&str; 6] = ["cc", "c++", "rustc", "go", "java", "node"];
 
 /// What ordinary programs do that depends on more than the interpreter.
 const TRIALS: [(&str, &str); 3] = [
@@ -55,7 +54,8 @@ pub struct Checked {
 
 struct Checkup(Vec<Checked>);
 
-pub fn check_machine(settings: &Settings) -> Vec<Checked> {
+/// `toolchains` are the checks of the other languages, which this module does not know.
+pub fn check_machine(settings: &Settings, toolchains: Vec<Checked>) -> Vec<Checked> {
     let mut checkup = Checkup(Vec::new());
     checkup.sandbox(settings.sandbox);
     checkup.limits(settings);
@@ -63,7 +63,7 @@ pub fn check_machine(settings: &Settings) -> Vec<Checked> {
     if checkup.interpreters(settings.python.as_deref()) && can_run {
         checkup.programs(settings);
     }
-    checkup.toolchains();
+    checkup.0.extend(toolchains);
     checkup.cache(settings.cache.as_deref());
     checkup.0
 }
@@ -177,16 +177,6 @@ impl Checkup {
         }
         for warning in lock(&warnings).drain(..) {
             self.warn(AREA, "interpreter", warning, "name another interpreter with --python");
-        }
-    }
-
-    /// None is needed, but a program can start only those that are on its own `PATH`.
-    fn toolchains(&mut self) {
-        for tool in TOOLS {
-            let mut places = std::env::split_paths(PROGRAM_PATH).map(|folder| folder.join(tool));
-            let found: Option<PathBuf> = places.find(|path| path.is_file());
-            let detail = found.map_or("not on a program's PATH".into(), |path| path.display().to_string());
-            self.ok("toolchains", tool, detail);
         }
     }
 

@@ -25,6 +25,11 @@ pub trait Engine: Send + Sync {
         None
     }
 
+    /// Has a worker of a cluster do a job that is no program, and gives its answer.
+    fn delegate(&self, _job: &str) -> Result<String> {
+        anyhow::bail!("this engine has no workers")
+    }
+
     /// Prepares for more pairs like the last ones, for as long as `is_paused` holds.
     fn use_pause(&self, _python: &Interpreter, _is_paused: &dyn Fn() -> bool) {}
 

@@ -19,11 +19,20 @@ pub struct Execution {
     pub stdout: Vec<u8>,
     pub stderr: Vec<u8>,
     pub elapsed_ms: f64,
+    /// The program never ran: this is what the step of its build did that failed.
+    pub is_of_build: bool,
 }
 
 impl Execution {
     pub fn at_limit(limit: Limit, elapsed_ms: f64) -> Self {
-        Self { limit: Some(limit), exit_code: EXIT_CODE_AT_LIMIT, stdout: Vec::new(), stderr: Vec::new(), elapsed_ms }
+        Self {
+            limit: Some(limit),
+            exit_code: EXIT_CODE_AT_LIMIT,
+            stdout: Vec::new(),
+            stderr: Vec::new(),
+            elapsed_ms,
+            is_of_build: false,
+        }
     }
 }
 

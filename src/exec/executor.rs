@@ -18,6 +18,7 @@ use super::python::choose::Interpreters;
 use super::python::interpreter::Interpreter;
 use super::run::{CheckedRun, HashSeed, Run};
 use super::settings::{EngineChoice, KernelFeatures, Settings, Warn};
+use super::toolchain::{Toolchain, ToolchainChoice, Toolchains};
 use crate::text::excerpt;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -37,6 +38,7 @@ pub struct Executor {
 
 struct Machinery {
     interpreters: Interpreters,
+    toolchains: Toolchains,
     engine: Box<dyn Engine>,
     run: AtomicU64,
     cached: AtomicU64,
@@ -72,7 +74,9 @@ impl Executor {
             None => info!("the cache is off, so every program runs"),
         }
         let defaults = settings.default_conditions();
-        let machinery = Machinery { interpreters, engine, run: AtomicU64::new(0), cached: AtomicU64::new(0) };
+        let toolchains = Toolchains::new(settings.toolchains);
+        let machinery =
+            Machinery { interpreters, toolchains, engine, run: AtomicU64::new(0), cached: AtomicU64::new(0) };
         Ok(Executor { machinery: Arc::new(machinery), defaults, seconds_left: None })
     }
 
@@ -94,6 +98,15 @@ impl Executor {
     /// The interpreter for programs that were recorded under version `recorded`. The text may be junk.
     pub fn interpreter(&self, recorded: Option<&str>) -> Result<Arc<Interpreter>> {
         self.machinery.interpreters.choose(recorded)
+    }
+
+    /// The toolchain of a language. `find` is called only the first time.
+    pub fn toolchain(
+        &self,
+        language: &str,
+        find: impl FnOnce(&ToolchainChoice) -> Result<Toolchain>,
+    ) -> Result<Arc<Toolchain>> {
+        self.machinery.toolchains.get(language, find)
     }
 
     /// How many threads should call [`run`](Self::run) to keep the engine full.
@@ -167,6 +180,11 @@ impl Executor {
     /// Starts processes for more pairs like the last ones, for as long as `is_paused` holds. No result depends on it.
     pub fn use_pause(&self, python: &Interpreter, is_paused: &dyn Fn() -> bool) {
         self.uncached_engine().use_pause(python, is_paused);
+    }
+
+    /// Gives a job to the function that `caseforge worker` was started with, on any worker of the cluster.
+    pub fn delegate(&self, job: &str) -> Result<String> {
+        self.uncached_engine().delegate(job)
     }
 
     fn uncached_engine(&self) -> &dyn Engine {
@@ -245,7 +263,7 @@ impl Executor {
 }
 
 fn command_line(run: &CheckedRun) -> String {
-    format!("python {}", excerpt(&run.argv.join(" "), 200))
+    format!("{}{}", if run.build.is_none() { "python " } else { "" }, excerpt(&run.argv.join(" "), 200))
 }
 
 fn ending(execution: &Execution) -> String {

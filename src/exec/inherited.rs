@@ -15,8 +15,8 @@ use crate::ulimit::Ulimit;
 /// The usual defaults, fixed so that the user's shell changes no result.
 pub const OPEN_FILES: u64 = 1024;
 pub const STACK_BYTES: u64 = 8 << 20;
-/// One byte more than the scratch folder may hold, so that a file which stopped growing here is over the limit.
-pub const FILE_BYTES: u64 = scratch::MAX_BYTES + 1;
+/// The largest file that a program can write.
+const FILE_BYTES: u64 = scratch::MAX_BYTES + 1;
 
 /// Address space that a program may reserve without using it: the C library takes 64 MiB for each of 256 threads.
 const RESERVED_BYTES: u64 = 18 << 30;

@@ -1,4 +1,4 @@
-//! Starts an interpreter with a fixed environment, under its limits and its sandbox profile.
+//! Starts an interpreter, a compiler or a program with a fixed environment, under its limits and its sandbox profile.
 
 use std::ffi::OsString;
 use std::io::{self, PipeWriter};
@@ -12,7 +12,8 @@ use rustix::process::{Pid, Resource, Rlimit};
 
 use super::conditions::{Limits, Metering, RunConditions, SandboxProfile};
 use super::errno::check;
-use super::inherited::{FILE_BYTES, OPEN_FILES, STACK_BYTES, data_bytes};
+use super::inherited::{OPEN_FILES, STACK_BYTES, data_bytes};
+use super::launched::Launched;
 use super::process_group::ProcessGroup;
 use super::python::interpreter::Interpreter;
 use super::run::HashSeed;
@@ -25,7 +26,7 @@ use crate::ulimit::Ulimit;
 /// Where a pair's socket, or a helper's channel, appears.
 const CHANNEL_FD: RawFd = 3;
 
-pub const PROGRAM_PATH: &str = "/usr/bin:/bin";
+const PROGRAM_PATH: &str = "/usr/bin:/bin";
 
 const FIXED_ENVIRONMENT: [(&str, &str); 6] = [
     ("LC_ALL", "C.UTF-8"),
@@ -44,14 +45,14 @@ pub struct Launcher {
 }
 
 pub struct Launch<'a> {
-    pub interpreter: &'a Interpreter,
-    /// What follows the interpreter's name.
+    pub launched: Launched<'a>,
+    /// What follows its name.
     pub argv: &'a [&'a str],
     pub conditions: RunConditions,
     #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only the sandbox needs it"))]
     pub metering: Metering,
     pub hash_seed: HashSeed,
-    pub scratch: &'a Path,
+    pub scratch: &'a Scratch,
     pub stdin: OwnedFd,
     /// Standard output and standard error.
     pub output: [PipeWriter; 2],
@@ -118,24 +119,23 @@ impl Launcher {
         }
     }
 
-    /// Starts the interpreter as the leader of a new process group.
+    /// Starts the process as the leader of a new process group.
     pub fn launch(&self, launch: Launch) -> Result<ProcessGroup> {
-        let Launch { interpreter, conditions, scratch, output: [stdout, stderr], is_helper, .. } = launch;
-        let mut command = Command::new(interpreter.executable());
+        let Launch { launched, conditions, output: [stdout, stderr], is_helper, .. } = launch;
+        let (scratch, room) = (&launch.scratch.path, launch.scratch.room);
+        let mut command = command_for(launched, scratch, launch.hash_seed);
         command.args(launch.argv).current_dir(scratch).stdin(launch.stdin).stdout(stdout).stderr(stderr);
-        command.env_clear().envs(FIXED_ENVIRONMENT).envs(interpreter.environment.iter().cloned());
-        command.env("PYTHONHASHSEED", launch.hash_seed.value()).env("HOME", scratch).env("TMPDIR", scratch);
-        command.envs(launch.variables.iter().cloned());
+        command.env("HOME", scratch).env("TMPDIR", scratch).envs(launch.variables.iter().cloned());
 
         let lifeline = io::pipe()?;
         let ends = [lifeline.0.as_raw_fd(), lifeline.1.as_raw_fd()];
         // SAFETY: these only make system calls, so they are safe between fork and exec, and the descriptors that
         // they name stay open until `spawn` returns.
-        unsafe { command.pre_exec(move || detach(ends, is_helper).and_then(|()| set_limits(conditions.limits))) };
+        unsafe { command.pre_exec(move || detach(ends, is_helper).and_then(|()| set_limits(conditions.limits, room))) };
         #[cfg(target_os = "linux")]
         let pending_gate = match conditions.sandbox {
             SandboxProfile::Isolated => {
-                self.sandbox.get()?.confine(&mut command, interpreter, scratch, launch.metering)?
+                self.sandbox.get()?.confine(&mut command, launched, scratch, launch.metering)?
             }
             SandboxProfile::Off => None,
         };
@@ -148,11 +148,43 @@ impl Launcher {
             // may overwrite a descriptor that the other steps need.
             unsafe { command.pre_exec(move || place_channel(channel)) };
         }
-        let child = command.spawn().with_context(|| format!("cannot start {}", interpreter.executable().display()))?;
+        let child = command.spawn().with_context(|| format!("cannot start {}", command.get_program().display()))?;
         let group = ProcessGroup::led_by(Pid::from_child(&child), lifeline);
         #[cfg(target_os = "linux")]
         let group = group.with_gate(pending_gate)?;
         Ok(group)
+    }
+}
+
+fn command_for(launched: Launched, scratch: &Path, hash_seed: HashSeed) -> Command {
+    match launched {
+        Launched::Python(python) => {
+            let mut command = Command::new(python.executable());
+            command.env_clear().envs(FIXED_ENVIRONMENT).envs(python.environment.iter().cloned());
+            command.env("PYTHONHASHSEED", hash_seed.value());
+            command
+        }
+        Launched::Tool(tool) => {
+            let mut command = Command::new(scratch.join(tool.program));
+            command
+                .arg0(tool.program)
+                .env_clear()
+                .envs(FIXED_ENVIRONMENT)
+                .envs(tool.toolchain.environment.iter().cloned());
+            // What a program reads from memory that it never set is then the same in every first run, and a second
+            // run shows that it is garbage. Some containers forbid the call, and there both runs differ.
+            #[cfg(target_os = "linux")]
+            if hash_seed == HashSeed::First && !tool.is_compiler {
+                let fix_addresses = || {
+                    // SAFETY: the call takes only a number.
+                    unsafe { libc::personality(libc::ADDR_NO_RANDOMIZE as libc::c_ulong) };
+                    Ok(())
+                };
+                // SAFETY: it only makes a system call, so it is safe between fork and exec.
+                unsafe { command.pre_exec(fix_addresses) };
+            }
+            command
+        }
     }
 }
 
@@ -185,7 +217,7 @@ fn detach(lifeline: [RawFd; 2], adopts_orphans: bool) -> io::Result<()> {
 }
 
 /// Fails rather than give a program less than any other machine would.
-fn set_limits(limits: Limits) -> io::Result<()> {
+fn set_limits(limits: Limits, room: u64) -> io::Result<()> {
     let set =
         |resource, value| rustix::process::setrlimit(resource, Rlimit { current: Some(value), maximum: Some(value) });
     for limit in [Ulimit::AddressSpace, Ulimit::CpuTime, Ulimit::Processes] {
@@ -198,7 +230,8 @@ fn set_limits(limits: Limits) -> io::Result<()> {
     }
     set(Resource::Core, 0)?;
     set(Resource::Nofile, OPEN_FILES)?;
-    set(Resource::Fsize, FILE_BYTES)?;
+    // One byte more than the folder may hold, so that a file which stopped growing here is over the limit.
+    set(Resource::Fsize, room + 1)?;
     let memory = set(Resource::Data, data_bytes(limits));
     if cfg!(target_os = "linux") {
         memory?;

@@ -3,11 +3,12 @@
 use std::collections::HashSet;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
-use std::sync::{Condvar, Mutex, PoisonError};
+use std::sync::Mutex;
 
 use anyhow::{Context, Result};
 use tracing::debug;
 
+use super::build::Builder;
 use super::conditions::{Metering, RunConditions, SandboxProfile};
 use super::dialogue::{Dialogue, Transcript};
 use super::engine::{Engine, FinishedRun, PairReuse, ResultOrigin};
@@ -15,11 +16,13 @@ use super::execution::{Execution, Limit};
 use super::fork::{ForkPlan, ForkServers};
 use super::identity::{RUNNER_VERSION, RunnerIdentity, short_digest};
 use super::launch::{Launch, LaunchKey, Launcher};
+use super::launched::Launched;
 use super::mutex::lock;
 use super::pipes::{InputPipe, OutputPipes};
 use super::python::interpreter::Interpreter;
 use super::run::{CheckedRun, HashSeed, Run};
 use super::settings::{EngineChoice, KernelFeatures, Settings, Warn};
+use super::slots::JobSlots;
 use super::watch::{ConfinedProcess, HelperDied, RunningProgram, watch};
 use super::{inherited, normalize};
 use crate::error::hinted;
@@ -29,9 +32,10 @@ use crate::ulimit::Ulimit;
 /// How often in a row a helper of ours may die under one program before we give up.
 const MAX_HELPER_DEATHS: usize = 3;
 
-/// The order matters: the servers must die before the launcher removes their folders.
+/// The order matters: the servers and the warm compilers must die before the launcher removes their folders.
 pub struct LocalEngine {
     servers: Option<ForkServers>,
+    builder: Builder,
     launcher: Launcher,
     concurrency: usize,
     slots: JobSlots,
@@ -86,7 +90,14 @@ impl LocalEngine {
         } else {
             (None, jobs)
         };
-        Ok(LocalEngine { servers, launcher, concurrency, slots: JobSlots::new(jobs), working: Mutex::default() })
+        Ok(LocalEngine {
+            servers,
+            builder: Builder::new(jobs),
+            launcher,
+            concurrency,
+            slots: JobSlots::new(jobs),
+            working: Mutex::default(),
+        })
     }
 
     pub fn identity(&self, python: &Interpreter, sandbox: SandboxProfile) -> Result<RunnerIdentity> {
@@ -272,12 +283,12 @@ impl LocalEngine {
         let (input, stdin) = InputPipe::open(run.stdin)?;
         let (output, writers) = OutputPipes::new()?;
         let group = self.launcher.launch(Launch {
-            interpreter: python,
+            launched: Launched::Python(python),
             argv: run.argv,
             conditions: run.conditions,
             metering,
             hash_seed: run.hash_seed,
-            scratch: &scratch.path,
+            scratch: &scratch,
             stdin,
             output: writers,
             channel,
@@ -305,7 +316,13 @@ impl Engine for LocalEngine {
         deliver: &mut dyn FnMut(usize, FinishedRun),
     ) -> Result<()> {
         for (position, run) in runs.iter().enumerate() {
-            let [finished] = self.run_together(python, [*run])?;
+            let [finished] = match run.build {
+                Some(build) => {
+                    let execution = self.builder.run(&self.launcher, &self.slots, build, run)?;
+                    [FinishedRun { execution, origin: ResultOrigin::ThisMachine }]
+                }
+                None => self.run_together(python, [*run])?,
+            };
             deliver(position, finished);
         }
         Ok(())
@@ -330,36 +347,5 @@ impl Engine for LocalEngine {
         let mut finished = self.run_job(python, Job { runs: &runs, transcript: Some(transcript) })?;
         let candidate = finished.pop().context("the candidate has no result")?;
         Ok((finished.pop(), candidate))
-    }
-}
-
-/// Lets no more than `--jobs` programs, or pairs, run at once.
-struct JobSlots {
-    free: Mutex<usize>,
-    was_freed: Condvar,
-}
-
-/// Frees its slot when dropped.
-struct JobSlot<'a>(&'a JobSlots);
-
-impl JobSlots {
-    fn new(jobs: usize) -> JobSlots {
-        JobSlots { free: Mutex::new(jobs), was_freed: Condvar::new() }
-    }
-
-    fn take(&self) -> JobSlot<'_> {
-        let mut free = lock(&self.free);
-        while *free == 0 {
-            free = self.was_freed.wait(free).unwrap_or_else(PoisonError::into_inner);
-        }
-        *free -= 1;
-        JobSlot(self)
-    }
-}
-
-impl Drop for JobSlot<'_> {
-    fn drop(&mut self) {
-        *lock(&self.0.free) += 1;
-        self.0.was_freed.notify_one();
     }
 }

@@ -2,7 +2,8 @@
 //!
 //! A [`Run`] says what to run, and an [`Execution`] is what it did. That is data even if the program crashed. An `Err`
 //! means that we failed, and is never cached. The [`Executor`] chooses interpreters and hands runs to an engine: the
-//! local one or a Dask cluster, usually wrapped in the cache.
+//! local one or a Dask cluster, usually wrapped in the cache. A run in another language than Python has a [`Build`],
+//! which says how a [`Toolchain`] makes its program.
 //!
 //! ```text
 //! let python = executor.interpreter(Some("3.12"))?;
@@ -10,6 +11,7 @@
 //! let executions = executor.run(&python, &[run])?;
 //! ```
 
+mod build;
 pub mod cache;
 mod checkup;
 mod conditions;
@@ -25,7 +27,9 @@ mod fork;
 mod identity;
 mod inherited;
 mod launch;
+mod launched;
 mod local;
+mod message;
 #[cfg(target_os = "linux")]
 mod meter;
 mod mutex;
@@ -35,6 +39,7 @@ mod process_group;
 #[cfg(target_os = "linux")]
 mod procfs;
 mod python;
+mod recipe;
 mod refusal;
 mod resident;
 mod run;
@@ -42,6 +47,9 @@ mod run;
 mod sandbox;
 mod scratch;
 mod settings;
+mod slots;
+mod toolchain;
+mod waiting;
 mod watch;
 mod wire;
 
@@ -52,7 +60,9 @@ pub use execution::{EXIT_CODE_AT_LIMIT, Execution, Limit, PairExecution};
 pub use executor::{Counts, Executor};
 pub use python::interpreter::Interpreter;
 pub use python::packages::PackageDifferences;
-pub use refusal::sandbox_refusal;
+pub use recipe::{Build, PREPARED, PRODUCTS, Shortcut, Step};
+pub use refusal::{refusal_in_other_language, sandbox_refusal};
 pub use resident::{RUNNER_SCRIPT, Resident};
-pub use run::{HashSeed, Run, RunFile};
+pub use run::{HashSeed, Run, RunFile, run_files};
 pub use settings::{EngineChoice, KernelFeatures, Settings};
+pub use toolchain::{Toolchain, ToolchainChoice, answer_of};

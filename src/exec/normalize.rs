@@ -5,32 +5,63 @@ use std::path::Path;
 use memchr::memmem;
 
 use super::execution::{Execution, Limit};
+use super::launched::Tool;
 use super::python::interpreter::Interpreter;
+use super::recipe::PRODUCTS;
 use super::run::CheckedRun;
 use super::watch::RawExecution;
 use crate::text::last_line;
 
 pub fn execution(raw: RawExecution, run: &CheckedRun, python: &Interpreter, scratch: &Path) -> Execution {
+    let hide = |text| hide_paths(text, scratch, &python.placeholders, &|path| run.spells_out(path));
+    normalized(raw, ends_in_memory_error, hide)
+}
+
+pub fn execution_of_tool(
+    raw: RawExecution,
+    tool: Tool,
+    scratch: &Path,
+    spells_out: &dyn Fn(&str) -> bool,
+) -> Execution {
+    let mut placeholders = tool.toolchain.placeholders();
+    placeholders.extend(tool.given.map(|folder| (folder.display().to_string(), format!("<scratch>/{PRODUCTS}"))));
+    let is_out_of_memory = |stderr: &[u8]| {
+        let is_printed = |sign: &&String| memmem::find(stderr, sign.as_bytes()).is_some();
+        tool.toolchain.out_of_memory.iter().filter(is_printed).any(|sign| !spells_out(sign))
+    };
+    normalized(raw, is_out_of_memory, |text| hide_paths(text, scratch, &placeholders, spells_out))
+}
+
+fn normalized(
+    raw: RawExecution,
+    is_out_of_memory: impl Fn(&[u8]) -> bool,
+    hide: impl Fn(Vec<u8>) -> Vec<u8>,
+) -> Execution {
     let RawExecution { mut limit, exit_code, output, elapsed } = raw;
     let elapsed_ms = elapsed.as_micros() as f64 / 1000.0;
-    if limit.is_none() && exit_code != 0 && ends_in_memory_error(&output[1]) {
+    if limit.is_none() && exit_code != 0 && is_out_of_memory(&output[1]) {
         limit = Some(Limit::Memory);
     }
     if let Some(limit) = limit {
         return Execution::at_limit(limit, elapsed_ms);
     }
-    let [stdout, stderr] = output.map(|text| hide_paths(text, run, python, scratch));
-    Execution { limit, exit_code, stdout, stderr, elapsed_ms }
+    let [stdout, stderr] = output.map(hide);
+    Execution { limit, exit_code, stdout, stderr, elapsed_ms, is_of_build: false }
 }
 
-fn hide_paths(mut text: Vec<u8>, run: &CheckedRun, python: &Interpreter, scratch: &Path) -> Vec<u8> {
+fn hide_paths(
+    mut text: Vec<u8>,
+    scratch: &Path,
+    placeholders: &[(String, String)],
+    spells_out: &dyn Fn(&str) -> bool,
+) -> Vec<u8> {
     if memchr::memchr(b'/', &text).is_none() {
         return text;
     }
     text = replace(text, scratch.as_os_str().as_encoded_bytes(), b"<scratch>", |_, _| true);
-    for (path, placeholder) in &python.placeholders {
+    for (path, placeholder) in placeholders {
         // A path that the run spells out is its data, whatever happens to be installed there.
-        if memmem::find(&text, path.as_bytes()).is_some() && !run.spells_out(path) {
+        if memmem::find(&text, path.as_bytes()).is_some() && !spells_out(path) {
             text = replace(text, path.as_bytes(), placeholder.as_bytes(), is_whole);
         }
     }

@@ -57,6 +57,17 @@ pub fn sandbox_refusal(errors: &str, source: &str) -> Option<String> {
     None
 }
 
+/// As [`sandbox_refusal`], for what a compiler or a program in another language printed.
+pub fn refusal_in_other_language(errors: &str, source: &str) -> Option<String> {
+    const OWN_SIGNS: [&str; 4] =
+        ["AccessDeniedException", "UnknownHostException", "EAI_AGAIN", "unable to create native thread"];
+    let source = source.to_lowercase();
+    let signs = SIGNS.iter().chain(&OWN_SIGNS).map(|sign| sign.to_lowercase());
+    let signs: Vec<_> = signs.filter(|sign| !source.contains(sign)).collect();
+    let line = errors.lines().find(|line| signs.iter().any(|sign| line.to_lowercase().contains(sign)))?;
+    Some(excerpt(line.trim(), 200).into_owned())
+}
+
 fn is_refusal(line: &str, statement: Option<&str>, source: &str) -> bool {
     let mentions = |words: &[&str]| words.iter().any(|word| source.contains(word));
     let Some(sign) = SIGNS.iter().copied().find(|sign| line.contains(sign)) else {

@@ -1,6 +1,6 @@
 //! What to run. Callers describe a [`Run`]; engines take a [`CheckedRun`], which is safe to put on disk.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use anyhow::Result;
 use memchr::memmem;
@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::conditions::{Limits, RunConditions, SandboxProfile};
+use super::recipe::Build;
 use crate::error::hinted;
 use crate::relative_path::{fault_in_relative_path, folders_of};
 use crate::text::excerpt;
@@ -41,11 +42,16 @@ pub struct RunFile<'a> {
     pub contents: &'a [u8],
 }
 
+pub fn run_files(texts: &BTreeMap<String, String>) -> Vec<RunFile<'_>> {
+    texts.iter().map(|(path, text)| RunFile { path, contents: text.as_bytes() }).collect()
+}
+
 #[derive(Clone, Debug)]
 pub struct Run<'a> {
     /// All that the scratch folder, which is the working folder, holds at the start.
     pub files: Vec<RunFile<'a>>,
-    /// What follows the interpreter's name, such as `["main.py", "--fast"]` or `["-m", "unittest"]`.
+    /// What follows the interpreter's name, such as `["main.py", "--fast"]` or `["-m", "unittest"]`. With a build, the
+    /// program and its arguments.
     pub argv: Vec<&'a str>,
     /// Sent through a pipe. With `None`, standard input is `/dev/null`.
     pub stdin: Option<&'a [u8]>,
@@ -53,20 +59,29 @@ pub struct Run<'a> {
     pub limits: Option<Limits>,
     /// `None` for the executor's. A run cannot leave a sandbox that the user asked for.
     pub sandbox: Option<SandboxProfile>,
+    /// With a build, the first has the same addresses in every run, where the system allows that.
     pub hash_seed: HashSeed,
+    /// `None` for Python.
+    pub build: Option<&'a Build>,
 }
 
 impl<'a> Run<'a> {
     /// Runs `source` as `python program.py`, with nothing on standard input.
     pub fn script(source: &'a str, hash_seed: HashSeed) -> Self {
         let files = vec![RunFile { path: SCRIPT_NAME, contents: source.as_bytes() }];
-        Run { files, argv: vec![SCRIPT_NAME], stdin: None, limits: None, sandbox: None, hash_seed }
+        Run { files, argv: vec![SCRIPT_NAME], stdin: None, limits: None, sandbox: None, hash_seed, build: None }
     }
 
     /// Fills in `defaults`, and refuses what no engine could run as it is described.
     pub(super) fn check(&self, defaults: RunConditions) -> Result<CheckedRun<'_>> {
         check_paths(&self.files)?;
         check_argv(&self.argv)?;
+        if let Some(build) = self.build {
+            check_paths(&run_files(&build.files))?;
+            for step in &build.steps {
+                check_argv(&step.iter().map(String::as_str).collect::<Vec<_>>())?;
+            }
+        }
         let limits = self.limits.unwrap_or(defaults.limits);
         if !(limits.cpu_seconds.is_finite() && limits.cpu_seconds > 0.0) {
             let message = format!("cannot run a program with a time limit of {} seconds", limits.cpu_seconds);
@@ -82,6 +97,7 @@ impl<'a> Run<'a> {
             stdin: self.stdin,
             conditions: RunConditions { limits, sandbox, wall_seconds: defaults.wall_seconds },
             hash_seed: self.hash_seed,
+            build: self.build,
         })
     }
 }
@@ -94,6 +110,7 @@ pub struct CheckedRun<'a> {
     pub stdin: Option<&'a [u8]>,
     pub conditions: RunConditions,
     pub hash_seed: HashSeed,
+    pub build: Option<&'a Build>,
 }
 
 impl CheckedRun<'_> {
@@ -108,6 +125,9 @@ impl CheckedRun<'_> {
             digest.update((text.len() as u64).to_le_bytes());
             digest.update(text);
         }
+        if let Some(build) = self.build {
+            digest.update(build.digest());
+        }
         digest.finalize().into()
     }
 
@@ -118,7 +138,8 @@ impl CheckedRun<'_> {
 
     /// Whether a file, an argument or the input holds `text`.
     pub fn spells_out(&self, text: &str) -> bool {
-        self.texts().any(|own| memmem::find(own, text.as_bytes()).is_some())
+        let sources = self.build.into_iter().flat_map(|build| build.files.values().map(String::as_bytes));
+        self.texts().chain(sources).any(|own| memmem::find(own, text.as_bytes()).is_some())
     }
 
     fn texts(&self) -> impl Iterator<Item = &[u8]> {
@@ -127,7 +148,7 @@ impl CheckedRun<'_> {
     }
 }
 
-fn check_paths(files: &[RunFile]) -> Result<()> {
+pub(super) fn check_paths(files: &[RunFile]) -> Result<()> {
     let refusal = |path: &str, fault: &str| {
         let message = format!("cannot give a program the file {:?}: {fault}", excerpt(path, 80));
         hinted(message, "give each file a relative path of its own, such as `pkg/util.py`")

@@ -39,7 +39,12 @@ impl ScratchRoot {
     }
 
     pub fn scratch(&self) -> io::Result<Scratch> {
-        Ok(Scratch { path: fresh_folder(&self.path, "")?, installed: DiskUse::default(), shared_memory: None })
+        Ok(Scratch {
+            path: fresh_folder(&self.path, "")?,
+            room: MAX_BYTES,
+            installed: DiskUse::default(),
+            shared_memory: None,
+        })
     }
 }
 
@@ -64,6 +69,8 @@ fn create_private_folder(path: &Path) -> io::Result<()> {
 
 pub struct Scratch {
     pub path: PathBuf,
+    /// The bytes that a program may add to it.
+    pub room: u64,
     installed: DiskUse,
     /// Stands in for `/dev/shm`, once the program has used that.
     shared_memory: Option<PathBuf>,
@@ -94,9 +101,27 @@ impl Scratch {
         Ok(())
     }
 
+    /// Makes a folder at a path of ours, before any program has run here.
+    pub fn make_folder(&mut self, path: &str) -> Result<()> {
+        for folder in folders_of(path).chain([path]).map(|folder| self.path.join(folder)) {
+            if !folder.exists() {
+                create_private_folder(&folder).with_context(|| format!("cannot make {}", folder.display()))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes a link at a path of ours, before any program has run here.
+    pub fn link(&mut self, path: &str, target: &Path) -> Result<()> {
+        if let Some((folder, _)) = path.rsplit_once('/') {
+            self.make_folder(folder)?;
+        }
+        Ok(fs_err::os::unix::fs::symlink(target, self.path.join(path))?)
+    }
+
     /// The most that it may hold.
     pub fn limit(&self) -> DiskUse {
-        self.installed.plus(DiskUse { bytes: MAX_BYTES, entries: MAX_ENTRIES })
+        self.installed.plus(DiskUse { bytes: self.room, entries: MAX_ENTRIES })
     }
 
     pub fn measure(&self, closed: ClosedFolders) -> io::Result<DiskUse> {

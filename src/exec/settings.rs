@@ -1,10 +1,12 @@
 //! What an executor is started with.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use super::conditions::{Limits, RunConditions, SandboxProfile};
 use super::mutex::lock;
+use super::toolchain::ToolchainChoice;
 
 pub const SANDBOX_OFF_HINT: &str = "if you trust these programs, or have isolated this machine, pass --sandbox off";
 
@@ -37,6 +39,8 @@ pub struct Settings {
     pub limits: Limits,
     pub jobs: usize,
     pub python: Option<PathBuf>,
+    /// By language.
+    pub toolchains: BTreeMap<String, ToolchainChoice>,
     /// The cache's folder, or `None` for no cache.
     pub cache: Option<PathBuf>,
 }

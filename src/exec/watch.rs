@@ -68,6 +68,11 @@ pub struct RunningProgram<'a> {
     meter: Meter,
     /// Whether it has called the gate since the last tick. Waiting for our answer is not sleep.
     has_called: bool,
+    /// Whether no process is left to call the gate. It hangs up while the last is still being taken apart, and waiting
+    /// on it then would spin.
+    has_gate_hung_up: bool,
+    /// False for a compiler, which starts other processes as a rule and is far from its limits.
+    pub is_measured_closely: bool,
 }
 
 impl<'a> RunningProgram<'a> {
@@ -82,6 +87,8 @@ impl<'a> RunningProgram<'a> {
             #[cfg(target_os = "linux")]
             meter: Meter::new(process.group.leader.as_raw_pid(), process.control.is_some()),
             has_called: false,
+            has_gate_hung_up: false,
+            is_measured_closely: true,
             process,
             input,
             dialogue: None,
@@ -128,7 +135,7 @@ impl<'a> RunningProgram<'a> {
     fn poll_fds(&self, with_output: bool) -> impl Iterator<Item = PollFd<'_>> {
         let news = self.process.control.as_ref().map(AsFd::as_fd).or(self.leader_exit.as_ref().map(AsFd::as_fd));
         #[cfg(target_os = "linux")]
-        let gate = self.process.group.gate.as_ref().map(AsFd::as_fd);
+        let gate = self.process.group.gate.as_ref().filter(|_| !self.has_gate_hung_up).map(AsFd::as_fd);
         #[cfg(not(target_os = "linux"))]
         let gate = None;
         let own = gate.into_iter().chain(news).map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN));
@@ -141,8 +148,14 @@ impl<'a> RunningProgram<'a> {
     fn step(&mut self, events: &[PollFlags], limits: Limits) -> anyhow::Result<()> {
         let events = &mut events.iter();
         #[cfg(target_os = "linux")]
-        if self.process.group.gate.is_some() && events.next().is_some_and(|event| event.contains(PollFlags::IN)) {
-            self.answer_gate(limits)?;
+        if self.process.group.gate.is_some()
+            && !self.has_gate_hung_up
+            && let Some(event) = events.next()
+        {
+            self.has_gate_hung_up = event.contains(PollFlags::HUP);
+            if event.contains(PollFlags::IN) {
+                self.answer_gate(limits)?;
+            }
             if self.end.is_some() {
                 return Ok(());
             }
@@ -224,7 +237,7 @@ impl RunningProgram<'_> {
     }
 
     fn has_children(&self) -> bool {
-        self.meter.has_children
+        self.meter.has_children && self.is_measured_closely
     }
 
     /// Ends the program if it is over its time or memory.

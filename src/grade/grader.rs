@@ -13,8 +13,10 @@ use super::rules::{Conditions, GradingRules, Isolation, IsolationChoice, Unscora
 use super::screening::leaves_no_trace;
 use crate::case::{BROKEN, Case, FIXED, Files, HARNESS, Outcome, Parts, Stage, Task, joined_source};
 use crate::code::Module;
+use crate::code::braced::Source;
 use crate::digest::Digest;
 use crate::exec::{Executor, HashSeed, Interpreter};
+use crate::language::{Language, PYTHON};
 use crate::suite::{Author, SuiteRunner};
 
 pub struct Grader {
@@ -132,7 +134,7 @@ impl Grader {
         let answer = if self.rules.is_verbatim { Ok(self.reader.verbatim(reply)) } else { self.reader.read(reply) };
         let refusal = match (&answer, &self.bug_at_limit) {
             (Err(none), _) => Some(Grade::without_run(Outcome::Crashed.name(), &none.reason)),
-            (Ok(answer), Some((outcome, broken))) if changes_nothing(&answer.code, broken) => {
+            (Ok(answer), Some((outcome, broken))) if changes_nothing(self.parts.language, answer, broken) => {
                 Some(Grade::without_run(outcome.name(), "the answer leaves the broken code as it is"))
             }
             _ => None,
@@ -159,7 +161,7 @@ impl Grader {
             credit.checks_passed += if grade.passed { total } else { grade.checks_passed.min(total - 1) };
             verdict.suites.insert(judge.suite.clone(), grade.passed);
             if verdict.grade.passed && !grade.passed {
-                verdict.grade = explained(grade, &verdict.answer, &timed);
+                verdict.grade = explained(grade, self.parts.language, &verdict.answer, &timed);
                 verdict.failed_suite = Some(judge.suite.clone());
             }
         }
@@ -172,19 +174,24 @@ impl Grader {
 
     /// Whether a changed copy of a stage's files passes every suite. Nothing of the task's code is lent to it.
     pub fn passes(&self, files: &Files, executor: &Executor) -> Result<bool> {
+        Ok(self.grade_copy(files, executor)?.passed)
+    }
+
+    /// The grade of such a copy in the first suite that it fails.
+    pub fn grade_copy(&self, files: &Files, executor: &Executor) -> Result<Grade> {
         for judge in &self.judges {
             let grade = match &judge.way {
-                Way::Harness(harness) => harness.grade_mutant(&joined_source(files), executor)?,
+                Way::Harness(harness) => harness.grade_mutant(&joined_source(files, &PYTHON), executor)?,
                 _ => {
                     let answer = Answer { code: String::new(), files: files.clone(), steps: Default::default() };
                     self.run(judge, &answer, Author::Mutant, executor)?
                 }
             };
             if !grade.passed {
-                return Ok(false);
+                return Ok(grade);
             }
         }
-        Ok(true)
+        Ok(Grade::pass())
     }
 
     /// For each changed copy of `original`: what [`Self::passes`] would say, if that is quick to learn.
@@ -194,8 +201,9 @@ impl Grader {
             Way::Direct { .. } => None,
         });
         match harness {
-            Some(harness) if leaves_no_trace(&joined_source(original)) => {
-                let verdicts = harness.screen(&copies.iter().map(joined_source).collect::<Vec<_>>(), executor)?;
+            Some(harness) if leaves_no_trace(&joined_source(original, &PYTHON)) => {
+                let verdicts = harness
+                    .screen(&copies.iter().map(|copy| joined_source(copy, &PYTHON)).collect::<Vec<_>>(), executor)?;
                 let has_other_suites = self.judges.len() > 1;
                 Ok(verdicts
                     .into_iter()
@@ -226,7 +234,7 @@ impl Grader {
     }
 
     fn text_of(&self, answer: &Answer) -> String {
-        if self.parts.is_in_parts() { joined_source(&answer.files) } else { answer.code.clone() }
+        if self.parts.is_in_parts() { joined_source(&answer.files, self.parts.language) } else { answer.code.clone() }
     }
 
     fn run(&self, judge: &Judge, answer: &Answer, author: Author, executor: &Executor) -> Result<Grade> {
@@ -236,7 +244,9 @@ impl Grader {
             }
             Way::Harness(harness) if answer.is_whole() => harness.grade_whole(&answer.code, author, executor),
             Way::Harness(harness) => harness.grade(&answer.code, author, executor),
-            Way::Joined(harness) => harness.grade_as_it_stands(&joined_source(&answer.files), author, executor),
+            Way::Joined(harness) => {
+                harness.grade_as_it_stands(&joined_source(&answer.files, self.parts.language), author, executor)
+            }
             Way::Direct { suite, required } => {
                 let run = self.suite_runner(author, executor).run(&self.parts.suites[*suite], &answer.files)?;
                 Ok(SetResult::of_suite(run).grade(required, false))
@@ -251,25 +261,36 @@ impl Grader {
 }
 
 /// Says so if the sandbox or the deadline is what the code failed of.
-fn explained(mut grade: Grade, code: &str, executor: &Executor) -> Grade {
+fn explained(mut grade: Grade, language: &Language, code: &str, executor: &Executor) -> Grade {
     if grade.outcome == Outcome::Timeout.name() && executor.is_past_deadline() {
         grade.error = Some("it was still running at the deadline".into());
     } else if executor.is_sandboxed() {
-        grade.name_refusal(code);
+        grade.name_refusal(language, code);
     }
     grade
 }
 
 /// Whether the answer only repeats statements of the broken code, whose shapes these are.
-fn changes_nothing(code: &str, broken: &[Digest]) -> bool {
-    let answer = Module::parse(code);
+fn changes_nothing(language: &Language, answer: &Answer, broken: &[Digest]) -> bool {
+    if let Some(source) = language.read(&joined_source(&answer.files, language)) {
+        return broken == [shape_of(&source)];
+    }
+    let answer = Module::parse(&answer.code);
     answer.indices().all(|index| broken.contains(&answer.shape(index)))
+}
+
+/// In a language other than Python, all of the code counts as one statement.
+fn shape_of(source: &Source) -> Digest {
+    Digest::of_parts(source.tokens.iter().map(|token| token.text))
 }
 
 /// A limit is met less surely than a check fails, so the broken code itself is not given another chance.
 fn bug_at_limit(case: &Case) -> Option<(Outcome, Vec<Digest>)> {
     let broken = case.stage(BROKEN)?;
     let outcome = broken.stored.map(|stored| stored.outcome).filter(|outcome| outcome.is_limit())?;
+    if let Some(source) = case.parts.language.read(broken.module.source) {
+        return Some((outcome, vec![shape_of(&source)]));
+    }
     let shapes = |stage: &Stage| stage.code().into_iter().map(|index| stage.module.shape(index)).collect::<Vec<_>>();
     let own = shapes(broken);
     // A repair may only leave a statement out, and is then made of the broken code's statements too.

@@ -234,7 +234,9 @@ fn can_be_kept_alone(case: &Case, reference: &Stage, subject: &Subject, has_fall
     let is_given = case.stage(BROKEN).is_some() || has_fallbacks;
     match subject.kind {
         SubjectKind::Function => false,
-        SubjectKind::Class => case.is_in_every_stage(reference, index) && (is_given || only_holds_data()),
+        SubjectKind::Class | SubjectKind::Type => {
+            case.is_in_every_stage(reference, index) && (is_given || only_holds_data())
+        }
         SubjectKind::Variable => case.is_in_every_stage(reference, index) && is_given,
     }
 }
@@ -262,7 +264,7 @@ fn may_judge(case: &Case, reference: &Stage, subject: &Subject) -> bool {
             is_helper && (has_repair || !case.is_exact)
         }
         SubjectKind::Class if has_repair => !module.has_public_methods(index),
-        SubjectKind::Class => has_no_methods(),
+        SubjectKind::Class | SubjectKind::Type => has_no_methods(),
         SubjectKind::Variable => {
             let effects = Effects::new(module);
             let is_altered = module.indices().any(|other| {

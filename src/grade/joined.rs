@@ -38,6 +38,9 @@ type Programs<'a> = Vec<(&'a str, String)>;
 
 /// Also returns their entry point.
 fn programs<'a>(case: &Case<'a>, suite: &Suite) -> Result<(Programs<'a>, String), String> {
+    if !case.parts.language.is_python() {
+        return Err(format!("tests in {} run in the process of their code", case.parts.language.name));
+    }
     let written: Vec<&Stage> = case.labelled_stages().filter(|stage| !stage.module.source.trim().is_empty()).collect();
     let files: Vec<_> = written.iter().map(|stage| case.files_of(stage)).collect();
     let Some((path, best_code)) = files.last().and_then(|files| files.first_key_value()) else {

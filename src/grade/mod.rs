@@ -28,6 +28,6 @@ mod watching;
 
 pub use grader::Grader;
 pub use reply::Flaw;
-pub use result::Verdict;
+pub use result::{Credit, Verdict};
 pub use rules::{Conditions, GradingRules, Isolation, IsolationChoice, Unscorable};
 pub use trial::USUAL_SETS;

@@ -8,10 +8,11 @@ use super::credit::{RequiredCheck, matched};
 use super::reply::{Flaw, Steps};
 use super::rules::Isolation;
 use crate::case::{Observation, Outcome, Report};
-use crate::exec::sandbox_refusal;
+use crate::language::Language;
 use crate::pyjson::Style;
 use crate::suite::SuiteRun;
-use crate::text::{excerpt, last_line};
+use crate::suite::refusal_in;
+use crate::text::excerpt;
 
 const UNSCORABLE: &str = "unscorable";
 
@@ -39,7 +40,7 @@ pub struct Verdict {
 }
 
 /// How many of the reference's checks an answer passed. It has them all only if it passed.
-#[derive(Clone, Copy, Debug, Default, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize)]
 pub struct Credit {
     pub checks_passed: usize,
     pub checks_total: usize,
@@ -121,9 +122,9 @@ impl Grade {
     }
 
     /// For code that failed in the sandbox: says so if that is what it failed of.
-    pub(super) fn name_refusal(&mut self, code: &str) {
+    pub(super) fn name_refusal(&mut self, language: &Language, code: &str) {
         let actual = self.failed_check.as_ref().map(|check| &check.actual_json);
-        if let Some(call) = self.error.iter().chain(actual).find_map(|text| sandbox_refusal(text, code)) {
+        if let Some(call) = self.error.iter().chain(actual).find_map(|text| refusal_in(language, text, code)) {
             self.error = Some(format!("{call} (the sandbox refused this call)"));
         }
     }
@@ -131,7 +132,7 @@ impl Grade {
 
 impl SetResult {
     pub fn of_suite(run: SuiteRun) -> Self {
-        let error = last_line(&run.stderr).map(|line| excerpt(line, 1000).into_owned());
+        let error = run.cause().map(|line| excerpt(line, 1000).into_owned());
         Self { set: 0, outcome: run.outcome, report: Some(Report { observations: run.checks, passed: None }), error }
     }
 

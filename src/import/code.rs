@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::fields::{CALLS, STAGES, TESTS};
 use super::mapping::Mapping;
 use super::row::lacking;
-use crate::case::{StageCode, TestCode, other_language};
+use crate::case::{StageCode, TestCode};
 use crate::code::{Module, indented, lex};
 use crate::error::hinted;
 use crate::pyjson::Object;
@@ -24,17 +24,9 @@ pub struct RowCode {
 
 impl RowCode {
     pub fn read(row: &Object, mapping: &Mapping) -> Result<Self> {
-        if let Some(language) = mapping.text("language", row)?.as_deref().and_then(other_language) {
-            let hint = "caseforge runs only Python; leave out such rows";
-            return Err(hinted(format!("the language of this row is {language}"), hint));
-        }
         let mut code = Self { prompt: mapping.text("prompt", row)?.unwrap_or_default(), ..Self::default() };
         code.setup = test_block(&mapping.pieces("setup", row)?);
         code.tests = test_block(&mapping.pieces(TESTS, row)?);
-        if code.tests.starts_with("['") && code.tests.trim_end().ends_with(']') {
-            let hint = "save the column as a list, or as the list's JSON text";
-            return Err(hinted("the tests are one text that holds a Python list", hint));
-        }
         for stage in STAGES {
             if let Some(text) = mapping.text(stage, row)? {
                 code.stages.push((stage, whole(stage, text, &code.prompt)?));

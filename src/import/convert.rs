@@ -3,14 +3,14 @@
 use anyhow::Result;
 
 use super::code::RowCode;
-use super::fields::{PROVENANCE_FIELDS, TESTS, text_fields};
+use super::fields::{LABELS, PROVENANCE_FIELDS, SPLIT, TESTS, text_fields};
 use super::mapping::Mapping;
 use super::row::lacking;
-use super::{parts, suites, tiers};
+use super::{braced, parts, suites, tiers};
 use crate::code::indented;
 use crate::digest::Digest;
 use crate::error::hinted;
-use crate::pyjson::Object;
+use crate::pyjson::{Object, Value};
 use crate::record::Record;
 
 pub struct Converted {
@@ -21,6 +21,9 @@ pub struct Converted {
 }
 
 pub fn convert(row: &Object, mapping: &Mapping, file_name: &str) -> Result<Converted> {
+    if let Some(runnable) = braced::runnable(row, mapping)? {
+        return described(runnable, row, mapping, file_name);
+    }
     let code = RowCode::read(row, mapping)?;
     let mut suites = suites::of_row(row, mapping, &code)?;
     if code.tests.is_empty() && suites.is_empty() {
@@ -62,7 +65,11 @@ fn whole_programs(code: &RowCode, entry_point: &str) -> Result<Object> {
 pub fn described(runnable: Object, row: &Object, mapping: &Mapping, file_name: &str) -> Result<Converted> {
     let id = mapping.text("id", row)?.ok_or_else(|| lacking("id", row))?;
     let mut record = Object::from([("id", id.as_str().into())]);
-    for field in text_fields().chain(["language"]) {
+    for field in text_fields().chain(["language", SPLIT]) {
+        if LABELS.contains(&field) && mapping.cells(field, row).iter().any(|cell| cell.value.as_array().is_some()) {
+            record.set(field, Value::Array(mapping.pieces(field, row)?.into_iter().map(Value::from).collect()));
+            continue;
+        }
         let text = match mapping.text(field, row)? {
             None if field == "contract" => mapping.text("prompt", row)?,
             text => text,

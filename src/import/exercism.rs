@@ -44,10 +44,6 @@ pub fn folders(root: &Path) -> Result<Vec<PathBuf>> {
             walk.skip_current_dir();
         }
     }
-    if folders.is_empty() {
-        let message = format!("no exercises in {}: no folder there has a {CONFIG}", root.display());
-        return Err(hinted(message, "give a folder in Exercism's layout, or one JSONL, JSON or Parquet file"));
-    }
     Ok(folders)
 }
 

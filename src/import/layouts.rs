@@ -1,5 +1,6 @@
 //! The benchmarks that are recognised by their columns.
 
+use crate::language::Language;
 use crate::pyjson::{Object, Value};
 
 pub struct Layout {
@@ -52,7 +53,7 @@ static LAYOUTS: [Layout; 8] = [
         ],
         suites: &[],
         marks: &[],
-        is_original: |row| id_starts(row, "Python/"),
+        is_original: |row| id_starts(row, "Python/") || translation_in_humanevalpack(row).is_some(),
         provenance: ["BigCode (OctoPack)", "MIT", "https://github.com/bigcode-project/octopack"],
     },
     Layout {
@@ -135,10 +136,12 @@ impl Layout {
     }
 }
 
-/// Whether the row is of one of HumanEvalPack's other five parts.
-pub fn is_humanevalpack_in_another_language(row: &Object) -> bool {
-    let prefixes = ["CPP/", "Go/", "Java/", "JavaScript/", "Rust/"];
-    row.has_key("buggy_solution") && prefixes.iter().any(|prefix| id_starts(row, prefix))
+/// For a row of one of HumanEvalPack's other five parts: its language, and the ids of the same problem in Python.
+pub fn translation_in_humanevalpack(row: &Object) -> Option<(&'static Language, [String; 2])> {
+    let (part, number) = row.get("task_id")?.as_str()?.split_once('/')?;
+    let is_translation = row.has_key("buggy_solution") && ["CPP", "Go", "Java", "JavaScript", "Rust"].contains(&part);
+    let originals = ["HumanEval", "Python"].map(|benchmark| format!("{benchmark}/{number}"));
+    Some((Language::spelt(part).filter(|_| is_translation)?, originals))
 }
 
 fn id_starts(row: &Object, prefix: &str) -> bool {

@@ -5,11 +5,14 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use super::fields::{CALLS, PARTS_FIELDS, PROVENANCE_FIELDS, STAGES, STDIO, TESTS, fields, is_code};
-use super::layouts::{HUMANEVAL_PLUS, Layout, LayoutSuite, is_humanevalpack_in_another_language};
+use super::fields::{
+    CALLS, LABELS, PARTS_FIELDS, PROVENANCE_FIELDS, SPLIT, STAGES, STDIO, TESTS, fields, is_code, takes_list,
+};
+use super::layouts::{HUMANEVAL_PLUS, Layout, LayoutSuite, translation_in_humanevalpack};
 use super::row::{Cell, columns_of, has_column};
 use crate::case::{ATTEMPT, BROKEN, FIXED};
 use crate::error::hinted;
+use crate::language::Language;
 use crate::pyjson::Object;
 
 /// Where a column ends up in a record.
@@ -81,11 +84,17 @@ impl Mapping {
         Ok(mapping)
     }
 
+    /// Whether the user, the layout or [`Self::take_by_name`] has said where the field comes from.
+    pub fn is_given(&self, field: &str) -> bool {
+        self.sources.contains_key(field)
+    }
+
+    pub fn take_by_name(&mut self, field: &'static str) {
+        self.sources.insert(field, Source::Columns(field.to_owned()));
+    }
+
     /// Adds what the first row's layout implies. The user's choices stand.
     pub fn complete(&mut self, first: &Object) -> Result<()> {
-        if is_humanevalpack_in_another_language(first) {
-            return Err(hinted("this part of HumanEvalPack is not in Python", "import the file of its `python` part"));
-        }
         let is_named = |option: &&'static str| self.sources.contains_key(option) && self.has(option, first);
         let named_options: Vec<_> = ["compare", "tolerance"].into_iter().filter(is_named).collect();
         if let Some(layout) = Layout::of(first) {
@@ -94,6 +103,7 @@ impl Mapping {
         self.has_code = STAGES.iter().any(|stage| self.has(stage, first));
         // A whole program needs code and test code, and cannot read standard input since its main block is off.
         self.is_in_parts |= !self.has_code || !self.has(TESTS, first) || self.has(STDIO, first);
+        self.is_in_parts |= self.is_in_another_language(first)?;
 
         let has_stdio = self.has(STDIO, first);
         let has_calls = self.has(CALLS, first) || self.layout_suites.iter().any(|suite| suite.field == CALLS);
@@ -111,6 +121,17 @@ impl Mapping {
             return Err(hinted(message, format!("name that column with --map, or leave out `{option}`")));
         }
         Ok(())
+    }
+
+    /// A column `language` beside Python code may mean something else.
+    fn is_in_another_language(&self, first: &Object) -> Result<bool> {
+        let own_column = first.get("language").and_then(|it| it.as_str()).map(str::to_owned);
+        let stated = if self.sources.contains_key("language") { self.text("language", first)? } else { own_column };
+        let is_python =
+            |stage: &&'static str| self.text(stage, first).ok().flatten().is_some_and(|it| it.contains("def "));
+        let is_other = stated.and_then(|it| Language::spelt(&it)).is_some_and(|it| !it.is_python());
+        let is_meant = self.sources.contains_key("language") || !STAGES.iter().chain(&["prompt"]).any(is_python);
+        Ok(is_other && is_meant || translation_in_humanevalpack(first).is_some())
     }
 
     fn adopt(&mut self, layout: &'static Layout, first: &Object) {
@@ -149,7 +170,9 @@ impl Mapping {
 
     /// An exercise's row holds only text, because its code and tests come from its files.
     pub fn refuse_code_fields(&self) -> Result<()> {
-        if let Some(field) = self.sources.keys().find(|field| is_code(field) || PARTS_FIELDS.contains(field)) {
+        if let Some(field) =
+            self.sources.keys().find(|field| is_code(field) || PARTS_FIELDS.contains(field) && **field != SPLIT)
+        {
             let message = format!("`{field}` cannot be given for folders, whose files hold the code and the tests");
             return Err(hinted(message, "leave it out of --map and --set"));
         }
@@ -176,6 +199,15 @@ impl Mapping {
         object.has_key("task_id") || self.columns("id", object).iter().any(|column| has_column(object, column))
     }
 
+    /// The columns of the fields that take no list.
+    pub fn text_columns<'m>(&'m self, row: &Object) -> impl Iterator<Item = &'m str> {
+        fields().filter(|field| !takes_list(field)).flat_map(|field| self.columns(field, row))
+    }
+
+    pub fn label_columns<'m>(&'m self, row: &Object) -> impl Iterator<Item = &'m str> {
+        LABELS.into_iter().flat_map(|field| self.columns(field, row))
+    }
+
     pub fn uses(&self, column: &str, row: &Object) -> bool {
         !self.places_of(column, row).is_empty()
     }
@@ -189,7 +221,7 @@ impl Mapping {
             BROKEN | ATTEMPT | FIXED => Place::Stage(field),
             STDIO | CALLS => Place::Suite(field),
             TESTS if self.is_in_parts => Place::Suite(field),
-            "prompt" | TESTS | "setup" | "compare" | "tolerance" => Place::EveryProgram,
+            "prompt" | TESTS | "setup" | "compare" | "tolerance" | "compile_flags" => Place::EveryProgram,
             _ if PROVENANCE_FIELDS.contains(&field) => Place::Field(format!("provenance.{field}")),
             _ => Place::Field(field.to_owned()),
         };

@@ -4,9 +4,10 @@ use std::borrow::Cow;
 
 use anyhow::Result;
 
-use super::fields::{TESTS, is_code};
+use super::fields::{LABELS, TESTS, is_code};
+use super::literal::{nested_value, starts_like_list};
 use crate::error::hinted;
-use crate::pyjson::{self, Object, Rules, Style, Value};
+use crate::pyjson::{self, Object, Style, Value};
 use crate::text::{some_of, with_lf};
 
 /// One value of a row, or a constant of `--set`.
@@ -22,16 +23,24 @@ impl<'a> Cell<'a> {
 
     /// Its pieces of text as the value of `field`, with LF line ends unless that is the id. Blank ones are left out.
     pub fn pieces(&self, field: &str) -> Result<Vec<String>> {
-        let takes_list = matches!(field, TESTS | "setup");
+        let is_test_code = matches!(field, TESTS | "setup");
+        let takes_list = is_test_code || LABELS.contains(&field);
         let is_label = !is_code(field);
-        // Spreadsheets hold a list as its JSON text.
-        let listed = self.value.as_str().filter(|_| takes_list).and_then(|it| pyjson::parse(it, Rules::Python).ok());
-        let value = listed.as_ref().filter(|it| it.as_array().is_some()).unwrap_or(&self.value);
+        // Many tables hold a list as its text.
+        let text = self.value.as_str().filter(|_| is_test_code);
+        let listed = text.and_then(nested_value).filter(|it| it.as_array().is_some());
+        // As code, such a list would run and check nothing.
+        if listed.is_none() && text.is_some_and(|text| starts_like_list(text) && !text.contains("\nassert")) {
+            let message = format!("the column `{}` starts like a list of texts, but is not one", self.column);
+            return Err(hinted(message, "it may have been cut short; save lists with json.dumps"));
+        }
+        let value = listed.as_ref().unwrap_or(&self.value);
         let mut pieces = Vec::new();
         for item in value.as_array().filter(|_| takes_list).unwrap_or(std::slice::from_ref(value)) {
             let piece = match item {
                 Value::Text(text) if text.as_str().is_some() => text.escaped().into_owned(),
                 Value::Float(number) if number.is_nan() => continue,
+                Value::Null if is_label => continue,
                 Value::Float(number) if is_label && number.fract() == 0.0 => format!("{number:.0}"),
                 Value::Int(_) | Value::BigInt(_) | Value::Float(_) if is_label => pyjson::dumps(item, Style::Plain),
                 _ => {

@@ -4,6 +4,7 @@ use anyhow::{Context, Result};
 
 use super::code::{RowCode, test_block};
 use super::fields::{CALLS, STDIO, TESTS};
+use super::literal::nested_value;
 use super::mapping::{Mapping, SuiteSource};
 use super::{calls, evalplus, parts, stdio};
 use crate::error::hinted;
@@ -40,8 +41,9 @@ fn suite_of_checks(source: &SuiteSource, row: &Object, mapping: &Mapping, code: 
     let read = if field == STDIO { stdio::checks } else { calls::checks };
     let mut checks = Vec::new();
     for cell in source.cells.iter().filter(|cell| !is_blank(&cell.value)) {
-        // Spreadsheets, and many tables on the Hub, hold a nested value as its JSON text.
-        let parsed = cell.value.as_str().and_then(|text| pyjson::parse(text, Rules::Python).ok());
+        // Spreadsheets, and many tables on the Hub, hold a nested value as its text.
+        let parsed =
+            cell.value.as_str().and_then(|text| nested_value(text).or_else(|| pyjson::parse(text, Rules::Python).ok()));
         let found = read(parsed.as_ref().unwrap_or(&cell.value));
         checks.extend(found.with_context(|| format!("the column `{}` cannot be `{field}`", cell.column))?);
     }

@@ -1,41 +1,81 @@
-//! Reads the rows of a JSONL, JSON or Parquet file.
+//! Reads the rows of a file: JSONL, JSON, CSV, Parquet or Arrow.
 
-use std::io::Read;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
+use encoding_rs::Encoding;
 
-use crate::dataset::read_parquet;
+use super::mapping::Mapping;
+use super::pandas;
+use crate::columnar::Columnar;
 use crate::error::hinted;
-use crate::ingest;
+use crate::ingest::{self, SavedTable, Shape};
+use crate::progress::Progress;
 use crate::pyjson::{self, Object, Rules, Value};
 use crate::record::misplaced_key;
 
-/// In a Parquet file, the row's number stands for its line. `has_id` says whether an object could be a row.
+pub struct Row {
+    /// Where rows have no lines of their own, its number from 1.
+    pub line: u64,
+    pub value: Result<Value>,
+    /// Whether the format has only text, so that a list is written out in its cell.
+    pub is_all_text: bool,
+}
+
 pub fn read_rows(
     file: &Path,
-    has_id: impl Fn(&Object) -> bool,
-    mut visit: impl FnMut(u64, Value) -> Result<()>,
+    mapping: &Mapping,
+    encoding: Option<&'static Encoding>,
+    progress: &dyn Progress,
+    mut visit: impl FnMut(Row) -> Result<()>,
 ) -> Result<()> {
-    let mut magic = [0; 4];
-    if file.is_file() && fs_err::File::open(file)?.read_exact(&mut magic).is_ok() && magic == *b"PAR1" {
-        let cannot_read = || format!("cannot read {}", file.display());
-        for (row, number) in read_parquet(file).with_context(cannot_read)?.zip(1..) {
-            visit(number, pyjson::parse(&row.with_context(cannot_read)?.to_string(), Rules::Python)?)?;
+    if let Some(format) = Columnar::of(file)? {
+        let damaged = |error| hinted(format!("cannot read {}: {error:#}", file.display()), "write or fetch it again");
+        for (row, line) in format.rows(file).map_err(damaged)?.zip(1..) {
+            let value = pyjson::parse(&row.map_err(damaged)?.to_string(), Rules::Python).map_err(Into::into);
+            visit(Row { line, value, is_all_text: false })?;
         }
         return Ok(());
     }
     let refuse_wrapper = |wrapper: &Value| misplaced_key(wrapper, |field| field.is_tier);
-    ingest::read_rows(file, "task_id", refuse_wrapper, |line, value| {
-        let Some(rows) = value.as_object().and_then(|object| wrapped_rows(object, &has_id)) else {
-            return visit(line, value);
+    let has_id = |object: &Object| mapping.finds_id(object);
+    let names_id = |name: &str| has_id(&Object::from([(name, Value::Null)]));
+    let table =
+        SavedTable { marker: "task_id", refuse_wrapper: &refuse_wrapper, names_id: &names_id, encoding, progress };
+    let mut has_rows = false;
+    let read = table.read(file, |line, value, shape| {
+        let mut visit_at = |line, value| visit(Row { line, value, is_all_text: shape == Shape::Csv });
+        let object = match value {
+            Ok(Value::Object(object)) => object,
+            Ok(other) => return visit_at(line, Ok(other)),
+            Err(defect) => {
+                let message = defect.full_message();
+                return visit_at(
+                    line,
+                    Err(hinted(message, defect.hint.unwrap_or("mend the file and try again".into()))),
+                );
+            }
         };
-        if let Some(defect) = refuse_wrapper(&value) {
+        has_rows = true;
+        match pandas::rows(&object, has_id) {
+            Ok(Some(rows)) => return rows.into_iter().zip(1..).try_for_each(|(row, number)| visit_at(number, Ok(row))),
+            Ok(None) => {}
+            Err(error) => return visit_at(line, Err(error)),
+        }
+        let Some(rows) = wrapped_rows(&object, has_id).map(<[Value]>::to_vec) else {
+            return visit_at(line, Ok(object.into()));
+        };
+        if let Some(defect) = refuse_wrapper(&object.into()) {
             let message = format!("{}:{line}: {}", file.display(), defect.message);
             return Err(hinted(message, defect.hint.unwrap_or_default()));
         }
-        rows.iter().try_for_each(|row| visit(line, row.clone()))
-    })
+        rows.into_iter().try_for_each(|row| visit_at(line, Ok(row)))
+    });
+    if read.is_err() && !has_rows && is_workbook(file) {
+        let message = format!("cannot import {}: workbooks are not read", file.display());
+        return Err(hinted(message, "save the sheet as CSV, and import that"));
+    }
+    read
 }
 
 /// The rows of an object that only wraps them, as in `{"data": [...]}`. A row may hold a list too, of its tests.
@@ -48,9 +88,6 @@ fn wrapped_rows(object: &Object, has_id: impl Fn(&Object) -> bool) -> Option<&[V
     if is_row { None } else { Some(list) }
 }
 
-pub fn spreadsheet_refusal(file: &Path) -> Option<anyhow::Error> {
-    let extension = file.extension()?.to_str()?.to_lowercase();
-    let message = format!("cannot import {}: spreadsheets are not read, only JSONL, JSON and Parquet", file.display());
-    let hint = "convert it first, as with pandas: read_csv(path).to_json('rows.jsonl', orient='records', lines=True)";
-    (file.is_file() && ["csv", "tsv", "xls", "xlsx"].contains(&&*extension)).then(|| hinted(message, hint))
+fn is_workbook(file: &Path) -> bool {
+    file.is_file() && ["xls", "xlsx", "ods"].contains(&ingest::extension(file).as_str())
 }

@@ -1,19 +1,24 @@
 //! The small key that memory holds for each record read.
 
+use std::sync::LazyLock;
+
 use anyhow::Result;
 
 use super::frame::{self, Frame, Framed};
+use super::stored::{DatasetReader, StoredCase};
 use crate::case::{FIXED, Suite};
 use crate::digest::Digest;
 use crate::pyjson::{Object, Style, Value};
 use crate::record::{
-    self, Defect, Exposure, Field, LinkedText, Links, Record, RepairSigns, Series, SharedCode, Tier, Withheld,
+    self, Defect, Exposure, Field, Label, LabelKind, LinkedText, Links, Record, RepairSigns, Series, SharedCode,
+    StageSource, Tier, Withheld,
 };
 use crate::released;
+use crate::select::FieldPath;
 use crate::spool::{Slot, Spool};
 
 #[derive(Clone, Copy, Default)]
-pub struct ReadOptions {
+pub struct ReadOptions<'a> {
     /// Fingerprint the code. Without this, entries link by labels only.
     pub links: bool,
     /// Also link by the rules of the first release, for a lock or a dataset that was made by them.
@@ -21,6 +26,10 @@ pub struct ReadOptions {
     /// Accept edited sources.
     pub rehash: bool,
     pub expand_variants: bool,
+    /// Also link by these fields.
+    pub group_by: &'a [FieldPath],
+    /// Read a path that is a built dataset with this. Without it, a dataset holds no records.
+    pub datasets: Option<DatasetReader>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -55,6 +64,8 @@ pub enum State {
     /// Another entry has the same case.
     Repeated,
     Rejected(Box<Defect>),
+    /// It does not meet a condition of `--where`.
+    Filtered,
     /// A derived variant whose labels did not hold.
     Dropped,
 }
@@ -64,22 +75,50 @@ pub enum State {
 pub struct Content {
     pub(super) slot: Slot,
     pub(super) digest: Digest,
-    /// Of what a public download of it holds, if that is less.
-    pub(super) public_digest: Option<Digest>,
     /// Orders copies of one case: the smallest has the most useful blocks.
     pub(super) preference: (u8, u64),
-    pub(super) is_page: bool,
-    pub(super) series: Option<Series>,
-    /// The start of each source's hash.
-    pub(super) sources: Vec<u64>,
+    pub sources: Box<[SourceSign]>,
     /// Whether the public tier would leave out its repair, which it may not hold.
     pub hides_repair: bool,
-    /// The start of the hash of the source of `fixed`.
-    pub repair_source: Option<u64>,
-    /// The same for each stage that the public tier shows.
-    pub public_sources: Vec<u64>,
+    /// `None` if it would all be empty.
+    rare: Option<Box<RareContent>>,
+}
+
+/// One stage's source.
+#[derive(Clone, Copy, Debug)]
+pub struct SourceSign {
+    /// The start of its hash.
+    pub hash: u64,
+    pub is_repair: bool,
+    pub is_public: bool,
+}
+
+/// What many records have none of. It is kept apart, since memory holds a [`Content`] for each of millions.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct RareContent {
+    /// Of what a public download of it holds, if that is less.
+    pub(super) public_digest: Option<Digest>,
+    pub(super) is_page: bool,
+    pub(super) series: Option<Box<Series>>,
     /// The start of the hash of each suite's tests, with whether `member_only` names the suite.
-    pub suites: Box<[(u64, bool)]>,
+    pub suites: Vec<(u64, bool)>,
+    /// Its split in each built dataset that it was read from.
+    pub earlier_splits: Vec<String>,
+    /// The field in which it names a split of its own, if it does.
+    pub split_field: Option<&'static str>,
+}
+
+static NOTHING_RARE: LazyLock<RareContent> = LazyLock::new(RareContent::default);
+
+impl Content {
+    pub fn rare(&self) -> &RareContent {
+        self.rare.as_deref().unwrap_or(&NOTHING_RARE)
+    }
+
+    /// The start of the hash of the source of `fixed`.
+    pub fn repair_source(&self) -> Option<u64> {
+        self.sources.iter().find(|source| source.is_repair).map(|source| source.hash)
+    }
 }
 
 impl Entry {
@@ -87,8 +126,24 @@ impl Entry {
         matches!(self.state, State::Sound)
     }
 
+    /// Whether variants that were derived from it may be published.
+    pub fn upholds_variants(&self) -> bool {
+        matches!(self.state, State::Sound | State::Filtered)
+    }
+
     pub fn reject(&mut self, defect: Defect) {
         self.state = State::Rejected(Box::new(defect));
+    }
+
+    /// Adds what a built dataset said of the case. Cases of one group there stay linked, whatever linked them.
+    pub(super) fn add_earlier(&mut self, splits: &[String], groups: &[Label]) {
+        self.links.labels.extend_from_slice(groups);
+        if let Some(links) = &mut self.released_links {
+            links.labels.extend_from_slice(groups);
+        }
+        if let Some(content) = &mut self.content {
+            content.rare.get_or_insert_default().earlier_splits.extend_from_slice(splits);
+        }
     }
 
     fn unreadable(place: Place, defect: Defect) -> Self {
@@ -110,7 +165,7 @@ impl Entry {
 /// Makes entries from frames, on many threads.
 pub(super) struct EntryMaker<'a> {
     pub spool: &'a Spool,
-    pub options: ReadOptions,
+    pub options: ReadOptions<'a>,
     pub code: SharedCode,
     /// Apart, since the same code has other shingles by other rules.
     pub released_code: SharedCode,
@@ -142,12 +197,21 @@ impl EntryMaker<'_> {
         })
     }
 
+    pub fn make_stored(&self, place: Place, StoredCase { record, split, split_group }: StoredCase) -> Result<Made> {
+        let text = record.dumps(Style::Plain).into_bytes();
+        let mut entry = self.entry(place, record, text, false)?;
+        let group = Label { kind: LabelKind::EarlierGroup, key: split_group.into(), is_public: false };
+        entry.add_earlier(&[split], &[group]);
+        Ok(Made::Entry(Box::new(entry)))
+    }
+
     fn entry(&self, place: Place, mut json: Object, mut text: Vec<u8>, is_page: bool) -> Result<Entry> {
         if self.options.rehash {
             record::rehash(&mut json);
             text = json.dumps(Style::Plain).into_bytes();
         }
-        let (links, mut repair_signs) = self.links(&json);
+        let (mut links, mut repair_signs) = self.links(&json);
+        let by_field: Vec<_> = self.options.group_by.iter().flat_map(|field| field.labels(&json)).collect();
         let mut released_links = None;
         if self.options.released_links {
             released_links = Some(Box::new(self.released_code.share(released::links(&json))));
@@ -163,6 +227,7 @@ impl EntryMaker<'_> {
             }
             Err(defect) => ("".into(), State::Rejected(Box::new(defect)), None),
         };
+        links.labels.extend(by_field);
         Ok(Entry { id, place, exposure, category, links, released_links, repair_signs, derived: None, state, content })
     }
 
@@ -179,27 +244,42 @@ impl EntryMaker<'_> {
     }
 
     fn content(&self, record: &Record, slot: Slot, is_page: bool) -> Content {
-        let sources: Vec<_> = record.stages().iter().map(|stage| (stage.name, stage.digest.prefix())).collect();
+        let source_sign = |stage: &StageSource| SourceSign {
+            hash: stage.digest.prefix(),
+            is_repair: stage.name == FIXED,
+            is_public: !record.withheld.hides_stage(stage.name),
+        };
         let blocks = &record.fields.verification;
         let is_regenerated = blocks.values().any(|block| block.outcome.is_some());
         let outputs = blocks.values().map(|block| block.stdout.as_deref().unwrap_or_default());
         let outputs = Digest::of_parts(outputs.chain(record.recorded_python())).prefix();
         let is_restricted = record.withheld.exposure() == Exposure::Restricted;
         let suite_sign = |suite: &Suite| (suite.contents_digest().prefix(), record.withheld.names_suite(&suite.name));
+        let rare = RareContent {
+            public_digest: record.view(Tier::Public).filter(|_| is_restricted).map(|view| view.content_digest()),
+            is_page,
+            series: if self.options.expand_variants { record.series().map(Box::new) } else { None },
+            suites: record.fields.parts.suites.iter().map(suite_sign).collect(),
+            earlier_splits: Vec::new(),
+            split_field: split_field(record.json()),
+        };
         Content {
             slot,
             digest: record.content_digest(),
-            public_digest: record.view(Tier::Public).filter(|_| is_restricted).map(|view| view.content_digest()),
             preference: (u8::from(!is_regenerated) + u8::from(blocks.is_empty()), outputs),
-            is_page,
-            series: if self.options.expand_variants { record.series() } else { None },
+            sources: record.stages().iter().map(source_sign).collect(),
             hides_repair: record.withheld.hides_stage(FIXED),
-            repair_source: sources.iter().find(|(name, _)| *name == FIXED).map(|(_, hash)| *hash),
-            public_sources: sources.iter().filter(|it| !record.withheld.hides_stage(it.0)).map(|it| it.1).collect(),
-            sources: sources.iter().map(|(_, hash)| *hash).collect(),
-            suites: record.fields.parts.suites.iter().map(suite_sign).collect(),
+            rare: if rare == *NOTHING_RARE { None } else { Some(Box::new(rare)) },
         }
     }
+}
+
+/// `import` keeps a column that no field takes under `upstream`.
+fn split_field(json: &Object) -> Option<&'static str> {
+    if json.get("split").is_some() {
+        return Some("split");
+    }
+    json.get("upstream")?.get("split").map(|_| "upstream.split")
 }
 
 fn misplaced_key(wrapper: &Value) -> Option<Defect> {

@@ -17,7 +17,8 @@ enum Claim<'a> {
 }
 
 pub(super) fn expand(archive: &mut Archive, progress: &dyn Progress) {
-    let has_no_sets = |entry: &&Entry| entry.is_sound() && entry.content.as_ref().is_some_and(|it| it.series.is_none());
+    let has_no_sets =
+        |entry: &&Entry| entry.is_sound() && entry.content.as_ref().is_some_and(|it| it.rare().series.is_none());
     let plain: Vec<_> = archive.entries.iter().filter(has_no_sets).map(|entry| &entry.id).collect();
     if !plain.is_empty() {
         let cause = "as they have suites, or their stages do not all have the same numbered fixture sets";
@@ -25,8 +26,9 @@ pub(super) fn expand(archive: &mut Archive, progress: &dyn Progress) {
     }
 
     let numbered = archive.entries.iter().enumerate().filter(|(_, entry)| !matches!(entry.state, State::Repeated));
-    let mut numbered: Vec<(usize, &Entry, &Series)> =
-        numbered.filter_map(|(index, entry)| Some((index, entry, entry.content.as_ref()?.series.as_ref()?))).collect();
+    let mut numbered: Vec<(usize, &Entry, &Series)> = numbered
+        .filter_map(|(index, entry)| Some((index, entry, entry.content.as_ref()?.rare().series.as_deref()?)))
+        .collect();
     numbered.sort_by_key(|(_, entry, series)| (series.selected, &entry.id));
 
     // Where a family holds one number twice, it is not a row of variants, and only the sources can tell.

@@ -76,18 +76,15 @@ pub fn read_case(path: &Path, rehash: bool, passed_over: &mut Vec<PathBuf>) -> R
 
 /// Hands each JSON value of a file that is not an archive to `visit`, with its line. Any fault is an error.
 /// A list of objects with the key `marker` is read even from inside another object.
-pub fn read_values(path: &Path, marker: &str, visit: impl FnMut(u64, Value) -> Result<()>) -> Result<()> {
-    read_rows(path, marker, |_| None, visit)
-}
-
-/// As [`read_values`]. An object that held such a list is an error if `refuse_wrapper` finds fault with the rest of it.
-pub fn read_rows(
-    path: &Path,
-    marker: &str,
-    refuse_wrapper: impl Fn(&Value) -> Option<Defect>,
-    visit: impl FnMut(u64, Value) -> Result<()>,
-) -> Result<()> {
-    read_json(path, open_text(path)?.1, marker, refuse_wrapper, visit)
+pub fn read_values(path: &Path, marker: &str, mut visit: impl FnMut(u64, Value) -> Result<()>) -> Result<()> {
+    let stream = open_text(path)?.1;
+    read_json(
+        path,
+        stream,
+        marker,
+        |_| None,
+        |line, value| visit(line, value.map_err(|it| error_at(path, (line, it)))?),
+    )
 }
 
 /// The start of a file as UTF-8, and a stream of all of it.
@@ -105,25 +102,30 @@ pub(super) fn error_at(path: &Path, (line, defect): (u64, Defect)) -> anyhow::Er
     hinted(message, defect.hint.unwrap_or_else(|| "mend the file and try again".into()))
 }
 
+/// A broken value goes to `visit` as its defect. An object that held a list of values is an error if `refuse_wrapper`
+/// finds fault with the rest of it.
 pub(super) fn read_json(
     path: &Path,
     stream: impl Read,
     marker: &str,
     refuse_wrapper: impl Fn(&Value) -> Option<Defect>,
-    mut visit: impl FnMut(u64, Value) -> Result<()>,
+    mut visit: impl FnMut(u64, Result<Value, Defect>) -> Result<()>,
 ) -> Result<()> {
     let failure = |fault| error_at(path, fault);
     let cannot_read = || format!("cannot read {}", path.display());
     let mut outcome = Ok(());
     let read = frame::frames(stream, marker, &mut |Frame { line, content }| {
         outcome = match content {
-            Framed::Value(text) => frame::parse(line, &text).map_err(failure).and_then(|value| visit(line, value)),
+            Framed::Value(text) => match frame::parse(line, &text) {
+                Ok(value) => visit(line, Ok(value)),
+                Err((line, defect)) => visit(line, Err(defect)),
+            },
             Framed::Wrapper(text) => match frame::parse(line, &text).map(|wrapper| refuse_wrapper(&wrapper)) {
                 Ok(None) => Ok(()),
                 Ok(Some(defect)) => Err(failure((line, defect))),
                 Err(fault) => Err(failure(fault)),
             },
-            Framed::Defect(defect) => Err(failure((line, defect))),
+            Framed::Defect(defect) => visit(line, Err(defect)),
         };
         outcome.is_ok()
     });

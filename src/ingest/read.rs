@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::archive::{Archive, SourceFile};
-use super::entry::{EntryMaker, Made, ReadOptions};
+use super::entry::{EntryMaker, Made, Place, ReadOptions};
 use super::flood::FloodGuard;
 use super::folder::{self, CASE_FILE};
+use super::stored::StoredFile;
 use super::walk::{self, is_dataset};
 use super::{expand, file, repeats};
 use crate::error::hinted;
@@ -22,7 +23,9 @@ impl Archive {
     /// Spools the records in `scratch`.
     pub fn read(paths: &[PathBuf], options: ReadOptions, scratch: &Path, progress: &dyn Progress) -> Result<Self> {
         progress.begin("reading", None);
-        let walk::Listing { inputs, mut passed_over, unmarked_cases } = walk::list(paths)?;
+        let (datasets, others): (Vec<_>, Vec<_>) =
+            paths.iter().cloned().partition(|path| options.datasets.is_some() && is_dataset(path));
+        let walk::Listing { inputs, mut passed_over, unmarked_cases } = walk::list(&others)?;
         let spool = Spool::new(scratch)?;
         let maker = EntryMaker { spool: &spool, options, code: Default::default(), released_code: Default::default() };
         let mut files = Vec::new();
@@ -46,10 +49,17 @@ impl Archive {
             }
             Ok(())
         };
-        let made = parallel::map_stream(parallel::cores(), read_files, |(file, frame, is_page)| {
+        let mut made = parallel::map_stream(parallel::cores(), read_files, |(file, frame, is_page)| {
             progress.advance(1);
             maker.make(file, frame, is_page)
         })?;
+        if let Some(read_dataset) = options.datasets {
+            for folder in &datasets {
+                for stored in read_dataset(folder)? {
+                    made.extend(stored_entries(folder, stored, &mut files, &maker, progress)?);
+                }
+            }
+        }
         drop(maker);
         let mut archive = Self { files, entries: Vec::with_capacity(made.len()), passed_over, spool };
         made.into_iter().for_each(|made| archive.add(made));
@@ -96,14 +106,30 @@ impl Archive {
     }
 }
 
+/// A row's number stands for its line.
+fn stored_entries(
+    folder: &Path,
+    StoredFile { path, sha256, cases }: StoredFile,
+    files: &mut Vec<SourceFile>,
+    maker: &EntryMaker,
+    progress: &dyn Progress,
+) -> Result<Vec<Made>> {
+    let (file, relative) = (files.len(), path.to_string_lossy().into_owned());
+    files.push(SourceFile { path: folder.join(path), relative, sha256, case_folder: None });
+    parallel::map(parallel::cores(), cases.zip(1..), |(case, line)| {
+        progress.advance(1);
+        maker.make_stored(Place { file, line }, case?)
+    })
+}
+
 fn no_records(paths: &[PathBuf]) -> anyhow::Error {
     let names: Vec<_> = paths.iter().map(|path| path.display().to_string()).collect();
     let hint = if paths.iter().any(|path| is_dataset(path)) {
-        "this is a built dataset; give the records that it was built from, or run `caseforge audit` on it"
+        "this is a built dataset; give the records that it was built from, or run `caseforge build` or `caseforge audit` on it"
     } else if paths.iter().filter_map(|path| path.parent()).any(folder::is_case_folder) {
         "this is only a part of a case; give the case's folder"
     } else {
-        "records are JSON, JSONL or folders with a case.toml; `caseforge new ID` writes a first one, and `caseforge import` converts other layouts"
+        "records are JSON, JSONL or folders with a case.toml; `caseforge new ID` writes a first one, `caseforge import` converts other layouts, and `caseforge scan` searches any other text"
     };
     hinted(format!("no records in {}", some_of(&names, 5)), hint)
 }

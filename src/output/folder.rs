@@ -156,20 +156,24 @@ impl OutputFolder {
         if aside.exists() && !self.out.exists() {
             fs::rename(&aside, &self.out)?;
         }
+        let writing = self.work.join(WRITING);
+        match remove_folder(&writing) {
+            Err(error) if error.kind() != ErrorKind::NotFound => return Err(error.into()),
+            _ => {}
+        }
         for retired in [aside, self.work.join(SWAP)] {
             if !retired.exists() {
                 continue;
             }
-            // By names alone, because a kill may have come when the inventory was already deleted.
+            // By names alone, because an earlier release may have been killed when the inventory was already deleted.
             for stranded in self.kind.sort_entries(&retired, None)?.foreign {
                 self.restore(&retired, &stranded)?;
             }
-            remove_folder(&retired)?;
+            // Under this name all of it is known to be ours, also once its inventory is gone.
+            fs::rename(&retired, &writing)?;
+            remove_folder(&writing)?;
         }
-        match remove_folder(&self.work.join(WRITING)) {
-            Err(error) if error.kind() != ErrorKind::NotFound => Err(error.into()),
-            _ => Ok(()),
-        }
+        Ok(())
     }
 
     fn restore(&self, retired: &Path, relative: &Path) -> Result<()> {
@@ -204,7 +208,10 @@ impl OutputFolder {
         if let Some(edited) = inventory.edited {
             let (edited, command) = (self.shown.join(edited), self.kind.command);
             let message = format!("{} was edited, and a {command} would overwrite it", edited.display());
-            return Err(hinted(message, "move it away, or delete it"));
+            return Err(hinted(
+                message,
+                "move it away, or delete it; what you added belongs under [dataset] in caseforge.toml",
+            ));
         }
         Ok(entries.own_files)
     }

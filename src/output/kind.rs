@@ -33,8 +33,10 @@ pub struct OutputInventory {
     pub files: HashSet<String>,
     /// Whether folders with our names count as ours.
     pub owns_folders: bool,
+    /// Those of `files` that cannot be known by their names, since the user chose them.
+    pub named_by_user: HashSet<String>,
     /// A file of ours that someone has changed since.
-    pub edited: Option<&'static str>,
+    pub edited: Option<String>,
 }
 
 #[derive(Default)]
@@ -49,6 +51,11 @@ impl OutputKind {
     pub(super) fn sort_entries(&self, folder: &Path, inventory: Option<&OutputInventory>) -> Result<SortedEntries> {
         let owns_folders = inventory.is_none_or(|inventory| inventory.owns_folders);
         let is_listed = |name: &str| inventory.is_none_or(|inventory| inventory.files.contains(name));
+        let named_by_user = match inventory {
+            Some(inventory) => inventory.named_by_user.clone(),
+            None => (self.inventory)(folder).unwrap_or_default().named_by_user,
+        };
+        let could_be_own = |name: &str| (self.could_be_own_file)(name) || named_by_user.contains(name);
         let mut sorted = SortedEntries::default();
         let mut walk = WalkDir::new(folder).min_depth(1).sort_by_file_name().into_iter();
         while let Some(entry) = walk.next() {
@@ -60,7 +67,7 @@ impl OutputKind {
                     sorted.foreign.push(relative.to_owned());
                     walk.skip_current_dir();
                 }
-            } else if entry.file_type().is_file() && is_listed(name) && (self.could_be_own_file)(name) {
+            } else if entry.file_type().is_file() && is_listed(name) && could_be_own(name) {
                 sorted.own_files.push(relative.to_owned());
             } else {
                 sorted.foreign.push(relative.to_owned());

@@ -1,6 +1,6 @@
 //! `build`: ingest, verify, split, publish.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use anyhow::Result;
 
@@ -8,10 +8,10 @@ use super::build_settings::{BuildSettings, Denial};
 use super::execute::{MOST_NOTES, Verified, execute, say_why_no_task};
 use super::studies::Studies;
 use super::tally::{SkippedCase, Tally};
-use super::{lock_file, mutate, partial_disclosure, place};
+use super::{disclosure, lock_file, mutate, partial_disclosure, place, selection};
 use crate::dataset::{
-    self, CaseRow, Contents, FORMAT_VERSIONS, FORMAT_WITH_SUITES, Manifest, Placed, Prepared, Preparer, RejectedRow,
-    SourceRow, Staging,
+    self, CaseRow, Contents, Dataset, FORMAT_VERSIONS, FORMAT_WITH_SUITES, Manifest, Placed, Prepared, Preparer,
+    RejectedRow, SourceRow, Staging,
 };
 use crate::digest::Digest;
 use crate::error::hinted;
@@ -41,26 +41,52 @@ pub struct Refusal {
 struct Shown {
     prepared: Prepared,
     /// Why answers to it could not be graded, if that was tried.
-    unscorable: Option<String>,
+    unscorable: Option<Box<str>>,
     /// Only if its strength is to be measured.
-    strength_key: Option<Digest>,
+    strength_key: Option<Box<Digest>>,
+}
+
+/// A case that goes into the dataset.
+struct Published<'a> {
+    /// Of its entry.
+    index: usize,
+    verified: &'a Verified<Option<Shown>>,
+    prepared: &'a Prepared,
+    group: usize,
+    split: usize,
+}
+
+#[derive(Default)]
+struct MutationScore {
+    mutants: usize,
+    killed: usize,
 }
 
 type Results = Vec<Option<Verified<Option<Shown>>>>;
 
 pub fn build(options: &BuildSettings, executor: &Executor, progress: &dyn Progress) -> Result<Built> {
+    free_memory_at_once();
     let staging = Staging::beside(&options.out, progress)?;
     // The lock is read now to fail before the long part, and again later, since another build may change it.
     let released_links = lock_file::read(options)?.is_some_and(|lock| lock.link_rules_version < LINK_RULES_VERSION);
-    let reading =
-        ingest::ReadOptions { links: true, released_links, rehash: false, expand_variants: options.expand_variants };
+    let reading = ingest::ReadOptions {
+        links: true,
+        released_links,
+        rehash: false,
+        expand_variants: options.expand_variants,
+        group_by: &options.split.rules.group_by,
+        datasets: Some(Dataset::read_as_input),
+    };
     let mut archive = Archive::read(&options.paths, reading, staging.scratch(), progress)?;
+    disclosure::refuse_extra_files(&archive, options)?;
+    let selection = selection::select(&mut archive, options, progress)?;
     let preparer = Preparer::new(staging.scratch(), options.tier)?;
     let results = execute(&mut archive, executor, progress, |_, _, case| {
         let Some(row) = CaseRow::of(case, options.tier) else { return Ok(None) };
         let is_tried = options.deny.contains(&Denial::Unscorable);
-        let unscorable = if is_tried { try_task(case, &row, options, executor)? } else { None };
-        let strength_key = if options.strength { Some(mutate::key_in_tier(case, options.tier)) } else { None };
+        let unscorable = if is_tried { try_task(case, &row, options, executor)?.map(Box::from) } else { None };
+        let strength_key =
+            if options.strength { Some(Box::new(mutate::key_in_tier(case, options.tier))) } else { None };
         Ok(Some(Shown { prepared: preparer.prepare(case, &row)?, unscorable, strength_key }))
     })?;
 
@@ -68,19 +94,16 @@ pub fn build(options: &BuildSettings, executor: &Executor, progress: &dyn Progre
     let kept_lock = options.lock.as_deref().map(lock_file::Kept::hold).transpose()?;
     let old_lock = lock_file::read(options)?;
     let has_pins = old_lock.is_some();
-    let assignment = place::place(&mut archive, options, old_lock)?.map_err(|chain| Refusal {
+    let assignment = place::place(&mut archive, &selection, options.tier, old_lock)?.map_err(|chain| Refusal {
         message: format!("unchanged cases are now linked across splits: {chain}"),
         hint: "remove one of them, or pass --resplit to deal every case anew",
     });
     let tally = tally(&archive, &results);
-    let assignment = match assignment.and_then(|assignment| refusal(&tally, options).map_or(Ok(assignment), Err)) {
+    let assignment = match assignment.and_then(|it| refusal(&tally, &it, options).map_or(Ok(it), Err)) {
         Ok(assignment) => assignment,
         Err(refusal) => return Ok(Built { tally, result: Err(refusal), joined_beyond_labels: 0 }),
     };
-    if !has_pins {
-        let cause = if options.resplit { "--resplit drops the pins" } else { "no splits.lock holds pins yet" };
-        progress.note(&format!("{cause}, so every group is dealt anew"));
-    }
+    note_what_was_dealt(&selection, &assignment, has_pins, options, progress);
     match &options.lock {
         Some(lock) if !lock.exists() => progress.note(&format!("{} is a new lock", lock.display())),
         Some(_) => {}
@@ -99,17 +122,23 @@ pub fn build(options: &BuildSettings, executor: &Executor, progress: &dyn Progre
         partial_disclosure::warn(&archive, &assignment, progress)?;
     }
 
-    let mut cases = placed(&archive, &results, &assignment);
+    let published = published(&archive, &results, &assignment);
+    let mut scores = Vec::new();
     if options.strength {
         let studies = Studies { archive: &archive, sampling: Sampling::default(), executor, progress };
-        add_strength(&mut cases, &results, studies, options.tier)?;
+        scores = mutation_scores(&published, &results, studies, options.tier)?;
     }
+    let cases = placed(&archive, &published);
+    let sources = published.iter().enumerate().map(|(position, case)| source_row(&archive, case, scores.get(position)));
     let contents = Contents {
         format_version: format_version(&cases, options.format_version)?,
         cases,
+        sources: Box::new(sources),
         rejected: rejected_rows(&archive, options.tier),
         lock: &assignment.lock,
-        options: options.recorded(),
+        options: options.recorded(&selection.options.rules),
+        about: &options.about,
+        extra_files: &options.extra_files,
         counts: tally.counts,
     };
     let manifest = dataset::write(&staging.begin()?, &preparer, contents, progress)?;
@@ -118,6 +147,41 @@ pub fn build(options: &BuildSettings, executor: &Executor, progress: &dyn Progre
     }
     staging.publish()?;
     Ok(Built { tally, result: Ok(manifest), joined_beyond_labels: assignment.joined_beyond_labels })
+}
+
+/// The allocator keeps freed memory for a while, which makes reusing large buffers faster. A build gains little by
+/// that, and on a million records it would raise the peak by a tenth or more.
+fn free_memory_at_once() {
+    mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 0);
+}
+
+fn note_what_was_dealt(
+    selection: &selection::Selection,
+    assignment: &Assignment,
+    has_pins: bool,
+    options: &BuildSettings,
+    progress: &dyn Progress,
+) {
+    let placed =
+        || selection.claims.iter().zip(&assignment.places).filter_map(|(claims, place)| Some((claims, (*place)?)));
+    let assigned: HashSet<_> = placed().filter(|(claims, _)| !claims.is_empty()).map(|(_, place)| place).collect();
+    let dealt: Vec<_> = placed().map(|(_, place)| place).filter(|place| !assigned.contains(place)).collect();
+    if !has_pins && !dealt.is_empty() {
+        let cause = if options.resplit { "--resplit drops the pins" } else { "no splits.lock holds pins yet" };
+        let which = if assigned.is_empty() { "" } else { " that is not assigned" };
+        progress.note(&format!("{cause}, so every group{which} is dealt anew"));
+    }
+    for (index, split) in options.split.weights.splits().iter().enumerate() {
+        let count = dealt.iter().filter(|(_, own)| *own == index).count();
+        // A held-out split is seldom meant to hold anything else.
+        if count > 0 && index > 0 && options.split.rules.assign.iter().any(|rule| rule.split == split.name) {
+            let (name, count) = (&split.name, counted(count, "other case"));
+            progress.note(&format!("{name} also holds {count} to fill its weight; to prevent that, assign those too"));
+        }
+    }
+    for contradiction in assignment.contradictions.iter().take(MOST_NOTES) {
+        progress.warn(&format!("{contradiction}; the split that is named last counts"));
+    }
 }
 
 /// Does what `score` will do with the row before it grades an answer.
@@ -134,33 +198,32 @@ fn try_task(
 }
 
 /// A case that cannot be measured has no mutants, so that every line has the same keys.
-fn add_strength(cases: &mut [Placed], results: &Results, studies: Studies, tier: Tier) -> Result<()> {
+fn mutation_scores(cases: &[Published], results: &Results, studies: Studies, tier: Tier) -> Result<Vec<MutationScore>> {
     let entries = &studies.archive.entries;
     let key = |(entry, verified): (&ingest::Entry, &Option<Verified<Option<Shown>>>)| {
-        verified.as_ref().filter(|_| entry.is_sound())?.kept.as_ref()?.strength_key
+        verified.as_ref().filter(|_| entry.is_sound())?.kept.as_ref()?.strength_key.as_deref().copied()
     };
     let studied = mutate::measure(studies, &entries.iter().zip(results).map(key).collect::<Vec<_>>(), tier)?;
-    let by_id: HashMap<_, _> =
-        entries.iter().zip(&studied).filter_map(|(entry, it)| Some((&entry.id, it.as_deref()?))).collect();
-    let mut unmeasured: BTreeMap<&str, Vec<String>> = BTreeMap::new();
-    for Placed { source, .. } in cases {
-        [source.mutants, source.killed] = [Some(0); 2];
-        match by_id.get(&source.id) {
-            Some(Ok(strength)) => [source.mutants, source.killed] = [strength.mutants, strength.killed].map(Some),
-            Some(Err(reason)) => unmeasured.entry(reason).or_default().push(source.id.clone()),
+    let mut unmeasured: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+    let mut scores = Vec::new();
+    for case in cases {
+        let mut score = MutationScore::default();
+        match studied[case.index].as_deref() {
+            Some(Ok(strength)) => score = MutationScore { mutants: strength.mutants, killed: strength.killed },
+            Some(Err(reason)) => unmeasured.entry(reason).or_default().push(&entries[case.index].id),
             None => {}
         }
+        scores.push(score);
     }
     for (reason, ids) in unmeasured.iter().take(MOST_NOTES) {
         studies.progress.note(&format!("no mutation score for {}: {reason}", some_of(ids, 5)));
     }
-    Ok(())
+    Ok(scores)
 }
 
 /// The one that was asked for, or else the lowest that holds the cases.
 fn format_version(cases: &[Placed], asked: Option<u32>) -> Result<u32> {
-    let with_suites: Vec<_> =
-        cases.iter().filter(|case| case.prepared.has_suites).map(|case| &case.source.id).collect();
+    let with_suites: Vec<_> = cases.iter().filter(|case| case.prepared.has_suites).map(|case| case.id).collect();
     let lowest = if with_suites.is_empty() { *FORMAT_VERSIONS.start() } else { FORMAT_WITH_SUITES };
     match asked {
         Some(asked) if asked < lowest => Err(hinted(
@@ -177,14 +240,16 @@ fn tally(archive: &Archive, results: &Results) -> Tally {
         if let Some(verified) = verified
             && let Some(Shown { prepared, unscorable, .. }) = &verified.kept
         {
-            tally.add_run(archive, entry, verified.drift.clone(), verified.is_unstable, prepared.no_task());
-            tally.unscorable.extend(unscorable.clone().map(|message| SkippedCase { id: entry.id.clone(), message }));
+            tally.add_run(archive, entry, verified.drift.to_vec(), verified.facts.is_unstable, prepared.no_task());
+            tally.unscorable.extend(
+                unscorable.as_deref().map(str::to_owned).map(|message| SkippedCase { id: entry.id.clone(), message }),
+            );
         }
     }
     tally
 }
 
-fn refusal(tally: &Tally, options: &BuildSettings) -> Option<Refusal> {
+fn refusal(tally: &Tally, assignment: &Assignment, options: &BuildSettings) -> Option<Refusal> {
     let counts = tally.counts;
     let drifted: Vec<_> = tally.drifted.iter().map(|drifted| drifted.id.clone()).collect();
     let unscorable: Vec<_> = tally.unscorable.iter().map(|task| task.id.clone()).collect();
@@ -201,12 +266,19 @@ fn refusal(tally: &Tally, options: &BuildSettings) -> Option<Refusal> {
             format!("{} rejected", counted(counts.rejected, "record")),
             if counts.kept == 0 { "mend them" } else { "mend them, or pass --keep-going to publish the rest" },
         )
+    } else if !assignment.contradictions.is_empty() && !options.keep_going {
+        (
+            format!("the assignments disagree: {}", some_of(&assignment.contradictions, 3)),
+            "mend the rules, or pass --keep-going to let the split that is named last count",
+        )
     } else if !unscorable.is_empty() {
         (denied.join("; "), "mend those records, or add --isolation best if you will score with it")
     } else if !denied.is_empty() {
         (denied.join("; "), "mend those records; `caseforge verify --write DIR` saves new blocks")
     } else if counts.kept == 0 && counts.withheld > 0 {
         ("every sound record is withheld from the public tier".to_owned(), "--tier member includes them")
+    } else if counts.kept == 0 && counts.rejected == 0 && counts.filtered > 0 {
+        ("no record meets --where".to_owned(), "loosen it; every --where must hold")
     } else if counts.kept == 0 {
         ("no record is left".to_owned(), "mend the rejected records")
     } else {
@@ -215,34 +287,48 @@ fn refusal(tally: &Tally, options: &BuildSettings) -> Option<Refusal> {
     Some(Refusal { message, hint })
 }
 
-fn placed<'a>(archive: &'a Archive, results: &'a Results, assignment: &Assignment) -> Vec<Placed<'a>> {
-    let rows = archive.entries.iter().zip(results).zip(&assignment.places).filter(|((entry, _), _)| entry.is_sound());
-    let rows = rows.filter_map(|((entry, verified), place)| {
-        let verified = verified.as_ref()?;
-        Some((entry, verified, &verified.kept.as_ref()?.prepared, (*place)?))
-    });
-    let mut rows: Vec<_> = rows.collect();
-    rows.sort_by_key(|(entry, ..)| &entry.id);
+/// By id.
+fn published<'a>(archive: &Archive, results: &'a Results, assignment: &Assignment) -> Vec<Published<'a>> {
+    let mut cases = Vec::new();
+    for (index, verified) in results.iter().enumerate().filter(|(index, _)| archive.entries[*index].is_sound()) {
+        if let Some(verified) = verified
+            && let Some(Shown { prepared, .. }) = &verified.kept
+            && let Some((group, split)) = assignment.places[index]
+        {
+            cases.push(Published { index, verified, prepared, group, split });
+        }
+    }
+    cases.sort_by_key(|case| &archive.entries[case.index].id);
+    cases
+}
+
+fn placed<'a>(archive: &'a Archive, cases: &[Published<'a>]) -> Vec<Placed<'a>> {
     let mut group_names = HashMap::new();
-    let place = |(entry, verified, prepared, (group, split)): (&'a ingest::Entry, &Verified<_>, &'a Prepared, _)| {
-        let file = &archive.files[entry.place.file];
-        let source = SourceRow {
-            id: entry.id.clone(),
-            path: file.relative.clone(),
-            line: entry.place.line,
-            file_sha256: file.sha256.to_string(),
-            derived_from: entry.derived.map(|(_, original)| archive.entries[original].id.clone()).unwrap_or_default(),
-            python: verified.python.clone(),
-            stages_verified: verified.stages.clone(),
-            drifted: !verified.drift.is_empty(),
-            unstable: verified.is_unstable,
-            packages: prepared.packages.clone(),
-            mutants: None,
-            killed: None,
-        };
-        Placed { prepared, source, split, split_group: group_names.entry(group).or_insert(entry.id.as_str()) }
+    let place = |&Published { index, prepared, group, split, .. }: &Published<'a>| {
+        let id = archive.entries[index].id.as_str();
+        Placed { prepared, id, split, split_group: group_names.entry(group).or_insert(id) }
     };
-    rows.into_iter().map(place).collect()
+    cases.iter().map(place).collect()
+}
+
+fn source_row(archive: &Archive, case: &Published, score: Option<&MutationScore>) -> SourceRow {
+    let (entry, facts) = (&archive.entries[case.index], &case.verified.facts);
+    let file = &archive.files[entry.place.file];
+    SourceRow {
+        id: entry.id.clone(),
+        path: file.relative.clone(),
+        line: entry.place.line,
+        file_sha256: file.sha256.to_string(),
+        derived_from: entry.derived.map(|(_, original)| archive.entries[original].id.clone()).unwrap_or_default(),
+        python: facts.python.clone(),
+        toolchain: facts.toolchain.clone(),
+        stages_verified: facts.stages.clone(),
+        drifted: !case.verified.drift.is_empty(),
+        unstable: facts.is_unstable,
+        packages: case.prepared.packages.to_vec(),
+        mutants: score.map(|score| score.mutants),
+        killed: score.map(|score| score.killed),
+    }
 }
 
 fn rejected_rows(archive: &Archive, tier: Tier) -> Vec<RejectedRow> {

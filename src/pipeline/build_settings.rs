@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
-use crate::dataset::BuildOptions;
+use crate::dataset::{About, BuildOptions};
 use crate::exec::Limits;
 use crate::grade::IsolationChoice;
 use crate::record::Tier;
+use crate::select::{FieldPath, Rules};
 use crate::split;
 
 pub struct BuildSettings {
@@ -22,6 +23,14 @@ pub struct BuildSettings {
     /// What `score` is to be run with, for `Denial::Unscorable`.
     pub isolation: Option<IsolationChoice>,
     pub shard_bytes: u64,
+    pub compress: bool,
+    pub about: About,
+    /// Where each of the files of `about` is.
+    pub extra_files: Vec<PathBuf>,
+    /// The digests of the datasets among `paths`.
+    pub from_datasets: Vec<String>,
+    /// The fields that link only because those datasets were grouped by them.
+    pub inherited_group_by: Vec<FieldPath>,
     /// `None` for the lowest that holds the cases.
     pub format_version: Option<u32>,
     /// What the executor was started with, for the manifest.
@@ -43,7 +52,7 @@ pub enum Denial {
 
 impl BuildSettings {
     /// The part that a manifest holds.
-    pub(super) fn recorded(&self) -> BuildOptions {
+    pub(super) fn recorded(&self, rules: &Rules) -> BuildOptions {
         BuildOptions {
             tier: self.tier,
             splits: self.split.weights.splits().to_vec(),
@@ -54,6 +63,9 @@ impl BuildSettings {
             memory_mib: self.limits.memory_mib,
             sandbox: self.sandbox,
             shard_bytes: self.shard_bytes,
+            compress: self.compress,
+            rules: rules.shown_in(self.tier),
+            from_datasets: self.from_datasets.clone(),
         }
     }
 }

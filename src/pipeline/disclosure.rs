@@ -1,9 +1,14 @@
 //! Finds the records that would publish a repair or a suite that another withholds.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
-use crate::ingest::{Archive, Entry, State};
-use crate::record::{Defect, Exposure, Reason};
+use anyhow::Result;
+
+use super::build_settings::BuildSettings;
+use crate::error::hinted;
+use crate::files;
+use crate::ingest::{Archive, Entry, SourceFile, State};
+use crate::record::{Defect, Exposure, Reason, Tier};
 
 /// A way to recognise a repair or a suite.
 #[derive(PartialEq, Eq, Hash)]
@@ -32,7 +37,7 @@ pub fn find(archive: &Archive) -> Vec<(usize, Defect)> {
         }
     }
     let candidates =
-        archive.entries.iter().enumerate().filter(|(_, entry)| entry.is_sound() && entry.derived.is_none());
+        archive.entries.iter().enumerate().filter(|(_, entry)| entry.upholds_variants() && entry.derived.is_none());
     let disclosure = |(index, entry): (usize, &Entry)| {
         let (secret, other) = shown_by(entry).iter().find_map(|secret| withheld.get_key_value(secret))?;
         let (reason, what, kind) = match secret {
@@ -60,7 +65,7 @@ fn withheld_by(entry: &Entry) -> Vec<Secret> {
     if let Some(content) = &entry.content
         && content.hides_repair
     {
-        secrets.extend(content.repair_source.map(Secret::Source));
+        secrets.extend(content.repair_source().map(Secret::Source));
         if entry.exposure == Exposure::Restricted {
             secrets.extend(entry.repair_signs.bug.map(Secret::OfBug));
         }
@@ -71,17 +76,32 @@ fn withheld_by(entry: &Entry) -> Vec<Secret> {
 fn shown_by(entry: &Entry) -> Vec<Secret> {
     let Some(content) = &entry.content else { return Vec::new() };
     let mut secrets: Vec<_> = entry.repair_signs.shown.iter().copied().map(Secret::Code).collect();
-    secrets.extend(content.public_sources.iter().copied().map(Secret::Source));
+    secrets.extend(content.sources.iter().filter(|source| source.is_public).map(|source| Secret::Source(source.hash)));
     if entry.exposure != Exposure::Hidden {
         secrets.extend(suites(entry, false));
     }
-    if content.repair_source.is_some() && !content.hides_repair {
+    if content.repair_source().is_some() && !content.hides_repair {
         secrets.extend(entry.repair_signs.bug.map(Secret::OfBug));
     }
     secrets
 }
 
 fn suites(entry: &Entry, is_withheld: bool) -> impl Iterator<Item = Secret> {
-    let suites = entry.content.iter().flat_map(|content| &content.suites);
+    let suites = entry.content.iter().flat_map(|content| &content.rare().suites);
     suites.filter(move |(_, is_named)| *is_named == is_withheld).map(|(sign, _)| Secret::Suite(*sign))
+}
+
+/// The publisher's own files are copied whole, so none may be an input that withholds something.
+pub fn refuse_extra_files(archive: &Archive, settings: &BuildSettings) -> Result<()> {
+    let withholding: BTreeSet<_> =
+        archive.entries.iter().filter(|entry| entry.exposure != Exposure::Open).map(|entry| entry.place.file).collect();
+    for extra in settings.extra_files.iter().filter(|_| settings.tier == Tier::Public && !withholding.is_empty()) {
+        let holds = |file: &SourceFile| files::is_inside(extra, file.case_folder.as_ref().unwrap_or(&file.path));
+        let is_lock = settings.lock.as_ref().is_some_and(|lock| files::is_same(lock, extra));
+        if is_lock || withholding.iter().any(|&file| holds(&archive.files[file])) {
+            let message = format!("{} holds what the public tier withholds, and would be published", extra.display());
+            return Err(hinted(message, "take it out of `files` under [dataset]"));
+        }
+    }
+    Ok(())
 }

@@ -1,12 +1,15 @@
 //! Runs every sound record of an archive.
 
-use anyhow::Result;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
 
 use super::tally::SkippedCase;
 use crate::exec::Executor;
 use crate::ingest::{Archive, Entry, State};
 use crate::parallel;
 use crate::progress::Progress;
+use crate::shared::Shared;
 use crate::text::counted;
 use crate::verify::{self, Drift, VerifiedCase};
 
@@ -15,13 +18,33 @@ pub const MOST_NOTES: usize = 10;
 
 /// What stays in memory of a verified case.
 pub struct Verified<T> {
+    pub facts: Arc<RunFacts>,
+    pub drift: Box<[Drift]>,
+    pub kept: T,
+}
+
+/// What most cases have alike.
+#[derive(PartialEq, Eq, Hash)]
+pub struct RunFacts {
     pub python: String,
+    pub toolchain: Option<String>,
     pub stages: Vec<String>,
-    pub drift: Vec<Drift>,
     pub is_unstable: bool,
     doubts: Vec<String>,
     with_other_tests: Vec<&'static str>,
-    pub kept: T,
+}
+
+impl RunFacts {
+    fn of(entry: &Entry, case: &VerifiedCase) -> Self {
+        Self {
+            python: case.python().version.clone(),
+            toolchain: case.toolchain().map(str::to_owned),
+            stages: case.runs().iter().map(|run| run.stage.clone()).collect(),
+            is_unstable: case.runs().iter().any(|run| run.is_unstable),
+            doubts: if entry.derived.is_none() { case.doubts() } else { Vec::new() },
+            with_other_tests: if entry.derived.is_none() { case.with_other_tests().to_vec() } else { Vec::new() },
+        }
+    }
 }
 
 /// Rejects the records whose labels do not hold, and hands the others to `keep`. The results are by entry.
@@ -35,18 +58,15 @@ pub fn execute<T: Send>(
     // Variants follow their original, whose fixtures an engine still has compiled.
     pending.sort_by_key(|&index| archive.entries[index].derived.map_or((index, 0), |(number, of)| (of, number + 1)));
     progress.begin("verifying", Some(pending.len()));
+    let facts = Shared::default();
     let verdicts = parallel::map(executor.concurrency(), &pending, |&index| {
         let entry = &archive.entries[index];
         let record = archive.record(entry)?;
-        let verdict = match verify::verify(&record, executor)? {
-            Err(defect) => Err(defect),
+        let verdict = match verify::verify(&record, executor).with_context(|| format!("cannot verify {}", entry.id))? {
+            Err(defect) => Err(Box::new(defect)),
             Ok(case) => Ok(Verified {
-                doubts: if entry.derived.is_none() { case.doubts() } else { Vec::new() },
-                with_other_tests: if entry.derived.is_none() { case.with_other_tests().to_vec() } else { Vec::new() },
-                python: case.python().version.clone(),
-                stages: case.runs().iter().map(|run| run.stage.clone()).collect(),
-                drift: case.drift().to_vec(),
-                is_unstable: case.runs().iter().any(|run| run.is_unstable),
+                facts: facts.copy_of(RunFacts::of(entry, &case)),
+                drift: case.drift().into(),
                 kept: keep(archive, entry, &case)?,
             }),
         };
@@ -57,12 +77,13 @@ pub fn execute<T: Send>(
     let mut results: Vec<_> = archive.entries.iter().map(|_| None).collect();
     let mut dropped = 0;
     for (index, verdict) in pending.into_iter().zip(verdicts) {
-        let has_sound_original = archive.entries[index].derived.is_none_or(|(_, of)| archive.entries[of].is_sound());
+        let has_sound_original =
+            archive.entries[index].derived.is_none_or(|(_, of)| archive.entries[of].upholds_variants());
         let entry = &mut archive.entries[index];
         match verdict {
             _ if !has_sound_original => entry.state = State::Dropped,
             Ok(verified) => results[index] = Some(verified),
-            Err(defect) if entry.derived.is_none() => entry.reject(defect),
+            Err(defect) if entry.derived.is_none() => entry.reject(*defect),
             Err(defect) => {
                 entry.state = State::Dropped;
                 dropped += 1;
@@ -82,7 +103,8 @@ pub fn execute<T: Send>(
 
 fn note_doubts<T>(archive: &Archive, results: &[Option<Verified<T>>], progress: &dyn Progress) {
     let verified = archive.entries.iter().zip(results).filter_map(|(entry, result)| Some((entry, result.as_ref()?)));
-    let mut doubts = verified.flat_map(|(entry, verified)| verified.doubts.iter().map(move |doubt| (entry, doubt)));
+    let mut doubts =
+        verified.flat_map(|(entry, verified)| verified.facts.doubts.iter().map(move |doubt| (entry, doubt)));
     for (entry, doubt) in doubts.by_ref().take(MOST_NOTES) {
         progress.note(&format!("{}: {doubt}", entry.id));
     }
@@ -94,12 +116,12 @@ fn note_doubts<T>(archive: &Archive, results: &[Option<Verified<T>>], progress: 
 fn warn_of_other_tests<T>(archive: &Archive, results: &[Option<Verified<T>>], progress: &dyn Progress) {
     let mut count = 0;
     for (entry, verified) in archive.entries.iter().zip(results) {
-        let Some(verified) = verified.as_ref().filter(|verified| !verified.with_other_tests.is_empty()) else {
+        let Some(verified) = verified.as_ref().filter(|verified| !verified.facts.with_other_tests.is_empty()) else {
             continue;
         };
         count += 1;
         if count <= MOST_NOTES {
-            let stages = verified.with_other_tests.join("` and `");
+            let stages = verified.facts.with_other_tests.join("` and `");
             progress.warn(&format!(
                 "{}: the tests of `{stages}` differ from those of `fixed`, by which answers are graded",
                 entry.id

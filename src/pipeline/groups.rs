@@ -6,11 +6,14 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde::Serialize;
 
+use super::selection::unknown_field;
 use super::tally::Tally;
+use crate::dataset::Dataset;
 use crate::error::hinted;
 use crate::ingest::{self, Archive, Entry, State};
 use crate::progress::Progress;
-use crate::record::Exposure;
+use crate::record::{Exposure, LabelKind};
+use crate::select::FieldPath;
 use crate::split::{Graph, LinkKind, Similarity};
 
 #[derive(Serialize)]
@@ -40,11 +43,19 @@ pub struct Grouped {
 pub fn groups(
     paths: &[PathBuf],
     similarity: Similarity,
+    group_by: &[FieldPath],
     why: Option<[&str; 2]>,
     progress: &dyn Progress,
 ) -> Result<Grouped> {
-    let reading = ingest::ReadOptions { links: true, ..Default::default() };
+    let reading =
+        ingest::ReadOptions { links: true, group_by, datasets: Some(Dataset::read_as_input), ..Default::default() };
     let archive = Archive::read(paths, reading, &std::env::temp_dir(), progress)?;
+    for field in group_by {
+        let mut labels = archive.entries.iter().flat_map(|entry| &entry.links.labels);
+        if !labels.any(|label| label.kind == LabelKind::Field && label.key.starts_with(&format!("{field}="))) {
+            return Err(unknown_field(&archive, field));
+        }
+    }
     progress.begin("linking", None);
     let mut entries: Vec<&Entry> =
         archive.entries.iter().filter(|entry| !matches!(entry.state, State::Repeated)).collect();

@@ -19,6 +19,7 @@ use crate::progress::Progress;
 use crate::pyjson::{Object, Value};
 use crate::record::{Record, has_suites};
 use crate::score::{FieldMap, PredictionFile, read_predictions};
+use crate::spool::Spool;
 use crate::strength::{Disputed, Hardening, Inputs, Sampling, Skipped, Strength, sharing_key};
 use crate::verify::{VerifiedCase, verify};
 
@@ -105,8 +106,9 @@ fn accepted_answers(
     let sound = archive.entries.iter().enumerate().filter(|(_, entry)| entry.is_sound());
     let ids = sound.map(|(index, entry)| (entry.id.as_str(), index)).collect();
     let file = PredictionFile { path, map: FieldMap::default(), ignores_unknown: true };
-    for sample in read_predictions(&file, &ids, progress)?.0 {
-        answers.entry(sample.task).or_default().push(sample.answer);
+    let spool = Spool::new(&std::env::temp_dir())?;
+    for sample in read_predictions(&file, &ids, &spool, progress)?.0 {
+        answers.entry(sample.task).or_default().push(String::from_utf8(spool.get(sample.answer)?)?);
     }
     Ok(answers)
 }

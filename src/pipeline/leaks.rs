@@ -1,16 +1,21 @@
 //! `leaks`: links that cross splits made elsewhere.
 
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde::Serialize;
 
+use super::execute::execute;
+use super::solved_across::{Rows, Runnable};
 use super::tally::{Rejection, Tally};
-use crate::dataset::{CaseLinks, Dataset, TableFile};
+use crate::dataset::{CaseLinks, CaseRow, Dataset, SourceRow, TableFile, names};
+use crate::exec::Executor;
 use crate::ingest::{self, Archive, State};
 use crate::progress::Progress;
-use crate::record::Links;
-use crate::split::{Graph, Link, LinkKind, Similarity};
+use crate::record::{LabelKind, Links, Tier};
+use crate::scan::Unproven;
+use crate::split::{Chain, Graph, LinkKind, Similarity};
 
 /// A case that is linked to one in an earlier split.
 #[derive(Serialize)]
@@ -23,6 +28,17 @@ pub struct Leak {
     pub other_id: String,
     pub other_split: String,
     pub message: String,
+    /// Only for `passes_tests`: an `evaluation_group` that would keep the two together.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub suggested_evaluation_group: Option<String>,
+}
+
+/// How to run the cases' repairs on each other's checks.
+#[derive(Clone, Copy)]
+pub struct Running<'a> {
+    pub executor: &'a Executor,
+    /// CPU time for one try.
+    pub seconds: f64,
 }
 
 pub struct Leaks {
@@ -31,6 +47,10 @@ pub struct Leaks {
     pub cases: usize,
     /// Records that could not be read whole, and so may hide a leak.
     pub rejections: Vec<Rejection>,
+    /// Files that hold no records, such as source files.
+    pub passed_over: Vec<PathBuf>,
+    /// With running: the cases that passing would not show.
+    pub too_weak: Vec<Unproven>,
 }
 
 struct PlacedCase {
@@ -38,18 +58,27 @@ struct PlacedCase {
     split: usize,
     path: String,
     links: Links,
+    runnable: Option<Runnable>,
 }
 
 #[derive(Default)]
-struct Sides {
+struct Sides<'a> {
+    running: Option<(Running<'a>, &'a Rows)>,
+    passed_over: Vec<PathBuf>,
     names: Vec<String>,
     cases: Vec<PlacedCase>,
     rejections: Vec<Rejection>,
 }
 
 /// A side without a name is a dataset, whose own splits are compared.
-pub fn leaks(sides: &[(Option<String>, PathBuf)], similarity: Similarity, progress: &dyn Progress) -> Result<Leaks> {
-    let mut read = Sides::default();
+pub fn leaks(
+    sides: &[(Option<String>, PathBuf)],
+    similarity: Similarity,
+    running: Option<Running>,
+    progress: &dyn Progress,
+) -> Result<Leaks> {
+    let rows = Rows::new()?;
+    let mut read = Sides { running: running.map(|running| (running, &rows)), ..Sides::default() };
     for (name, path) in sides {
         match (name, dataset_part(path)) {
             (Some(name), None) => read.add_records(name, path, progress)?,
@@ -59,24 +88,24 @@ pub fn leaks(sides: &[(Option<String>, PathBuf)], similarity: Similarity, progre
             }
         }
     }
-    let Sides { names, mut cases, rejections } = read;
+    let Sides { names, mut cases, rejections, passed_over, .. } = read;
     progress.begin("linking", None);
     cases.sort_by(|left, right| (left.split, &left.id).cmp(&(right.split, &right.id)));
     let graph = Graph::new(cases.iter().map(|case| &case.links).collect(), similarity);
 
     let labels: Vec<_> = cases.iter().map(|case| format!("{} ({})", case.id, names[case.split])).collect();
-    let leak = |chain: Vec<Link>| {
-        let (other, case) = (&cases[chain.first()?.from], &cases[chain.last()?.to]);
-        let steps: Vec<_> = chain.iter().map(|link| link.describe(|index| &labels[index])).collect();
-        Some(Leak {
-            reason: chain[0].kind,
+    let leak = |chain: Chain| {
+        let (other, case) = (&cases[chain.first.from], &cases[chain.end()]);
+        Leak {
+            reason: chain.first.kind,
             id: case.id.clone(),
             split: names[case.split].clone(),
             path: case.path.clone(),
             other_id: other.id.clone(),
             other_split: names[other.split].clone(),
-            message: steps.join(", and "),
-        })
+            message: chain.describe(|index| &labels[index], ", and "),
+            suggested_evaluation_group: None,
+        }
     };
     let (mut leaks, mut crossing_groups) = (Vec::new(), 0);
     for group in graph.groups() {
@@ -84,10 +113,42 @@ pub fn leaks(sides: &[(Option<String>, PathBuf)], similarity: Similarity, progre
             group.split_at(group.partition_point(|&index| cases[index].split == cases[group[0]].split));
         if !later.is_empty() {
             crossing_groups += 1;
-            leaks.extend(graph.chains(first, later).into_iter().filter_map(leak));
+            leaks.extend(graph.chains(first, later).into_iter().map(leak));
         }
     }
-    Ok(Leaks { leaks, crossing_groups, cases: cases.len(), rejections })
+    let mut too_weak = Vec::new();
+    if let Some(Running { executor, seconds }) = running {
+        let runnable: Vec<_> =
+            cases.iter().enumerate().filter_map(|(at, case)| Some((at, case.runnable.as_ref()?))).collect();
+        let is_apart = |one: usize, other: usize| {
+            cases[one].split != cases[other].split && graph.group_of(one) != graph.group_of(other)
+        };
+        let crossings = rows.crossings(&runnable, is_apart, seconds, executor, progress)?;
+        let joined: HashSet<_> = crossings.pairs.iter().map(|&(one, other)| graph.group_of(one.max(other))).collect();
+        crossing_groups += joined.len();
+        leaks.extend(crossings.pairs.into_iter().map(|pair| leak_by_running(pair, &cases, &names)));
+        too_weak = crossings.too_weak;
+    }
+    Ok(Leaks { leaks, crossing_groups, cases: cases.len(), rejections, passed_over, too_weak })
+}
+
+fn leak_by_running((solver, solved): (usize, usize), cases: &[PlacedCase], names: &[String]) -> Leak {
+    let (other, case) = (&cases[solver.min(solved)], &cases[solver.max(solved)]);
+    let label =
+        [other, case].into_iter().find_map(|it| it.links.label(LabelKind::EvaluationGroup)).unwrap_or(&other.id);
+    let [solver, solved] = [solver, solved].map(|index| format!("{} ({})", cases[index].id, names[cases[index].split]));
+    Leak {
+        reason: LinkKind::PassesTests,
+        id: case.id.clone(),
+        split: names[case.split].clone(),
+        path: case.path.clone(),
+        other_id: other.id.clone(),
+        other_split: names[other.split].clone(),
+        message: format!(
+            "the repair of {solver} passes the checks of {solved}; give both the `evaluation_group` {label:?}"
+        ),
+        suggested_evaluation_group: Some(label.to_owned()),
+    }
 }
 
 /// The dataset that `path` is, or is a file of.
@@ -100,7 +161,7 @@ fn dataset_part(path: &Path) -> Option<(PathBuf, Option<TableFile>)> {
     Some((folder.to_owned(), Some(TableFile::parse(path.strip_prefix(folder).ok()?.to_str()?)?)))
 }
 
-impl Sides {
+impl Sides<'_> {
     fn split(&mut self, name: &str) -> usize {
         self.names.iter().position(|known| known == name).unwrap_or_else(|| {
             self.names.push(name.to_owned());
@@ -110,12 +171,26 @@ impl Sides {
 
     fn add_records(&mut self, name: &str, path: &Path, progress: &dyn Progress) -> Result<()> {
         let reading = ingest::ReadOptions { links: true, ..Default::default() };
-        let archive = Archive::read(&[path.to_owned()], reading, &std::env::temp_dir(), progress)?;
+        let mut archive = Archive::read(&[path.to_owned()], reading, &std::env::temp_dir(), progress)?;
+        let mut verified = Vec::new();
+        if let Some((running, rows)) = self.running {
+            verified = execute(&mut archive, running.executor, progress, |_, _, case| {
+                let is_unstable = case.runs().iter().any(|run| run.is_unstable);
+                CaseRow::of(case, Tier::Member)
+                    .map(|row| rows.park(&row, &case.python().version, is_unstable))
+                    .transpose()
+            })?;
+        }
         self.rejections.extend(Tally::of(&archive, |_| true).rejections);
+        self.passed_over.extend(archive.passed_over);
         let split = self.split(name);
-        for entry in archive.entries.into_iter().filter(|entry| !matches!(entry.state, State::Repeated)) {
-            let path = archive.files[entry.place.file].path.display().to_string();
-            self.cases.push(PlacedCase { id: entry.id, split, path, links: entry.links });
+        let mut runnables = verified.into_iter().map(|verified| verified?.kept);
+        for entry in archive.entries {
+            let (path, runnable) =
+                (archive.files[entry.place.file].path.display().to_string(), runnables.next().flatten());
+            if !matches!(entry.state, State::Repeated) {
+                self.cases.push(PlacedCase { id: entry.id, split, path, links: entry.links, runnable });
+            }
         }
         Ok(())
     }
@@ -135,10 +210,22 @@ impl Sides {
             (Some(name), None) => progress.note(&format!("{name} is all of {}", folder.display())),
             (None, _) => dataset.manifest.splits.iter().for_each(|split| _ = self.split(&split.name)),
         }
+        let mut runnables = HashMap::new();
+        if let Some((_, rows)) = self.running {
+            let sources: Vec<SourceRow> = dataset.lines(names::SOURCES)?;
+            let sources: HashMap<_, _> = sources.iter().map(|source| (&source.id, source)).collect();
+            for row in dataset.cases() {
+                let row = row?;
+                if let Some(source) = sources.get(&row.id) {
+                    runnables.insert(row.id.clone(), rows.park(&row, &source.python, source.unstable)?);
+                }
+            }
+        }
         for CaseLinks { id, split, links } in dataset.links(progress)? {
             if only.is_none_or(|only| only == split) {
                 let split = self.split(name.unwrap_or(&split));
-                self.cases.push(PlacedCase { id, split, path: folder.display().to_string(), links });
+                let runnable = runnables.remove(&id);
+                self.cases.push(PlacedCase { id, split, path: folder.display().to_string(), links, runnable });
             }
         }
         Ok(())

@@ -17,6 +17,8 @@ mod partial_disclosure;
 mod place;
 mod saved_folder;
 mod saving;
+mod selection;
+mod solved_across;
 mod studies;
 mod tally;
 

@@ -58,6 +58,7 @@ impl Tally {
             match &entry.state {
                 State::Dropped => continue,
                 State::Repeated => tally.counts.repeated += 1,
+                State::Filtered => tally.counts.filtered += 1,
                 State::Sound if !is_shown(index) => tally.counts.withheld += 1,
                 State::Sound => {
                     tally.counts.kept += 1;

@@ -37,7 +37,7 @@ pub fn verify(options: &Options, executor: &Executor, progress: &dyn Progress) -
     let mut tally = Tally::of(&archive, |_| true);
     for (entry, verified) in archive.entries.iter().zip(results) {
         if let Some(verified) = verified {
-            tally.add_run(&archive, entry, verified.drift, verified.is_unstable, verified.kept.as_ref());
+            tally.add_run(&archive, entry, verified.drift.into(), verified.facts.is_unstable, verified.kept.as_ref());
         }
     }
     say_why_no_task(&tally.without_task, |message| progress.note(message));

@@ -84,6 +84,7 @@ impl Reader<'_> {
         self.rest().first().copied()
     }
 
+    #[inline]
     fn take(&mut self, word: &str) -> bool {
         let found = self.rest().starts_with(word.as_bytes());
         self.at += if found { word.len() } else { 0 };
@@ -202,16 +203,12 @@ impl Reader<'_> {
         self.at += 1;
         let mut text = Text::Unicode(String::new());
         loop {
-            let rest = self.rest();
-            let plain = &rest[..memchr::memchr2(b'"', b'\\', rest).unwrap_or(rest.len())];
-            // No early exit, so that the compiler vectorises the common case.
-            if plain.iter().fold(false, |found, &byte| found | (byte < 0x20)) {
-                self.at += plain.iter().take_while(|&&byte| byte >= 0x20).count();
-                return Err(self.expected("a closing quote; line breaks and tabs in text must be escaped"));
-            }
-            let end = self.at + plain.len();
+            let end = self.at + plain_length(self.rest());
             text.push_str(&self.text[self.at..end]);
             self.at = end;
+            if self.rest().first().is_some_and(|&byte| byte < 0x20) {
+                return Err(self.expected("a closing quote; line breaks and tabs in text must be escaped"));
+            }
             if self.take("\"") {
                 return Ok(text);
             }
@@ -248,6 +245,23 @@ impl Reader<'_> {
             _ => Ok(first),
         }
     }
+}
+
+/// How many bytes come before the first quote, backslash or control character.
+fn plain_length(bytes: &[u8]) -> usize {
+    // Eight bytes at a time. Escapes come every few dozen bytes in code, too often for a vector search to pay.
+    const ONES: u64 = u64::MAX / 255;
+    let below = |word: u64, limit: u8| word.wrapping_sub(ONES * u64::from(limit)) & !word & ONES << 7;
+    let (words, tail) = bytes.as_chunks::<8>();
+    for (number, word) in words.iter().enumerate() {
+        let word = u64::from_le_bytes(*word);
+        let equal_to = |byte: u8| below(word ^ (ONES * u64::from(byte)), 1);
+        let found = below(word, 0x20) | equal_to(b'"') | equal_to(b'\\');
+        if found != 0 {
+            return number * 8 + found.trailing_zeros() as usize / 8;
+        }
+    }
+    words.len() * 8 + tail.iter().take_while(|byte| !matches!(byte, ..0x20 | b'"' | b'\\')).count()
 }
 
 fn hex_unit(bytes: &[u8]) -> Option<u32> {

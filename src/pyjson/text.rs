@@ -36,6 +36,7 @@ impl Text {
         }
     }
 
+    #[inline]
     pub(super) fn push_str(&mut self, more: &str) {
         match self {
             Self::Unicode(text) => text.push_str(more),
@@ -43,6 +44,7 @@ impl Text {
         }
     }
 
+    #[inline]
     pub(super) fn push(&mut self, point: u32) {
         match (&mut *self, char::from_u32(point)) {
             (Self::Unicode(text), Some(character)) => text.push(character),

@@ -46,6 +46,23 @@ impl Value {
         self.as_object()?.get(key)
     }
 
+    /// Whether the two are written alike, with their keys in the same order.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Null, Self::Null) => true,
+            (Self::Bool(own), Self::Bool(other)) => own == other,
+            (Self::Int(own), Self::Int(other)) => own == other,
+            (Self::BigInt(own), Self::BigInt(other)) => own == other,
+            (Self::Float(own), Self::Float(other)) => own.to_bits() == other.to_bits(),
+            (Self::Text(own), Self::Text(other)) => own == other,
+            (Self::Array(own), Self::Array(other)) => {
+                own.len() == other.len() && own.iter().zip(other).all(|(own, other)| own.is_same_as(other))
+            }
+            (Self::Object(own), Self::Object(other)) => own.is_same_as(other),
+            _ => false,
+        }
+    }
+
     /// How many arrays and objects enclose the innermost value.
     pub fn depth(&self) -> usize {
         match self {
@@ -137,6 +154,12 @@ impl Object {
 
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    /// As [`Value::is_same_as`].
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        self.0.len() == other.0.len()
+            && self.0.iter().zip(other).all(|(own, other)| own.0 == other.0 && own.1.is_same_as(&other.1))
     }
 
     fn position(&self, wanted: &str) -> Option<usize> {

@@ -15,7 +15,7 @@ pub enum Style {
 }
 
 pub fn dumps(value: &Value, style: Style) -> String {
-    let mut writer = Writer { out: String::new(), style, depth: 0 };
+    let mut writer = Writer { out: String::with_capacity(32), style, depth: 0 };
     writer.value(value);
     writer.out
 }
@@ -23,7 +23,7 @@ pub fn dumps(value: &Value, style: Style) -> String {
 impl Object {
     /// As [`dumps`], for an object that is not inside a [`Value`].
     pub fn dumps(&self, style: Style) -> String {
-        let mut writer = Writer { out: String::new(), style, depth: 0 };
+        let mut writer = Writer { out: String::with_capacity(32), style, depth: 0 };
         writer.object(self);
         writer.out
     }
@@ -39,8 +39,8 @@ impl Writer {
     fn value(&mut self, value: &Value) {
         match value {
             Value::Null => self.out.push_str("null"),
-            Value::Bool(value) => _ = write!(self.out, "{value}"),
-            Value::Int(value) => _ = write!(self.out, "{value}"),
+            Value::Bool(value) => self.out.push_str(if *value { "true" } else { "false" }),
+            Value::Int(value) => self.out.push_str(itoa::Buffer::new().format(*value)),
             Value::BigInt(digits) => self.out.push_str(digits),
             Value::Float(value) => self.float(*value),
             Value::Text(text) => self.text(text),

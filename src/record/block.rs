@@ -16,6 +16,8 @@ pub struct NewBlock<'a> {
     /// How each suite ended; empty for a whole program that has only its harness.
     pub suites: Vec<(&'a str, Outcome)>,
     pub python: Option<&'a str>,
+    /// Stands in the place of `python`, for another language.
+    pub toolchain: Option<&'a str>,
     pub is_unstable: bool,
 }
 
@@ -48,7 +50,9 @@ impl NewBlock<'_> {
             block.set("suites", outcomes);
         }
         block.set("outcome", self.outcome.name());
-        if let Some(python) = self.python {
+        if let Some(toolchain) = self.toolchain {
+            block.set("toolchain", toolchain);
+        } else if let Some(python) = self.python {
             block.set("python", python);
         }
         block.remove("table_rows");

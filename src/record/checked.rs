@@ -95,6 +95,13 @@ impl Record {
         }
     }
 
+    /// Whether a stage's block lists exactly these, which is usual and needs no copy.
+    pub fn lists_observations(&self, stage: &str, observed: &[Observation]) -> bool {
+        let listed = self.json.get("verification").and_then(|it| it.get(stage)?.get("observations")?.as_array());
+        let is_same = |(old, new): (&Value, &Observation)| old.as_object().is_some_and(|old| old.is_same_as(&new.json));
+        listed.is_some_and(|listed| listed.len() == observed.len() && listed.iter().zip(observed).all(is_same))
+    }
+
     /// The outcome that a stage's block gives for one suite.
     pub fn recorded_suite_outcome(&self, stage: &str, suite: &str) -> Option<&str> {
         self.json().get("verification")?.get(stage)?.get("suites")?.get(suite)?.as_str()

@@ -42,7 +42,7 @@ pub enum Reason {
     UnexpectedPass,
     /// The `fixed` stage passes no check that `broken` or `attempt` fails, because their tests differ.
     TestsDiffer,
-    /// The record names another language, and is in parts or has a source that is not Python.
+    /// The record names another language, and has a whole program that is not Python.
     NotPython,
     /// A stage gives no report, or one that contradicts itself or its exit code.
     NoReport,
@@ -60,6 +60,8 @@ pub enum Reason {
     DisclosesSuite,
     /// A new or edited record links two pinned splits.
     LinksSplits,
+    /// The record is assigned to one split, and its group belongs in another.
+    SplitConflict,
 }
 
 /// A reason with its explanation.

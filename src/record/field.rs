@@ -102,6 +102,7 @@ pub const FIELDS: &[Field] = {
         Field::new("repair", Extra),
         Field::new("harness", Extra),
         Field::new("derived_from", Extra),
+        Field::new("translation_of", Extra),
     ]
 };
 

@@ -1,13 +1,14 @@
 //! What a record could share with another: labels, its contract and its code.
 
-use std::collections::HashMap;
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use caseless::Caseless;
+use foldhash::HashMap;
 use unicode_normalization::UnicodeNormalization;
 
 use super::normalize::{id_of, label_text};
-use super::parts::{is_in_parts, readable_stages};
+use super::parts::{is_in_parts, language_of, readable_stages};
 use super::spelling::near_misses;
 use super::tier::Withheld;
 use crate::case::{Case, CaseText, DEFAULT_ENTRY_POINT, Parts, StageText, case_of, joined_source, stage_rank};
@@ -19,9 +20,13 @@ use crate::pyjson::{Object, Value};
 pub enum LabelKind {
     Family,
     EvaluationGroup,
-    /// The record's own id, and that of the record it was derived from.
+    /// The record's own id, and those of the records that it was derived or translated from.
     Case,
     Contract,
+    /// A field of `--group-by`. Its key is `field=value`.
+    Field,
+    /// The `split_group` that the case had in a dataset that it is read from, where more may have linked it.
+    EarlierGroup,
 }
 
 #[derive(Clone, Debug)]
@@ -51,6 +56,19 @@ impl Links {
     /// Takes what it can from a malformed record too, since a rejected record still holds its group together.
     pub fn of(json: &Object) -> Self {
         Self::of_code(json, &LinkedText::of(json).case().linked_code())
+    }
+
+    /// The same, for a caller that has read the record's case. That is not read again if its texts changed nothing.
+    pub fn of_read_case(json: &Object, case: &Case) -> Self {
+        let bare = text_for_links(json);
+        let has_stage = |stage: &StageText| case.stage(stage.name).is_some_and(|it| it.module.source == stage.source);
+        let is_same = case.follows_from_programs
+            && !is_in_parts(json)
+            && language_of(json).is_python()
+            && bare.entry_point == case.entry_point
+            && bare.stages.len() == case.stages.len()
+            && bare.stages.iter().all(has_stage);
+        if is_same { Self::of_code(json, &case.linked_code()) } else { Self::of(json) }
     }
 
     /// `code` is that of the case which [`LinkedText`] gives.
@@ -88,10 +106,19 @@ impl Links {
         let misspelt: Vec<_> = near_misses(json).collect();
         for (kind, field) in [(LabelKind::Family, "family"), (LabelKind::EvaluationGroup, "evaluation_group")] {
             let spellings = misspelt.iter().filter(|(_, meant)| meant.name == field).map(|(found, _)| found.as_str());
-            spellings.chain([field]).for_each(|field| add(kind, field, folded(&text(field))));
+            for field in spellings.chain([field]) {
+                label_keys(json.get(field)).into_iter().for_each(|key| add(kind, field, key));
+            }
         }
         add(LabelKind::Case, "id", id_of(json));
         add(LabelKind::Case, "derived_from", text("derived_from"));
+        let originals = match json.get("translation_of") {
+            Some(Value::Array(ids)) => ids.iter().collect(),
+            id => Vec::from_iter(id),
+        };
+        for id in originals.into_iter().filter_map(label_text) {
+            add(LabelKind::Case, "translation_of", id);
+        }
         add(LabelKind::Contract, "contract", contract_key(&text("contract")));
 
         links.labels.shrink_to_fit();
@@ -118,9 +145,10 @@ impl Links {
         self.label(LabelKind::Family).is_none() && self.label(LabelKind::EvaluationGroup).is_none()
     }
 
-    /// Changes whenever what this record links changes.
+    /// Changes whenever what the record itself links changes.
     pub fn fingerprint(&self) -> u64 {
-        let labels = self.labels.iter().map(|label| Digest::of_parts([&[label.kind as u8], label.key.as_bytes()]));
+        let labels = self.labels.iter().filter(|label| label.kind != LabelKind::EarlierGroup);
+        let labels = labels.map(|label| Digest::of_parts([&[label.kind as u8], label.key.as_bytes()]));
         Digest::of_parts(labels.chain(self.code.iter().map(|code| code.fingerprint.exact))).prefix()
     }
 }
@@ -136,8 +164,9 @@ pub struct LinkedText<'a> {
 impl<'a> LinkedText<'a> {
     pub fn of(json: &'a Object) -> Self {
         let stages = if is_in_parts(json) { readable_stages(json) } else { Default::default() };
-        let sources = stages.values().map(joined_source).collect();
-        Self { json, parts: Arc::new(Parts { stages, ..Parts::default() }), sources }
+        let language = language_of(json);
+        let sources = stages.values().map(|files| joined_source(files, language)).collect();
+        Self { json, parts: Arc::new(Parts { language, stages, ..Parts::default() }), sources }
     }
 
     pub fn case(&self) -> Case<'_> {
@@ -179,8 +208,15 @@ impl SharedCode {
     }
 }
 
+/// Of one label or a list of them, each once.
+fn label_keys(labels: Option<&Value>) -> Vec<String> {
+    let labels = labels.map_or(&[][..], |labels| labels.as_array().unwrap_or(std::slice::from_ref(labels)));
+    let keys: BTreeSet<_> = labels.iter().filter_map(label_text).map(|label| folded(&label)).collect();
+    keys.into_iter().collect()
+}
+
 /// Drops differences of case, Unicode form and surrounding space, invisible kinds included.
-fn folded(label: &str) -> String {
+pub fn folded(label: &str) -> String {
     let label = label.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\u{200b}'..='\u{200f}' | '\u{feff}'));
     if label.is_ascii() {
         return label.to_ascii_lowercase();

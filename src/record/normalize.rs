@@ -1,13 +1,24 @@
 //! Brings the harmless spellings of a record to one form, so that they give the same row.
 
+use std::collections::HashSet;
+
 use super::field::{Field, field_names, is_field_of_parts};
-use super::parts::{is_in_parts, readable_stages};
+use super::parts::{is_in_parts, language_of, readable_stages};
 use crate::case::joined_source;
 use crate::digest::Digest;
 use crate::pyjson::{Object, Value};
 
 pub(super) fn normalize(json: &mut Object) {
     json.retain(|key, value| !key.as_str().and_then(Field::named).is_some_and(|field| is_absent(field, value)));
+    for key in field_names(|field| field.is_grouping) {
+        if let Some(labels) = json.get(key).and_then(Value::as_array).and_then(distinct_labels) {
+            match &labels[..] {
+                [] => _ = json.remove(key),
+                [only] => json.set(key, only.as_str()),
+                _ => json.set(key, Value::Array(labels.into_iter().map(Value::from).collect())),
+            }
+        }
+    }
     for key in field_names(|field| field.is_label) {
         if let Some(label) = json.get(key).and_then(number_as_label) {
             json.set(key, label);
@@ -35,6 +46,18 @@ pub(super) fn normalize(json: &mut Object) {
     for_each_stage(json, |_, stage| lower_hash(stage));
 }
 
+/// `None` if an item can be no label, which the record's check then refuses.
+fn distinct_labels(items: &[Value]) -> Option<Vec<String>> {
+    let (mut labels, mut seen) = (Vec::new(), HashSet::new());
+    for item in items.iter().filter(|item| !is_unset(item)) {
+        let label = label_text(item)?;
+        if seen.insert(label.clone()) {
+            labels.push(label);
+        }
+    }
+    Some(labels)
+}
+
 fn is_unset(value: &Value) -> bool {
     matches!(value, Value::Null)
         || matches!(value, Value::Float(number) if number.is_nan())
@@ -51,7 +74,7 @@ pub fn id_of(json: &Object) -> String {
     json.get("id").and_then(label_text).unwrap_or_default()
 }
 
-pub(super) fn label_text(value: &Value) -> Option<String> {
+pub fn label_text(value: &Value) -> Option<String> {
     if let Value::Text(text) = value { Some(text.escaped().into_owned()) } else { number_as_label(value) }
 }
 
@@ -59,12 +82,15 @@ pub(super) fn label_text(value: &Value) -> Option<String> {
 /// Returns whether any source had been edited.
 pub fn rehash(json: &mut Object) -> bool {
     let mut edited = Vec::new();
+    let language = language_of(json);
     let in_parts = if is_in_parts(json) { readable_stages(json) } else { Default::default() };
     for_each_stage(json, |name, stage| {
         let actual = match (stage.get("source").and_then(Value::as_str), in_parts.get(name)) {
             (Some(source), _) => Digest::of(source).to_string(),
             // Code in parts is meant to be edited, so it gets no hash that it did not have.
-            (None, Some(files)) if stage.get("sha256").is_some() => Digest::of(joined_source(files)).to_string(),
+            (None, Some(files)) if stage.get("sha256").is_some() => {
+                Digest::of(joined_source(files, language)).to_string()
+            }
             _ => return,
         };
         match stage.get("sha256").map(|stated| stated.as_str().unwrap_or_default()) {

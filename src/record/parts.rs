@@ -6,9 +6,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::defect::{Defect, Reason, malformed, unusable};
+use super::defect::{Defect, malformed, unusable};
 use super::suites::{self, SuiteFields, has_suites_beside_harness, names_withheld_suites};
-use crate::case::{DEFAULT_MAIN_FILE, Files, Parts, Tests, is_python, is_python_file, other_language};
+use crate::case::{Files, Parts, Tests};
+use crate::language::Language;
 use crate::pyjson::{Object, Value};
 use crate::relative_path::{fault_in_relative_path, folders_of};
 use crate::text::excerpt;
@@ -16,7 +17,7 @@ use crate::text::excerpt;
 /// The fields of a record in parts. On a whole program they are plain extra fields, but for `suites` that are suites.
 #[derive(Deserialize, JsonSchema)]
 pub struct PartsFields {
-    /// `python` by default.
+    /// `python` by default, or `javascript`, `java`, `go`, `c`, `cpp` or `rust`.
     language: Option<String>,
     /// The module that `code` is saved as, and that is run or called; `solution` by default.
     module: Option<String>,
@@ -29,7 +30,7 @@ pub struct PartsFields {
     /// Python statements over the entry point's parameters that raise on input outside the contract.
     #[expect(dead_code, reason = "only its type is checked")]
     precondition: Option<String>,
-    #[expect(dead_code, reason = "only its type is checked")]
+    /// For the compiler, or for Node.js.
     compile_flags: Option<Vec<String>>,
 }
 
@@ -66,11 +67,14 @@ pub fn parts_of(json: &Object) -> Result<Parts, Defect> {
     if in_parts {
         let fields: PartsFields =
             serde_path_to_error::deserialize(json.deserializer()).map_err(|error| unusable("", error))?;
-        check_language(fields.language.as_deref())?;
-        parts.module = fields.module.as_deref().map(module_path);
+        let language = language_spelt(fields.language.as_deref())?;
+        parts.language = language;
+        parts.compile_flags = fields.compile_flags.filter(|_| !language.is_python()).unwrap_or_default();
+        check_suits_language(&parts)?;
+        parts.module = fields.module.as_deref().map(|module| module_path(module, language));
         parts.shared = fields.files.unwrap_or_default();
         for (name, stage) in stages(json) {
-            let files = stage_files(&name, stage, parts.module.as_deref())?;
+            let files = stage_files(&name, stage, parts.module.as_deref(), language)?;
             parts.stages.insert(name, files);
         }
         if parts.suites.is_empty() && !names_withheld_suites(json) {
@@ -82,13 +86,20 @@ pub fn parts_of(json: &Object) -> Result<Parts, Defect> {
     Ok(parts)
 }
 
+/// The language of the stages of a record that may be malformed.
+pub fn language_of(json: &Object) -> &'static Language {
+    let stated = json.get("language").and_then(Value::as_str).filter(|_| is_in_parts(json));
+    language_spelt(stated).unwrap_or_default()
+}
+
 /// The files of each stage that can be read, of a record that may be malformed.
 pub(super) fn readable_stages(json: &Object) -> BTreeMap<String, Files> {
-    let module = json.get("module").and_then(Value::as_str).map(module_path);
+    let language = language_of(json);
+    let module = json.get("module").and_then(Value::as_str).map(|module| module_path(module, language));
     let readable = |(name, stage): (String, &Value)| {
         let program = stage.get("source").unwrap_or(stage).as_str();
-        let program = program.map(|source| Files::from([(DEFAULT_MAIN_FILE.to_owned(), source.to_owned())]));
-        let files = program.or_else(|| stage_files(&name, stage, module.as_deref()).ok())?;
+        let program = program.map(|source| Files::from([(language.default_file(), source.to_owned())]));
+        let files = program.or_else(|| stage_files(&name, stage, module.as_deref(), language).ok())?;
         Some((name, files))
     };
     stages(json).filter_map(readable).collect()
@@ -103,21 +114,43 @@ fn has_lone_surrogate(value: &Value) -> bool {
     }
 }
 
-fn check_language(language: Option<&str>) -> Result<(), Defect> {
-    let Some(language) = language.filter(|language| !is_python(language)) else { return Ok(()) };
-    let defect = match other_language(language) {
-        Some(name) => Defect::new(Reason::NotPython, format!("its `language` is {name}")),
-        None => malformed(format!("its `language` {:?} is not known", excerpt(language, 40))),
-    };
-    Err(defect.hint("caseforge runs only Python; write `python`, or leave this record out"))
+fn language_spelt(spelling: Option<&str>) -> Result<&'static Language, Defect> {
+    let Some(spelling) = spelling else { return Ok(Default::default()) };
+    Language::spelt(spelling).ok_or_else(|| {
+        malformed(format!("its `language` {:?} is not known", excerpt(spelling, 40)))
+            .hint(format!("write one of {}, or leave this record out", Language::listed()))
+    })
+}
+
+fn check_suits_language(parts: &Parts) -> Result<(), Defect> {
+    let (Some(support), language) = (parts.language.support, parts.language.name) else { return Ok(()) };
+    if let Some(flag) = parts.compile_flags.iter().find(|flag| flag.is_empty() || flag.contains(char::is_control)) {
+        return Err(
+            malformed(format!("its `compile_flags` hold {:?}", excerpt(flag, 40))).hint("make each flag one word")
+        );
+    }
+    for suite in &parts.suites {
+        let kind = match suite.tests {
+            Tests::Calls(..) => "calls",
+            Tests::Files(_) if support.test_framework().is_none() => "files",
+            _ => continue,
+        };
+        return Err(malformed(format!("the suite `{}` has `{kind}`, which cannot test {language}", suite.name))
+            .hint("write it as `code` or as `stdio`"));
+    }
+    Ok(())
 }
 
 /// Takes `leap`, `leap.py`, `dates.leap` and `dates/leap.py`.
-fn module_path(module: &str) -> String {
-    if is_python_file(module) { module.to_owned() } else { format!("{}.py", module.replace('.', "/")) }
+fn module_path(module: &str, language: &Language) -> String {
+    if language.is_source(module) {
+        module.to_owned()
+    } else {
+        format!("{}.{}", module.replace('.', "/"), language.extension())
+    }
 }
 
-fn stage_files(name: &str, stage: &Value, module: Option<&str>) -> Result<Files, Defect> {
+fn stage_files(name: &str, stage: &Value, module: Option<&str>, language: &Language) -> Result<Files, Defect> {
     let place = format!("implementations.{name}");
     match (stage.get("code"), stage.get("files")) {
         _ if !is_stage_in_parts(stage) => Err(malformed(format!(
@@ -126,15 +159,14 @@ fn stage_files(name: &str, stage: &Value, module: Option<&str>) -> Result<Files,
         .hint("make all stages whole programs with `source`, or none")),
         (Some(code), None) => {
             let code = serde_path_to_error::deserialize(code).map_err(|it| unusable(&format!("{place}.code"), it))?;
-            Ok(Files::from([(module.unwrap_or(DEFAULT_MAIN_FILE).to_owned(), code)]))
+            Ok(Files::from([(module.map_or_else(|| language.default_file(), str::to_owned), code)]))
         }
         (None, Some(files)) => {
             let files: Files =
                 serde_path_to_error::deserialize(files).map_err(|it| unusable(&format!("{place}.files"), it))?;
-            if !files.keys().any(|path| is_python_file(path)) {
-                return Err(
-                    malformed(format!("the stage `{name}` has no Python file")).hint("add its code as a `.py` file")
-                );
+            if !files.keys().any(|path| language.is_source(path)) {
+                return Err(malformed(format!("the stage `{name}` has no {} file", language.name))
+                    .hint(format!("add its code as a `.{}` file", language.extension())));
             }
             Ok(files)
         }
@@ -166,7 +198,7 @@ fn check_roots(parts: &Parts) -> Result<(), Defect> {
     for (name, files) in &parts.stages {
         if !parts.main_file(files).is_some_and(|path| files.contains_key(path) || parts.shared.contains_key(path)) {
             let message = format!("it is not clear which file of `{name}` the suite `{}` is to run", suite.name);
-            return Err(malformed(message).hint("name one of its Python files in `module`"));
+            return Err(malformed(message).hint(format!("name one of its {} files in `module`", parts.language.name)));
         }
     }
     Ok(())

@@ -2,7 +2,8 @@
 
 use super::links::{LabelKind, Links};
 use super::tier::{Exposure, Withheld};
-use crate::case::{ATTEMPT, BROKEN, Case, FIXED, Parts, Role, python_sources};
+use crate::case::{ATTEMPT, BROKEN, Case, FIXED, Parts, Role, sources_in};
+use crate::code::braced::{Source, pieces};
 use crate::code::{Module, NormalCode, Providers};
 use crate::digest::Digest;
 
@@ -45,7 +46,10 @@ impl RepairSigns {
         }
         // In parts, a repair may stand among other code.
         for stage in case.stages.iter().filter(|_| case.parts.is_in_parts()) {
-            let signs = signs_of_definitions(&stage.module, labels);
+            let signs = match case.parts.language.read(stage.module.source) {
+                Some(source) => signs_of_items(&source, labels),
+                None => signs_of_definitions(&stage.module, labels),
+            };
             if is_public(stage.name) {
                 shown.extend(&signs);
             }
@@ -64,9 +68,14 @@ impl RepairSigns {
             return;
         }
         let suites = parts.suites.iter().filter(|suite| !withheld.hides_suite(&suite.name));
-        let sources = suites.flat_map(|suite| suite.test_sources().into_iter().chain(suite.checker()));
+        let sources = suites.flat_map(|suite| suite.test_sources(parts.language).into_iter().chain(suite.checker()));
         let mut shown = self.shown.to_vec();
-        for source in sources.chain(python_sources(&parts.shared)) {
+        for source in sources.chain(sources_in(parts.language, &parts.shared)) {
+            if let Some(source) = parts.language.read(source) {
+                shown.extend(signs_of(&source.normal_code(&source.items.iter().collect::<Vec<_>>()), labels));
+                shown.extend(signs_of_items(&source, labels));
+                continue;
+            }
             let module = Module::parse(source);
             shown.extend(signs_of(&NormalCode::of(&module, &module.indices().collect::<Vec<_>>()), labels));
             shown.extend(signs_of_definitions(&module, labels));
@@ -86,6 +95,11 @@ fn signs_of_definitions(module: &Module, labels: &Links) -> Vec<u64> {
         signs.extend(signs_of(&NormalCode::of(module, &needed), labels));
     }
     signs
+}
+
+/// The same in any other language.
+fn signs_of_items(source: &Source, labels: &Links) -> Vec<u64> {
+    pieces::each_definition(source).iter().flat_map(|code| signs_of(code, labels)).collect()
 }
 
 fn signs_of(code: &NormalCode, labels: &Links) -> Vec<u64> {

@@ -1,6 +1,8 @@
 //! The files that `caseforge new --folder` writes.
 
-/// `{id}` stands for the id as a TOML string.
+use crate::language::{Language, Starter};
+
+/// `{id}` stands for the id as a TOML string, and `{name}` for the function.
 const FIELDS: &str = r#"id = {id}
 title = "Every fourth year counts as a leap year"
 category = "Calendars"
@@ -10,8 +12,8 @@ family = {id}
 evaluation_group = {id}
 
 # A model is shown these. Keep the cause out of `abstract`.
-entry_point = "is_leap"
-contract = "is_leap(year) says whether a year of the Gregorian calendar has 366 days."
+entry_point = "{name}"
+contract = "{name}(year) says whether a year of the Gregorian calendar has 366 days."
 abstract = "Some years get a 29 February that they do not have."
 
 # For people only.
@@ -40,13 +42,25 @@ class LeapYears(unittest.TestCase):
 "#;
 
 /// Each file's path in the folder, and its text. The tests need only the standard library.
-pub fn starter_folder(id: &str) -> [(&'static str, String); 5] {
-    let stage = |century_rule: &str| format!("def is_leap(year):\n    return year % 4 == 0{century_rule}\n");
+pub fn starter_folder(id: &str, language: &Language) -> [(String, String); 5] {
+    let extension = language.extension();
+    let (starter, tests_path, [and, or]) = match language.support {
+        Some(support) => (support.starter(), format!("tests.{extension}"), ["&&", "||"]),
+        None => {
+            let starter =
+                Starter { entry_point: "is_leap", code: "def is_leap(year):\n    return RULE\n", tests: TESTS };
+            (starter, "tests/test_solution.py".to_owned(), ["and", "or"])
+        }
+    };
+    let stage = |name: &str, century_rule: &str| {
+        (format!("{name}.{extension}"), starter.code.replace("RULE", &format!("year % 4 == 0{century_rule}")))
+    };
+    let fields = FIELDS.replace("{name}", starter.entry_point).replace("{id}", &toml::Value::from(id).to_string());
     [
-        ("case.toml", FIELDS.replace("{id}", &toml::Value::from(id).to_string())),
-        ("broken.py", stage("")),
-        ("attempt.py", stage(" and year % 100 != 0")),
-        ("fixed.py", stage(" and (year % 100 != 0 or year % 400 == 0)")),
-        ("tests/test_solution.py", TESTS.to_owned()),
+        ("case.toml".to_owned(), fields),
+        stage("broken", ""),
+        stage("attempt", &format!(" {and} year % 100 != 0")),
+        stage("fixed", &format!(" {and} (year % 100 != 0 {or} year % 400 == 0)")),
+        (tests_path, starter.tests.to_owned()),
     ]
 }

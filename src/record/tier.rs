@@ -103,6 +103,11 @@ impl Withheld {
                 ("member_only", "" | "stages" | "suites" | "fields") => {
                     return Err(malformed("it cannot withhold itself, as an audit needs to see what is withheld"));
                 }
+                (field @ ("family" | "evaluation_group"), item)
+                    if !item.is_empty() && json.get(field).and_then(Value::as_array).is_some() =>
+                {
+                    return Err(malformed(format!("the labels of `{field}` can be withheld only all together")));
+                }
                 ("entry_point", _) => {
                     return Err(malformed("`entry_point` cannot be withheld, as the sources show it"));
                 }

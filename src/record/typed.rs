@@ -27,9 +27,13 @@ pub struct Fields {
     pub implementations: BTreeMap<String, Implementation>,
     /// The function under test; by default `solve` or, in parts, the one outermost function.
     pub entry_point: Option<String>,
-    /// Shared by the numbered variants of one bug.
+    /// Shared by the numbered variants of one bug. With a list, the record is linked by each.
+    #[serde(default, deserialize_with = "first_label")]
+    #[schemars(with = "Option<Labels>")]
     pub family: Option<String>,
-    /// Shared by the families that have one contract.
+    /// Shared by the families that have one contract. It may be a list too.
+    #[serde(default, deserialize_with = "first_label")]
+    #[schemars(with = "Option<Labels>")]
     pub evaluation_group: Option<String>,
     /// The number of this record in its family.
     pub variant: Option<i64>,
@@ -55,6 +59,22 @@ pub struct Fields {
     pub verification: BTreeMap<String, Block>,
     #[serde(skip)]
     pub parts: Arc<Parts>,
+}
+
+/// One label or several.
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "expected text, or a list of texts")]
+enum Labels {
+    One(String),
+    Several(Vec<String>),
+}
+
+/// The first is the one that a dataset's column holds.
+fn first_label<'de, D: serde::Deserializer<'de>>(labels: D) -> Result<Option<String>, D::Error> {
+    Ok(match Labels::deserialize(labels)? {
+        Labels::One(label) => Some(label),
+        Labels::Several(labels) => labels.into_iter().next(),
+    })
 }
 
 /// The fields of a record in parts have their types only there.
@@ -99,6 +119,8 @@ pub struct Block {
     pub outcome: Option<Outcome>,
     /// The version that ran it.
     pub python: Option<String>,
+    /// The compiler or runtime that ran it, in another language than Python.
+    pub toolchain: Option<String>,
     /// Whether the output changed under another hash seed.
     pub unstable: Option<bool>,
     /// The lines of a saved case page's table, in place of `observations`.
@@ -127,7 +149,10 @@ impl Fields {
         json: &Object,
         parts: impl FnOnce(&Object) -> Result<Parts, Defect>,
     ) -> Result<Self, Defect> {
-        let mut fields: Self = serde_path_to_error::deserialize(json.deserializer()).map_err(|error| {
+        // Tracking the path costs more than reading, and only an error needs it.
+        let read =
+            Self::deserialize(json.deserializer()).or_else(|_| serde_path_to_error::deserialize(json.deserializer()));
+        let mut fields = read.map_err(|error| {
             match error.path().iter().next() {
                 Some(_) => unusable("", error),
                 None => malformed(error.into_inner().to_string()).hint("a record needs `id` and `implementations`; `caseforge new` writes one, and `caseforge import` converts other layouts"),
@@ -146,7 +171,7 @@ impl Fields {
         for (name, stage) in &mut fields.implementations {
             let source = json.get("implementations").and_then(|stages| stages.get(name)?.get("source"));
             match (fields.parts.stages.get(name), source) {
-                (Some(files), _) => stage.source = joined_source(files),
+                (Some(files), _) => stage.source = joined_source(files, fields.parts.language),
                 (None, Some(source)) if source.as_str().is_some() => {}
                 (None, None) if !name.contains("\\ud") => {
                     return Err(malformed(format!("`implementations.{name}` is not usable"))

@@ -9,7 +9,7 @@ use crate::digest::Digest;
 use crate::pyjson::Value;
 
 /// The variants that a record's sources can express.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Series {
     /// The number that the record itself picks.
     pub selected: u32,

@@ -1,62 +1,100 @@
-//! A case's downloads: one zip of its record, its code and its tests, held in its page so that a case is one file.
-
-use std::io::{Cursor, Write};
-
-use anyhow::Result;
-use base64::prelude::{BASE64_STANDARD, Engine};
-use zip::write::SimpleFileOptions;
-use zip::{CompressionMethod, DateTime, System, ZipWriter};
+//! A case's downloads: its record, its code and its tests. case.js offers the record alone, and all of them as a zip.
 
 use super::catalog::{Listed, distinct_stems};
+use super::pack::Entry;
+use super::page::{name, outcome_label};
+use super::stage::limit_behind;
 use super::suites::SHOWN_CHECKS;
-use crate::case::{Case, Files, Tests};
-use crate::dataset::{CaseRow, StageRow};
+use crate::case::{ATTEMPT, BROKEN, Case, FIXED, Files, HARNESS, Outcome, Tests};
+use crate::dataset::{BuildOptions, CaseRow, StageRow};
+use crate::exec::HashSeed;
 use crate::ingest::OUTPUT_MARKER;
+use crate::language::Language;
 use crate::pyjson::{Object, Style};
 use crate::record::NewBlock;
 
-/// Compression is most of a page's cost, and higher levels save only a few percent.
-const LEVEL: i64 = 3;
-
-/// `None` if the row is too damaged to give a record.
-pub fn data_url(case: &CaseRow, model: &Case, entry: &Listed) -> Result<Option<String>> {
-    let Ok(mut record) = case.to_record() else { return Ok(None) };
+/// The record comes first. Empty if the row is too damaged to give one.
+pub fn entries(case: &CaseRow, model: &Case, entry: &Listed, limits: &BuildOptions) -> Vec<Entry> {
+    let Ok(mut record) = case.to_record() else { return Vec::new() };
     let mut blocks = Object::default();
     case.stages.iter().for_each(|stage| blocks.set(&stage.stage, block(case, stage, entry)));
     record.set("verification", blocks);
 
-    let options = SimpleFileOptions::DEFAULT
-        .compression_method(CompressionMethod::Deflated)
-        .compression_level(Some(LEVEL))
-        .last_modified_time(DateTime::DEFAULT)
-        .system(System::Unix)
-        .unix_permissions(0o644);
-    let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
-    let mut add = |name: String, text: &str| -> Result<()> {
-        zip.start_file(format!("{}/{name}", entry.stem), options)?;
-        Ok(zip.write_all(text.as_bytes())?)
-    };
-    // First, which is where case.js takes the JSON download from.
-    add(format!("{}.json", entry.stem), &(record.dumps(Style::Indented) + "\n"))?;
-    let names: Vec<_> = case.stages.iter().map(|stage| stage.stage.as_str()).collect();
+    let mut entries = vec![(format!("{}.json", entry.stem), record.dumps(Style::Indented) + "\n")];
     if !case.is_in_parts() {
-        for (stage, stem) in case.stages.iter().zip(distinct_stems(&names)) {
-            add(format!("{stem}.py"), &stage.source)?;
-        }
+        entries.extend(program_names(case).into_iter().zip(case.stages.iter().map(|stage| stage.source.clone())));
     }
     // The model has only parts whose paths were checked, so that no entry can lead out of the folder.
     if model.parts.has_suites() {
         let stages = model.stages.iter().map(|stage| (stage.name, model.parts.root(&model.files_of(stage))));
-        let suites = model.parts.suites.iter().map(|suite| (suite.name.as_str(), files_of_suite(&suite.tests)));
-        for (path, text) in folders("stages", stages.collect()).chain(folders("suites", suites.collect())) {
-            add(path, &text)?;
+        let suites =
+            model.parts.suites.iter().map(|it| (it.name.as_str(), files_of_suite(&it.tests, model.parts.language)));
+        entries.extend(folders("stages", stages.collect()).chain(folders("suites", suites.collect())));
+    }
+    entries.push(("README.txt".to_owned(), readme(case, entry, limits)));
+    entries
+}
+
+/// By stage. Python looks for modules beside the script, so `json.py` would hide the library from every stage. No
+/// import can name a file with a hyphen.
+fn program_names(case: &CaseRow) -> Vec<String> {
+    let names: Vec<_> = case.stages.iter().map(|stage| stage.stage.as_str()).collect();
+    let file_name = |stem: String| {
+        if [BROKEN, ATTEMPT, FIXED].contains(&stem.as_str()) {
+            format!("{stem}.py")
+        } else {
+            format!("stage-{stem}.py")
+        }
+    };
+    distinct_stems(&names).into_iter().map(file_name).collect()
+}
+
+/// One for each stage that only a limit of caseforge's ended, in any of its suites.
+pub fn warnings(case: &CaseRow, limits: &BuildOptions) -> Vec<String> {
+    let mut warnings = Vec::new();
+    for stage in &case.stages {
+        let of_suites = case.suite_runs.iter().filter(|run| run.stage == stage.stage).map(|run| run.outcome);
+        let Some(outcome) = [stage.outcome].into_iter().chain(of_suites).find(|it| it.is_limit()) else { continue };
+        let danger = match outcome {
+            Outcome::MemoryLimit => "take all the memory",
+            Outcome::OutputLimit => "print without end",
+            _ => "never end",
+        };
+        let (stage, limit) = (name(&stage.stage), limit_behind(outcome, limits).unwrap_or_default());
+        warnings.push(format!("`{stage}` was stopped at {limit}. Run by itself, it may {danger}."));
+    }
+    warnings
+}
+
+fn readme(case: &CaseRow, entry: &Listed, limits: &BuildOptions) -> String {
+    let mut text = format!("{}\n\n", name(&case.id));
+    for warning in warnings(case, limits) {
+        text += &format!("WARNING: {warning}\n\n");
+    }
+    let (timeout, memory) = (limits.timeout_seconds, limits.memory_mib);
+    text += "This runs every stage in a sandbox, with the dataset's limits:\n\n";
+    text += &format!("    caseforge verify --timeout {timeout} --memory {memory} ./{}.json\n", entry.stem);
+    if !case.is_in_parts() {
+        text += "\nThese run without either:\n\n";
+        for (stage, file) in case.stages.iter().zip(program_names(case)) {
+            // A row's exit code is that of all its suites together, and a file holds only the harness.
+            let of_harness = case.suite_runs.iter().find(|run| run.stage == stage.stage && run.suite == HARNESS);
+            let outcome = of_harness.map_or(stage.outcome, |run| run.outcome);
+            let line = if outcome.is_limit() {
+                format!("timeout {} python {file}    # {}: see the warning", timeout.ceil(), outcome_label(outcome))
+            } else if case.has_suites() {
+                format!("python {file}    # {}", outcome_label(outcome))
+            } else {
+                format!("python {file}    # {}, exit code {}", outcome_label(outcome), stage.exit_code)
+            };
+            text += &format!("    PYTHONHASHSEED={} {line}\n", HashSeed::First.value());
         }
     }
-    Ok(Some(format!("data:application/zip;base64,{}", BASE64_STANDARD.encode(zip.finish()?.into_inner()))))
+    text
 }
 
 /// One folder below `parent` for each name. A marker keeps `build` from taking their data files for records.
-fn folders(parent: &str, named: Vec<(&str, Files)>) -> impl Iterator<Item = (String, String)> {
+fn folders(parent: &str, named: Vec<(&str, Files)>) -> impl Iterator<Item = Entry> {
     let stems = distinct_stems(&named.iter().map(|(name, _)| *name).collect::<Vec<_>>());
     let mut entries = Vec::new();
     for ((_, files), stem) in named.into_iter().zip(stems) {
@@ -70,10 +108,10 @@ fn folders(parent: &str, named: Vec<(&str, Files)>) -> impl Iterator<Item = (Str
 
 /// What can be run without caseforge. An entry of a zip costs more than most checks, so only those that the page shows
 /// become files.
-fn files_of_suite(tests: &Tests) -> Files {
+fn files_of_suite(tests: &Tests, language: &Language) -> Files {
     let mut files = Files::new();
     match tests {
-        Tests::Code(code) => _ = files.insert("tests.py".to_owned(), code.clone()),
+        Tests::Code(code) => _ = files.insert(format!("tests.{}", language.extensions[0]), code.clone()),
         Tests::Files(own) => files.clone_from(own),
         Tests::Stdio(exchanges, _) => {
             for (exchange, number) in exchanges.iter().zip(1..=SHOWN_CHECKS.1) {
@@ -110,6 +148,7 @@ fn block(case: &CaseRow, stage: &StageRow, entry: &Listed) -> Object {
         stdout: &stage.stdout,
         stderr: &stage.stderr,
         python: entry.source.as_ref().map(|source| source.python.as_str()),
+        toolchain: entry.source.as_ref().and_then(|source| source.toolchain.as_deref()),
         // A dataset does not say which stage varies, and a block without this would vouch for its output.
         is_unstable: entry.is_unstable(),
     };

@@ -7,18 +7,21 @@ use anyhow::Result;
 use serde::de::DeserializeOwned;
 
 use super::folder::CASES;
+use super::pack;
+use super::withheld::Withheld;
 use crate::case::Outcome;
 use crate::dataset::{CaseRow, Dataset, FixedStatus, RejectedRow, SourceRow, names};
 use crate::digest::Digest;
 use crate::error::hinted;
+use crate::language::{self, Language, PYTHON};
 use crate::parallel;
 use crate::progress::Progress;
-use crate::record::{Links, SharedCode, file_stem};
+use crate::record::{SharedCode, Tier, file_stem};
 use crate::split::{Graph, Link};
 use crate::text::{excerpt, natural_key};
 
-/// Characters of a title, symptom, cause or contract that the list shows and searches.
-const SEARCHED: usize = 300;
+/// Characters kept of a licence, which may be its whole text.
+const LICENSE_LIMIT: usize = 300;
 
 pub struct Listed {
     pub id: String,
@@ -35,12 +38,16 @@ pub struct Listed {
     pub contract: Arc<str>,
     pub license: Arc<str>,
     pub variant: i64,
+    pub language: &'static Language,
     pub fixed_status: FixedStatus,
+    pub withheld: Withheld,
     pub outcomes: Vec<(Arc<str>, Outcome)>,
     /// `None` only in a damaged dataset.
     pub source: Option<SourceRow>,
     /// Its position among the dataset's rows.
     row: usize,
+    /// Of its code, tests and output.
+    bytes: usize,
 }
 
 impl Listed {
@@ -72,6 +79,7 @@ pub struct Relatives {
     pub joins: Vec<Link>,
     /// How many parts it has by the published rows alone. Records that are not published join the rest.
     pub parts: usize,
+    withholds_repair: bool,
 }
 
 pub struct Catalog {
@@ -81,21 +89,26 @@ pub struct Catalog {
     pub rejected: Vec<RejectedRow>,
     /// By entry: which of its group's families holds it.
     pub family_of: Vec<usize>,
+    /// By pack: how many of the dataset's rows it holds, in their order.
+    pub packs: Vec<usize>,
     /// By row: its entry.
     positions: Vec<usize>,
+    tier: Tier,
 }
 
 impl Catalog {
     pub fn read(dataset: &Dataset, is_damaged: bool, progress: &dyn Progress) -> Result<Self> {
         progress.begin("reading", Some(dataset.manifest.counts.kept));
         let (code, texts) = (SharedCode::default(), SharedTexts::default());
+        let tier = dataset.manifest.options.tier;
         let cases = super::readable_cases(dataset, is_damaged).enumerate();
         let mut read = parallel::map(parallel::cores(), cases, |(row, case)| {
             let case = case?;
-            let links = case.to_record().map(|record| code.share(Links::of(&record))).unwrap_or_default();
+            let links = case.to_record().map(|record| code.share(dataset.links_of(&record))).unwrap_or_default();
             progress.advance(1);
-            Ok((texts.entry(row, case), links))
+            Ok((texts.entry(row, case, tier), links))
         })?;
+        let packs = pack::plan(read.iter().map(|(entry, _)| entry.bytes));
         read.sort_by_cached_key(|(entry, _)| natural_key(&entry.id));
         let (mut entries, links): (Vec<_>, Vec<_>) = read.into_iter().unzip();
 
@@ -111,7 +124,21 @@ impl Catalog {
         progress.begin("linking", None);
         let graph = Graph::new(links.iter().collect(), dataset.manifest.options.similarity);
         let (groups, family_of) = groups(&entries, &graph);
-        Ok(Self { entries, groups, rejected: lines(dataset, names::REJECTED, is_damaged)?, family_of, positions })
+        let rejected = lines(dataset, names::REJECTED, is_damaged)?;
+        Ok(Self { entries, groups, rejected, family_of, packs, positions, tier })
+    }
+
+    pub fn positions_by_id(&self) -> HashMap<&str, usize> {
+        self.entries.iter().enumerate().map(|(position, entry)| (entry.id.as_str(), position)).collect()
+    }
+
+    /// Whether code that passes this case would give away a withheld repair: its own or, if it shows none, that of a
+    /// linked case.
+    pub fn hides_repairs_of(&self, position: usize) -> bool {
+        let entry = &self.entries[position];
+        self.tier == Tier::Public
+            && entry.fixed_status != FixedStatus::Included
+            && self.groups[&entry.group].withholds_repair
     }
 
     /// The entry of a row that is being read for the second time.
@@ -127,8 +154,9 @@ impl Catalog {
 struct SharedTexts(Mutex<HashSet<Arc<str>>>);
 
 impl SharedTexts {
-    fn entry(&self, row: usize, case: CaseRow) -> Listed {
+    fn entry(&self, row: usize, case: CaseRow, tier: Tier) -> Listed {
         let title = title_of(&case);
+        let withheld = Withheld::of(&case, &case.extra().unwrap_or_default(), tier);
         let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let mut share = |text: &str| {
             known.get(text).cloned().unwrap_or_else(|| {
@@ -144,19 +172,33 @@ impl SharedTexts {
             evaluation_group: share(&case.evaluation_group),
             family: share(&case.family),
             category: share(&case.category),
-            title: share(&excerpt(&title, SEARCHED)),
-            symptom: share(&excerpt(&case.symptom, SEARCHED)),
-            root_cause: share(&excerpt(&case.root_cause, SEARCHED)),
-            contract: share(&excerpt(&case.contract, SEARCHED)),
-            license: share(&excerpt(&case.license, SEARCHED)),
+            title: share(&title),
+            symptom: share(&case.symptom),
+            root_cause: share(&case.root_cause),
+            contract: share(&case.contract),
+            license: share(&excerpt(&case.license, LICENSE_LIMIT)),
             variant: case.variant,
+            language: language_of(&case.language),
             fixed_status: case.fixed_status,
+            withheld,
+            bytes: bytes_of(&case),
             outcomes: case.stages.iter().map(|stage| (share(&stage.stage), stage.outcome)).collect(),
             source: None,
             id: case.id,
             row,
         }
     }
+}
+
+fn bytes_of(case: &CaseRow) -> usize {
+    let stages = case.stages.iter().map(|stage| stage.source.len() + stage.stdout.len() + stage.stderr.len());
+    let suites = case.suites.iter().map(|suite| suite.code.len() + suite.checks_json.len() + suite.returned_json.len());
+    stages.chain(suites).chain(case.files.iter().map(|file| file.text.len())).sum::<usize>() + case.extra_json.len()
+}
+
+/// Format 1 names no language, and holds only Python.
+pub fn language_of(id: &str) -> &'static Language {
+    language::ALL.iter().copied().find(|language| language.id == id).unwrap_or(&PYTHON)
 }
 
 /// An imported case has no title, and is best known by its function.
@@ -179,6 +221,7 @@ fn groups(entries: &[Listed], graph: &Graph) -> (BTreeMap<Arc<str>, Relatives>, 
     for (position, entry) in entries.iter().enumerate() {
         let group = groups.entry(entry.group.clone()).or_default();
         group.size += 1;
+        group.withholds_repair |= entry.fixed_status == FixedStatus::Withheld;
         group.parts += usize::from(parts.insert((&entry.group, graph.group_of(position))));
         let key = (&entry.group, &entry.family, entry.family.is_empty().then_some(position));
         let family = *families.entry(key).or_insert_with(|| {

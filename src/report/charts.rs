@@ -9,10 +9,11 @@ use maud::{Markup, html};
 use super::Site;
 use super::catalog::Catalog;
 use super::page::{
-    AT_TOP, amount, category_name, in_part, list_href, name, number, outcome_label, scrolling, stage_outcome, tone,
+    AT_TOP, amount, category_name, in_part, list_href, name, number, outcome_label, scrolling, stage_outcome,
+    stage_withheld, tone,
 };
 use crate::case::{ATTEMPT, BROKEN, FIXED, Outcome};
-use crate::dataset::{FixedStatus, Manifest};
+use crate::dataset::Manifest;
 
 /// Rows shown at once, and at all.
 const SPLITS: (usize, usize) = (12, 1000);
@@ -129,7 +130,7 @@ pub fn outcomes(catalog: &Catalog) -> Markup {
     // `None` stands for a withheld stage.
     let mut stages: BTreeMap<&str, BTreeMap<Option<Outcome>, usize>> = BTreeMap::new();
     for entry in &catalog.entries {
-        let withheld = (entry.fixed_status == FixedStatus::Withheld).then_some((FIXED, None));
+        let withheld = entry.withheld.stages.iter().map(|stage| (stage.as_str(), None));
         for (stage, outcome) in entry.outcomes.iter().map(|(stage, outcome)| (&**stage, Some(*outcome))).chain(withheld)
         {
             *stages.entry(stage).or_default().entry(outcome).or_default() += 1;
@@ -144,7 +145,7 @@ pub fn outcomes(catalog: &Catalog) -> Markup {
         html! { table.chart.outcomes { @for (stage, counts) in stages {
             tbody { @for (index, (outcome, &count)) in counts.range(Some(Outcome::Passed)..).chain(counts.get_key_value(&None)).enumerate() {
                 @let tone = outcome.map_or("held", tone);
-                @let href = outcome.map_or(list_href(AT_TOP, "status", "withheld"), |it| list_href(AT_TOP, "outcome", &stage_outcome(stage, it)));
+                @let href = list_href(AT_TOP, "outcome", &outcome.map_or(stage_withheld(stage), |it| stage_outcome(stage, it)));
                 tr {
                     @if index == 0 { th scope="rowgroup" rowspan=(counts.len()) { code { (name(stage)) } } }
                     td { a.sign.(tone) href=(href) { (outcome.map_or("withheld".to_owned(), outcome_label)) } }
@@ -163,7 +164,7 @@ fn targets(manifest: &Manifest) -> Vec<f64> {
     manifest.splits.iter().map(|split| ratio(weights.get(&split.name).copied().unwrap_or_default(), total)).collect()
 }
 
-fn bar(class: &str, share: f64, target: Option<f64>) -> Markup {
+pub fn bar(class: &str, share: f64, target: Option<f64>) -> Markup {
     html! {
         svg.bar aria-hidden="true" {
             rect.track y="3" width="100%" height="10" rx="2" {}
@@ -173,12 +174,25 @@ fn bar(class: &str, share: f64, target: Option<f64>) -> Markup {
     }
 }
 
+/// A bar between two places from 0 to 1, with a whisker for an interval.
+pub fn interval_bar(class: &str, [from, to]: [f64; 2], [low, high]: [f64; 2]) -> Markup {
+    html! {
+        svg.bar aria-hidden="true" {
+            rect.track y="3" width="100%" height="10" rx="2" {}
+            rect.(class) x=(percent(from.min(to))) y="3" width=(percent((to - from).abs())) height="10" rx="2" {}
+            @if from > 0.0 { line.origin x1=(percent(from)) x2=(percent(from)) y2="16" {} }
+            line x1=(percent(low)) x2=(percent(high)) y1="8" y2="8" {}
+            @for end in [low, high] { line x1=(percent(end)) x2=(percent(end)) y1="4" y2="12" {} }
+        }
+    }
+}
+
 /// The share at which bars end. Ten folds would otherwise each fill a tenth of theirs.
 fn scale(shares: impl Iterator<Item = f64>) -> f64 {
     (shares.fold(0.0, f64::max) * 1.25).min(1.0)
 }
 
-fn hue(index: usize) -> String {
+pub fn hue(index: usize) -> String {
     format!("h{}", index % HUES)
 }
 
@@ -192,6 +206,6 @@ fn visible_share(share: f64) -> f64 {
     if share > 0.0 { share.max(0.015) } else { 0.0 }
 }
 
-fn percent(share: f64) -> String {
+pub fn percent(share: f64) -> String {
     format!("{:.1}%", share * 100.0)
 }

@@ -3,10 +3,12 @@
 use std::ops::Range;
 
 use maud::{Markup, html};
+use unicode_normalization::UnicodeNormalization;
 
 use super::diff::differing_words;
 use super::page::{in_part, name, visible};
 use super::suites::SHOWN_CHECKS;
+use super::values::{can_be_seen, readable, text_of};
 use crate::case::Observation;
 use crate::pyjson::{Style, Value};
 use crate::text::excerpt;
@@ -29,16 +31,24 @@ pub fn of_suite(observations: &[Observation]) -> Markup {
 }
 
 fn as_json(check: &Observation) -> [String; 2] {
-    ["actual", "expected"].map(|field| check.dumps(field, Style::Plain))
+    let escaped = ["actual", "expected"].map(|field| check.dumps(field, Style::Plain));
+    let texts = escaped.each_ref().map(|json| readable(json));
+    // As with `é` in one character and in two, only the escapes may show how the values differ.
+    if escaped[0] != escaped[1] && texts[0].nfc().eq(texts[1].nfc()) { escaped } else { texts }
 }
 
-/// A suite's values are output or literals already. They keep their quotes only where white space is the difference.
+/// A suite's values are output or literals already. They keep their quotes only where the difference cannot be seen.
 fn as_text(check: &Observation) -> [String; 2] {
     let texts = ["actual", "expected"].map(|field| match check.json.get(field).and_then(Value::as_str) {
         Some(text) => visible(text.trim_end_matches('\n')).into_owned(),
-        None => check.dumps(field, Style::Plain),
+        None => readable(&check.dumps(field, Style::Plain)),
     });
-    if !check.passed && texts[0].split_whitespace().eq(texts[1].split_whitespace()) { as_json(check) } else { texts }
+    if !check.passed && look_alike(&texts[0], &texts[1]) { as_json(check) } else { texts }
+}
+
+fn look_alike(left: &str, right: &str) -> bool {
+    let seen = |word: &str| word.nfc().filter(|&character| can_be_seen(character)).collect::<String>();
+    left.split_whitespace().map(seen).eq(right.split_whitespace().map(seen))
 }
 
 fn table(observations: &[Observation], shown: (usize, usize), spelling: Spelling) -> Markup {
@@ -65,7 +75,12 @@ fn row(check: &Observation, number: usize, spelling: Spelling) -> Markup {
     let [actual, expected] = spelling(check);
     let (actual, expected) = around_difference(&actual, &expected);
     let marks = if check.passed { Default::default() } else { differing_words(&actual, &expected) };
-    let label = Some(check.name()).filter(|label| !label.trim().is_empty()).unwrap_or(format!("Check {number}"));
+    let label = check
+        .json
+        .get("check")
+        .map(text_of)
+        .filter(|label| !label.trim().is_empty())
+        .unwrap_or(format!("Check {number}"));
     html! {
         tr class=[(!check.passed).then_some("failed")] {
             th { (name(&label)) }

@@ -5,9 +5,13 @@ use std::ops::Range;
 use maud::{Markup, html};
 use similar::{Algorithm, DiffOp, DiffTag, capture_diff_slices, group_diff_ops};
 
-use super::listing::{Listing, fitting, left_out};
+use super::listing::{Listing, Part, fitting};
+use super::page::amount;
 
 const CONTEXT_LINES: usize = 3;
+
+/// A longer line of the tests is data, and no help as the context of a change.
+const LONGEST_CONTEXT: usize = 300;
 
 /// Longer texts are not compared word by word, which takes quadratic time at worst.
 const LONGEST_COMPARED: usize = 4000;
@@ -20,72 +24,144 @@ type Marks = Vec<Range<usize>>;
 pub struct Diff {
     pub removed: usize,
     pub added: usize,
-    /// Whether it compares whole programs, because their code under test is the same or unknown.
-    pub is_of_programs: bool,
+    pub changes_tests: bool,
     pub markup: Markup,
 }
 
-struct Side<'l, 'a> {
-    listing: &'l Listing<'a>,
-    lines: Vec<usize>,
-    texts: Vec<&'a str>,
-}
-
-impl<'l, 'a> Side<'l, 'a> {
-    fn new(listing: &'l Listing<'a>, lines: Vec<usize>) -> Self {
-        Self { listing, texts: lines.iter().map(|&line| listing.text(line)).collect(), lines }
-    }
-}
-
+/// Lines are counted from 0 in the old and in the new text.
+#[derive(Clone, Copy)]
 enum Row {
     Same(usize, usize),
     /// With the line that replaces it, if there is one.
     Removed(usize, Option<usize>),
     Added(usize, Option<usize>),
     Gap,
+    /// Names the part that the rows below it belong to.
+    Heading(Part),
+}
+
+struct Sides<'l, 'a> {
+    old: &'l Listing<'a>,
+    new: &'l Listing<'a>,
 }
 
 impl Diff {
-    pub fn between(old: &Listing, new: &Listing) -> Self {
-        let (mut before, mut after) = (Side::new(old, old.tested_lines()), Side::new(new, new.tested_lines()));
-        let is_of_programs = before.texts == after.texts || before.lines.is_empty() || after.lines.is_empty();
-        if is_of_programs {
-            (before, after) = (Side::new(old, old.all_lines()), Side::new(new, new.all_lines()));
-        }
-        let rows = rows(&before.texts, &after.texts);
-        let shown = fitting(rows.iter().map(|row| match *row {
-            Row::Same(line, _) | Row::Removed(line, _) => before.texts[line],
-            Row::Added(line, _) => after.texts[line],
-            Row::Gap => "",
-        }));
+    /// Every change. Those outside the code under test stand under a heading that says so.
+    pub fn between<'a>(old: &Listing<'a>, new: &Listing<'a>) -> Self {
+        let sides = Sides { old, new };
+        let rows = sides.rows();
+        let shown = fitting(rows.iter().map(|&row| sides.text(row)));
         let markup = html! {
             @if rows.is_empty() {
                 p.aside { "The two programs have the same lines." }
             } @else {
-                pre.code.diff { @for row in &rows[..shown] { (draw(row, &before, &after)) } }
-                (left_out(rows.len() - shown))
+                pre.code.diff { @for &row in &rows[..shown] { (sides.draw(row)) } }
+                @if rows.len() > shown { p.aside { "The diff goes on for " (amount(rows.len() - shown, "more line")) "." } }
             }
         };
         let removed = rows.iter().filter(|row| matches!(row, Row::Removed(..))).count();
         let added = rows.iter().filter(|row| matches!(row, Row::Added(..))).count();
-        Self { removed, added, is_of_programs, markup }
+        let changes_tests = rows.iter().any(|&row| row.is_change() && sides.part(row) == Some(Part::Tests));
+        Self { removed, added, changes_tests, markup }
     }
 }
 
-fn rows(before: &[&str], after: &[&str]) -> Vec<Row> {
-    let mut rows = Vec::new();
-    for hunk in group_diff_ops(capture_diff_slices(Algorithm::Myers, before, after), CONTEXT_LINES) {
-        rows.extend((!rows.is_empty()).then_some(Row::Gap));
-        for (tag, old, new) in hunk.iter().map(DiffOp::as_tag_tuple) {
-            if tag == DiffTag::Equal {
-                rows.extend(old.zip(new).map(|(old, new)| Row::Same(old, new)));
-            } else {
-                let (of_old, of_new) = partners(&before[old.clone()], &after[new.clone()]);
-                rows.extend(
-                    old.clone().zip(of_old).map(|(line, other)| Row::Removed(line, other.map(|at| new.start + at))),
-                );
-                rows.extend(new.zip(of_new).map(|(line, other)| Row::Added(line, other.map(|at| old.start + at))));
+impl Row {
+    fn is_change(self) -> bool {
+        matches!(self, Self::Removed(..) | Self::Added(..))
+    }
+}
+
+impl<'a> Sides<'_, 'a> {
+    fn line(&self, row: Row) -> Option<(&Listing<'a>, usize)> {
+        match row {
+            Row::Removed(line, _) => Some((self.old, line)),
+            Row::Same(_, line) | Row::Added(line, _) => Some((self.new, line)),
+            Row::Gap | Row::Heading(_) => None,
+        }
+    }
+
+    fn text(&self, row: Row) -> &'a str {
+        self.line(row).map_or("", |(listing, line)| listing.text(line))
+    }
+
+    /// `None` for a blank row, which belongs anywhere.
+    fn part(&self, row: Row) -> Option<Part> {
+        let (listing, line) = self.line(row)?;
+        if listing.text(line).trim().is_empty() { None } else { Some(listing.part(line)) }
+    }
+
+    fn rows(&self) -> Vec<Row> {
+        let [before, after] = [self.old, self.new]
+            .map(|side| side.all_lines().into_iter().map(|line| side.text(line)).collect::<Vec<_>>());
+        let mut rows = Vec::new();
+        let mut current_part = Part::Code;
+        for operations in group_diff_ops(capture_diff_slices(Algorithm::Myers, &before, &after), CONTEXT_LINES) {
+            let hunk = hunk_rows(&operations, &before, &after);
+            let mut follows_gap = true;
+            for (index, &row) in hunk.iter().enumerate() {
+                let nearby = &hunk[index.saturating_sub(CONTEXT_LINES)..hunk.len().min(index + CONTEXT_LINES + 1)];
+                if !row.is_change() && !self.is_context(row, nearby) {
+                    follows_gap = true;
+                    continue;
+                }
+                match self.part(row) {
+                    Some(part) if part != current_part => {
+                        rows.push(Row::Heading(part));
+                        current_part = part;
+                    }
+                    None if follows_gap && !row.is_change() => continue,
+                    _ if follows_gap && !rows.is_empty() => rows.push(Row::Gap),
+                    _ => {}
+                }
+                rows.push(row);
+                follows_gap = false;
             }
+            while rows.last().is_some_and(|&row| !row.is_change() && self.part(row).is_none()) {
+                rows.pop();
+            }
+        }
+        rows
+    }
+
+    /// Whether an unchanged row helps to read a change of its own part among the `nearby` rows.
+    fn is_context(&self, row: Row, nearby: &[Row]) -> bool {
+        let Some(part) = self.part(row) else { return true };
+        let is_data = part != Part::Code && self.text(row).len() > LONGEST_CONTEXT;
+        let is_explained = |&other: &Row| other.is_change() && self.part(other).is_none_or(|changed| changed == part);
+        !is_data && nearby.iter().any(is_explained)
+    }
+
+    fn draw(&self, row: Row) -> Markup {
+        let Self { old: before, new: after } = self;
+        let marks = |old: Option<usize>, new: Option<usize>| {
+            old.zip(new).map(|(old, new)| differing_words(before.text(old), after.text(new))).unwrap_or_default()
+        };
+        html! {
+            @match row {
+                Row::Same(old, new) => span data-n=(after.number(new)) { (before.line(old, &[])) "\n" },
+                Row::Removed(old, new) => del data-n=(before.number(old)) { (before.line(old, &marks(Some(old), new).0)) "\n" },
+                Row::Added(new, old) => ins data-n=(after.number(new)) { (after.line(new, &marks(old, Some(new)).1)) "\n" },
+                Row::Gap => span.gap data-n="⋯" { "\n" },
+                Row::Heading(Part::Code) => b.part { "Code under test\n" },
+                Row::Heading(Part::Tests) => b.part.tests { "Tests\n" },
+                Row::Heading(Part::Unused) => b.part { "Outside the code under test\n" },
+            }
+        }
+    }
+}
+
+fn hunk_rows(operations: &[DiffOp], before: &[&str], after: &[&str]) -> Vec<Row> {
+    let mut rows = Vec::new();
+    for (tag, old, new) in operations.iter().map(DiffOp::as_tag_tuple) {
+        if tag == DiffTag::Equal {
+            rows.extend(old.zip(new).map(|(old, new)| Row::Same(old, new)));
+        } else {
+            let (of_old, of_new) = partners(&before[old.clone()], &after[new.clone()]);
+            rows.extend(
+                old.clone().zip(of_old).map(|(line, other)| Row::Removed(line, other.map(|at| new.start + at))),
+            );
+            rows.extend(new.zip(of_new).map(|(line, other)| Row::Added(line, other.map(|at| old.start + at))));
         }
     }
     rows
@@ -111,27 +187,12 @@ fn partners(old: &[&str], new: &[&str]) -> (Vec<Option<usize>>, Vec<Option<usize
     (of_old, of_new)
 }
 
-fn draw(row: &Row, before: &Side, after: &Side) -> Markup {
-    let marks = |old: Option<usize>, new: Option<usize>| {
-        old.zip(new).map(|(old, new)| differing_words(before.texts[old], after.texts[new])).unwrap_or_default()
-    };
-    html! {
-        @match *row {
-            Row::Same(old, new) => span data-n=(after.lines[new] + 1) { (before.listing.line(before.lines[old], &[])) "\n" },
-            Row::Removed(old, new) => del data-n=(before.lines[old] + 1) {
-                (before.listing.line(before.lines[old], &marks(Some(old), new).0)) "\n"
-            },
-            Row::Added(new, old) => ins data-n=(after.lines[new] + 1) {
-                (after.listing.line(after.lines[new], &marks(old, Some(new)).1)) "\n"
-            },
-            Row::Gap => span.gap data-n="⋯" { "\n" },
-        }
-    }
-}
-
 /// The bytes of each text that the other lacks. None where the two have too little in common for that to help.
 pub fn differing_words(left: &str, right: &str) -> (Marks, Marks) {
     if left.len().max(right.len()) > LONGEST_COMPARED {
+        return differing_middles(left, right);
+    }
+    if left.trim().is_empty() != right.trim().is_empty() {
         return Default::default();
     }
     // Shared indentation is set aside, so that a deeper one is marked as one piece at its end.
@@ -148,6 +209,16 @@ pub fn differing_words(left: &str, right: &str) -> (Marks, Marks) {
         }
     }
     if shared * 3 < left.trim().len().min(right.trim().len()) { Default::default() } else { (in_left, in_right) }
+}
+
+/// Of each text, the bytes from the first difference to the last.
+fn differing_middles(left: &str, right: &str) -> (Marks, Marks) {
+    let is_same = |(left, right): &(char, char)| left == right;
+    let start: usize = left.chars().zip(right.chars()).take_while(is_same).map(|(same, _)| same.len_utf8()).sum();
+    let from_the_end = left[start..].chars().rev().zip(right[start..].chars().rev());
+    let end: usize = from_the_end.take_while(is_same).map(|(same, _)| same.len_utf8()).sum();
+    let middle = |text: &str| Marks::from([Range { start, end: text.len() - end }]);
+    (middle(left), middle(right))
 }
 
 /// Marks that only spaces divide become one.
@@ -191,10 +262,40 @@ mod tests {
         assert_eq!((of_old, of_new), (vec![Some(1)], vec![None, Some(0)]));
     }
 
+    /// Each heading, and each changed line with its sign.
+    fn outline(old: &str, new: &str) -> Vec<String> {
+        let sides = Sides { old: &Listing::of_program(old), new: &Listing::of_program(new) };
+        let describe = |row: Row| match row {
+            Row::Heading(part) => Some(format!("{part:?}")),
+            Row::Removed(..) => Some(format!("-{}", sides.text(row).trim())),
+            Row::Added(..) => Some(format!("+{}", sides.text(row).trim())),
+            Row::Same(..) | Row::Gap => None,
+        };
+        sides.rows().into_iter().filter_map(describe).collect()
+    }
+
     #[test]
-    fn a_change_outside_the_code_under_test_is_still_shown() {
-        let [old, new] = ["def solve():\n    return 1\nN = 1\n", "def solve():\n    return 1\nN = 2\n"];
-        let diff = Diff::between(&Listing::of_program(old), &Listing::of_program(new));
-        assert_eq!((diff.is_of_programs, diff.removed, diff.added), (true, 1, 1));
+    fn every_change_stands_under_its_part() {
+        let program = |n| format!("UNUSED = {n}\ndef solve(x):\n    return {n}\n\nprint(solve({n}))\n");
+        let rows = outline(&program(1), &program(2));
+        let expected = [
+            "Unused",
+            "-UNUSED = 1",
+            "+UNUSED = 2",
+            "Code",
+            "-return 1",
+            "+return 2",
+            "Tests",
+            "-print(solve(1))",
+            "+print(solve(2))",
+        ];
+        assert_eq!(rows, expected);
+    }
+
+    #[test]
+    fn a_change_far_into_a_long_line_is_in_view() {
+        let [old, new] = ["é", "è"].map(|end| format!("'{}{end}'", "x".repeat(100_000)));
+        let markup = Diff::between(&Listing::of_file("a.txt", &old), &Listing::of_file("a.txt", &new)).markup.0;
+        assert!(markup.contains("x<mark>é</mark>") && markup.contains("x<mark>è</mark>") && markup.len() < 1000);
     }
 }

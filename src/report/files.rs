@@ -8,6 +8,7 @@ use super::diff::Diff;
 use super::listing::{Listing, MOST_BYTES};
 use super::page::{amount, name};
 use crate::case::Files;
+use crate::language::Language;
 
 /// Files shown of one set. Together they get the room of one block of source.
 const MOST_FILES: usize = 50;
@@ -35,9 +36,9 @@ pub fn listed_beside(files: &Files, earlier_stage: &str, earlier: &Files) -> Mar
     }
 }
 
-/// Python that has no path, such as a checker.
-pub fn script(label: &str, source: &str) -> Markup {
-    file(html! { (label) }, &Listing::of_python(source), false)
+/// Code that has no path, such as a checker.
+pub fn script(label: &str, language: &Language, source: &str) -> Markup {
+    file(html! { (label) }, &Listing::of_code(language, source), false)
 }
 
 fn file(label: Markup, listing: &Listing, is_alone: bool) -> Markup {
@@ -81,7 +82,7 @@ pub fn changes(old: &Files, new: &Files) -> Diff {
         }
         (left_out(diffs.len() - shown, "changed file"))
     };
-    Diff { removed, added, is_of_programs: false, markup }
+    Diff { removed, added, changes_tests: false, markup }
 }
 
 /// How many files of these sizes are shown. The one that fills the room is the last.

@@ -13,6 +13,8 @@ use crate::relative_path::file_name;
 pub const OVERVIEW: &str = "index.html";
 pub const CASES: &str = "cases";
 pub const LIST: &str = "list";
+pub const PACKS: &str = "packs";
+const FOLDERS: [&str; 3] = [CASES, LIST, PACKS];
 
 const MARKER_HEADING: &str = "caseforge report: the next report replaces the files listed below";
 
@@ -21,7 +23,7 @@ pub const REPORT: OutputKind = OutputKind {
     foreign_files: "are not part of a caseforge report",
     file_by_file: Some(PublishOrder { listing: OUTPUT_MARKER, front_page: OVERVIEW }),
     could_be_own_file: is_site_file,
-    could_be_own_folder: |path| path == CASES || path == LIST,
+    could_be_own_folder: |path| FOLDERS.contains(&path),
     inventory,
 };
 
@@ -38,8 +40,9 @@ impl NewSite {
             marker.push('\n');
         }
         site.write(OUTPUT_MARKER, &marker)?;
-        fs::create_dir(site.0.join(CASES))?;
-        fs::create_dir(site.0.join(LIST))?;
+        for folder in FOLDERS {
+            fs::create_dir(site.0.join(folder))?;
+        }
         Ok(site)
     }
 
@@ -72,5 +75,5 @@ fn inventory(folder: &Path) -> Result<OutputInventory> {
         return Ok(OutputInventory::default());
     }
     let files = lines.chain([OUTPUT_MARKER]).map(String::from).collect();
-    Ok(OutputInventory { files, owns_folders: true, edited: None })
+    Ok(OutputInventory { files, owns_folders: true, ..OutputInventory::default() })
 }

@@ -1,6 +1,7 @@
 //! The list of cases: its controls, the data that list.js searches, and plain pages for readers without scripts.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
 use anyhow::Result;
 use maud::{Markup, html};
@@ -8,8 +9,12 @@ use serde_json::json;
 
 use super::Site;
 use super::catalog::{Catalog, Listed};
+use super::facets::Facet;
 use super::folder::LIST;
-use super::page::{AT_TOP, Frame, IN_FOLDER, amount, case_link, category_name, name, number, stage_outcome, tone};
+use super::page::{
+    AT_TOP, Frame, IN_FOLDER, amount, case_link, category_name, name, number, stage_outcome, stage_withheld, tone,
+};
+use crate::case::stage_rank;
 use crate::dataset::FixedStatus;
 
 const ROWS_ON_OVERVIEW: usize = 25;
@@ -27,37 +32,41 @@ pub fn page_path(index: usize) -> String {
 }
 
 pub fn page(site: &Site, index: usize) -> Markup {
-    let entries = site.catalog.entries.chunks(ROWS_PER_PLAIN_PAGE).nth(index).unwrap_or_default();
+    let first = index * ROWS_PER_PLAIN_PAGE;
     let title = format!("Cases, page {} of {}", index + 1, page_count(site.catalog));
     let content = html! {
         header.heading { h1 { (title) } }
-        div.card { (table(IN_FOLDER, entries)) }
+        div.card { (table(site, IN_FOLDER, first..first + ROWS_PER_PLAIN_PAGE)) }
         (page_links(site.catalog, IN_FOLDER, Some(index)))
     };
     Frame { title: &title, root: IN_FOLDER, scripts: &[] }.around(site, content)
 }
 
 /// The overview's part. list.js shows the controls, fills their choices and removes the plain pages' links.
-pub fn section(catalog: &Catalog) -> Markup {
+pub fn section(site: &Site) -> Markup {
+    let (catalog, facets) = (site.catalog, &site.facets);
     let filters = [("split", "Split"), ("category", "Category"), ("outcome", "Outcome"), ("status", "Status")];
     html! {
         section #cases {
             h2 { "Cases" }
             div.card {
-                form #filters role="search" hidden {
+                // A browser that restored the controls by itself could set them against the address.
+                form #filters role="search" autocomplete="off" hidden {
                     label.query {
                         span { "Search" }
                         input type="search" name="q" placeholder="Id, title, symptom, cause or contract" autocomplete="off"
                             spellcheck="false" aria-keyshortcuts="/";
                     }
                     @for (filter, label) in filters { label { span { (label) } select name=(filter) {} } }
+                    @for facet in facets { label { span { (facet.label) } select name=(facet.name) {} } }
+                    @if !facets.is_empty() { label { span { "Sort by" } select name="sort" {} } }
                 }
                 p.tally {
                     span #count role="status" { (amount(catalog.entries.len(), "case")) }
                     span.tag #group hidden {}
                     button.link #clear type="button" hidden { "Clear filters" }
                 }
-                (table(AT_TOP, &catalog.entries[..catalog.entries.len().min(ROWS_ON_OVERVIEW)]))
+                (table(site, AT_TOP, 0..ROWS_ON_OVERVIEW))
                 p.empty #none hidden { "No case matches." }
                 nav.tally #pages aria-label="Pages of cases" hidden {
                     span {}
@@ -84,11 +93,15 @@ fn page_links(catalog: &Catalog, root: &str, current: Option<usize>) -> Markup {
 }
 
 /// list.js draws the same rows.
-fn table(root: &str, entries: &[Listed]) -> Markup {
+fn table(site: &Site, root: &str, positions: Range<usize>) -> Markup {
+    let entries = site.catalog.entries.iter().enumerate().skip(positions.start).take(positions.len());
     html! {
-        table.cases {
-            thead { tr { th { "Case" } th { "Category" } th { "Split" } th { "Stages" } } }
-            tbody { @for entry in entries {
+        table.cases.faceted[!site.facets.is_empty()] {
+            thead { tr {
+                th { "Case" } th { "Category" } th { "Split" } th { "Stages" }
+                @for facet in &site.facets { th.facet { (facet.label) } }
+            } }
+            tbody { @for (position, entry) in entries {
                 tr {
                     td { (case_link(root, entry)) " " span { (name(entry.headline())) } }
                     td { (category_name(&entry.category)) }
@@ -96,22 +109,29 @@ fn table(root: &str, entries: &[Listed]) -> Markup {
                     td { @for (tone, label, meaning) in signs(entry) {
                         span.sign.(tone) role="img" title=(meaning) aria-label=(meaning) { (label) }
                     } }
+                    @for facet in &site.facets { td.facet data-heading=(facet.label) { (facet.cells[position].text) } }
                 }
             } }
         }
     }
 }
 
+/// For each stage, withheld ones too: its tone, its name, and its outcome as a choice of the filter.
+fn stages(entry: &Listed) -> Vec<(&'static str, &str, String)> {
+    let shown =
+        entry.outcomes.iter().map(|(stage, outcome)| (tone(*outcome), &**stage, stage_outcome(stage, *outcome)));
+    let withheld = entry.withheld.stages.iter().map(|stage| ("held", stage.as_str(), stage_withheld(stage)));
+    let mut stages: Vec<_> = shown.chain(withheld).collect();
+    stages.sort_by_key(|(_, stage, _)| stage_rank(stage));
+    stages
+}
+
 /// For each stage and flag: its tone, its short label, and its meaning in words.
 fn signs(entry: &Listed) -> Vec<(&'static str, String, String)> {
-    let stages = entry
-        .outcomes
-        .iter()
-        .take(MOST_STAGES)
-        .map(|(stage, outcome)| (tone(*outcome), name(stage), stage_outcome(stage, *outcome)));
+    let all = stages(entry);
+    let stages = all.iter().take(MOST_STAGES).map(|(tone, stage, meaning)| (*tone, name(stage), meaning.clone()));
     let others = [
-        (entry.fixed_status == FixedStatus::Withheld, "held", "fixed", "fixed: withheld"),
-        (entry.outcomes.len() > MOST_STAGES, "etc", "more", "more stages"),
+        (all.len() > MOST_STAGES, "etc", "more", "more stages"),
         (entry.drifted(), "warn", "drifted", "drifted"),
         (entry.is_unstable(), "warn", "unstable", "unstable"),
     ];
@@ -132,7 +152,7 @@ pub fn data(site: &Site) -> Result<String> {
         };
         let flags = [(true, repair), (entry.drifted(), "drifted"), (entry.is_unstable(), "unstable")];
         let statuses: Vec<_> = flags.into_iter().filter_map(|(applies, status)| applies.then_some(status)).collect();
-        let outcomes: Vec<_> = entry.outcomes.iter().map(|(stage, outcome)| stage_outcome(stage, *outcome)).collect();
+        let outcomes: Vec<_> = stages(entry).into_iter().map(|(_, _, outcome)| outcome).collect();
         (signs(entry), outcomes, statuses)
     });
     let data = json!({
@@ -150,10 +170,22 @@ pub fn data(site: &Site) -> Result<String> {
         "split": text(|entry| &entry.split),
         "group": text(|entry| &entry.group),
         "state": column(states),
+        "facets": site.facets.iter().map(facet).collect::<Vec<_>>(),
     });
     // Browsers parse JSON in a string about twice as fast as the same literal. `<` is escaped in case it is inlined.
     let literal = serde_json::to_string(&data.to_string())?.replace('<', "\\u003c");
     Ok(format!("const caseList = JSON.parse({literal});\n"))
+}
+
+fn facet(facet: &Facet) -> serde_json::Value {
+    let choices: Vec<_> = facet.choices.iter().map(|(value, label)| (value, name(label))).collect();
+    json!({
+        "name": facet.name,
+        "label": facet.label,
+        "choices": choices,
+        "orders": facet.orders,
+        "column": column(facet.cells.iter()),
+    })
 }
 
 fn column<T: serde::Serialize + Clone + Eq + std::hash::Hash>(cells: impl Iterator<Item = T>) -> serde_json::Value {

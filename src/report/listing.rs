@@ -1,4 +1,4 @@
-//! Python source as numbered, highlighted lines, with the fixtures and harness folded.
+//! Source as numbered, highlighted lines, with the fixtures and harness folded.
 
 use std::collections::HashMap;
 use std::fmt::Write;
@@ -6,14 +6,16 @@ use std::ops::Range;
 
 use maud::{Escaper, Markup, PreEscaped, html};
 
+use super::colours::{self, Colours};
 use super::page::{amount, visible};
-use crate::case::{Stage, is_python_file};
-use crate::code::{TokenKind, is_keyword, lex};
+use crate::case::{Role, Stage};
+use crate::language::{self, Language};
 
 /// The bundle has every source whole, so a page shows no more than a browser lays out quickly.
 const MOST_LINES: usize = 3000;
 pub const MOST_BYTES: usize = 256 << 10;
 const LONGEST_LINE: usize = 32 << 10;
+const BYTES_BEFORE_MARK: usize = 200;
 
 /// A shorter run of lines outside the code under test is not worth a fold.
 const FOLDED_LINES: usize = 5;
@@ -25,14 +27,26 @@ const LARGEST_COLOURED_HARNESS: usize = 600;
 /// Likewise for a file of a case in parts.
 const LARGEST_COLOURED_FILE: usize = 32 << 10;
 
+/// What a line of a program belongs to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Part {
+    Code,
+    Tests,
+    /// Neither the code under test nor the tests name it.
+    Unused,
+}
+
 pub struct Listing<'a> {
     source: &'a str,
     /// Without their line ends.
     lines: Vec<Range<usize>>,
     /// By line: whether it is part of the code under test.
     is_tested: Vec<bool>,
-    /// Ascending, each with its CSS class.
-    colours: Vec<(Range<usize>, &'static str)>,
+    /// By line: whether it is part of a statement that nothing uses.
+    is_unused: Vec<bool>,
+    has_tested_lines: bool,
+    first_number: usize,
+    colours: Colours,
 }
 
 /// The folds of a page so far, by text: their element's id and their stage. Stages mostly share their fixtures.
@@ -43,42 +57,81 @@ impl<'a> Listing<'a> {
         let source = stage.module.source;
         let lines = line_ranges(source);
         let line_at = |byte: usize| lines.partition_point(|line| line.start <= byte).saturating_sub(1);
-        let mut is_tested = vec![false; lines.len()];
+        let (mut is_tested, mut is_unused) = (vec![false; lines.len()], vec![false; lines.len()]);
         let (mut colours, mut done, mut follows_tested) = (Vec::new(), 0, false);
         for (statement, role) in stage.module.statements.iter().zip(&stage.roles) {
             let (span, is_other) = (&statement.span, !role.is_code());
+            // Comments and blank lines go with the statement that follows them.
+            let gap = if done == 0 { 0 } else { line_at(done - 1) + 1 };
+            let first = line_at(span.start);
+            if *role == Role::Unused {
+                is_unused[gap.min(first)..=line_at(span.end - 1)].fill(true);
+            }
             if !is_other {
-                // Comments and blank lines go with the statement that follows them.
-                let gap = if done == 0 { 0 } else { line_at(done - 1) + 1 };
-                let first = line_at(span.start);
                 let is_blank = |&line: &usize| source[lines[line].clone()].trim().is_empty();
                 let from = if follows_tested { gap } else { (gap..first).rfind(is_blank).unwrap_or(gap) };
                 is_tested[from.min(first)..=line_at(span.end - 1)].fill(true);
             }
             let is_data = is_other && statement.defines.is_none() && span.len() > LARGEST_COLOURED_HARNESS;
-            colour(source, done..if is_data { span.start.max(done) } else { span.end }, &mut colours);
+            colours::add_python(source, done..if is_data { span.start.max(done) } else { span.end }, &mut colours);
             (done, follows_tested) = (span.end, !is_other);
         }
-        colour(source, done..source.len(), &mut colours);
-        Self { source, lines, is_tested, colours }
+        colours::add_python(source, done..source.len(), &mut colours);
+        Self {
+            source,
+            lines,
+            has_tested_lines: is_tested.contains(&true),
+            is_tested,
+            is_unused,
+            first_number: 1,
+            colours,
+        }
     }
 
     /// A file of a case in parts, which has no harness to fold.
     pub fn of_file(path: &str, text: &'a str) -> Self {
-        if is_python_file(path) { Self::of_python(text) } else { Self::of_text(text) }
+        // The last language wins a shared extension, since C++ has all of C's words.
+        language::ALL
+            .iter()
+            .rfind(|it| it.is_source(path))
+            .map_or_else(|| Self::of_text(text), |it| Self::of_code(it, text))
     }
 
-    pub fn of_python(source: &'a str) -> Self {
+    pub fn of_code(language: &Language, source: &'a str) -> Self {
         let mut listing = Self::of_text(source);
         if source.len() <= LARGEST_COLOURED_FILE {
-            colour(source, 0..source.len(), &mut listing.colours);
+            match language.read(source) {
+                Some(read) => listing.colours = colours::of_braced(&read),
+                None => colours::add_python(source, 0..source.len(), &mut listing.colours),
+            }
         }
         listing
     }
 
     fn of_text(source: &'a str) -> Self {
         let lines = line_ranges(source);
-        Self { source, is_tested: vec![false; lines.len()], lines, colours: Vec::new() }
+        let (is_tested, is_unused) = (vec![false; lines.len()], vec![false; lines.len()]);
+        Self { source, lines, is_tested, is_unused, has_tested_lines: false, first_number: 1, colours: Vec::new() }
+    }
+
+    /// For a quotation, whose first line has this number in its file.
+    pub fn starting_at(self, first_number: usize) -> Self {
+        Self { first_number, ..self }
+    }
+
+    pub fn number(&self, line: usize) -> usize {
+        self.first_number.saturating_add(line)
+    }
+
+    /// Where the code under test is not known, every line counts as that.
+    pub fn part(&self, line: usize) -> Part {
+        if self.is_tested[line] || !self.has_tested_lines {
+            Part::Code
+        } else if self.is_unused[line] {
+            Part::Unused
+        } else {
+            Part::Tests
+        }
     }
 
     #[cfg(test)]
@@ -105,7 +158,7 @@ impl<'a> Listing<'a> {
     pub fn block(&self, lines: &[usize]) -> Markup {
         let shown = fitting(lines.iter().map(|&line| self.text(line)));
         html! {
-            pre.code { @for &line in &lines[..shown] { span data-n=(line + 1) { (self.line(line, &[])) "\n" } } }
+            pre.code { @for &line in &lines[..shown] { span data-n=(self.number(line)) { (self.line(line, &[])) "\n" } } }
             (left_out(lines.len() - shown))
         }
     }
@@ -113,7 +166,7 @@ impl<'a> Listing<'a> {
     /// The whole program. A fold that an earlier stage has too links to that one, and a script fills it in.
     pub fn folded(&self, stage: &str, folds: &mut Folds<'a>) -> Markup {
         let lines = self.all_lines();
-        if !self.is_tested.contains(&true) {
+        if !self.has_tested_lines {
             return self.block(&lines);
         }
         let mut parts = Vec::new();
@@ -141,12 +194,17 @@ impl<'a> Listing<'a> {
         html! { @for part in parts { (part) } }
     }
 
-    /// One line in colour. `marked` are ascending byte ranges within it.
+    /// One line in colour. `marked` are ascending byte ranges within it. A line that is cut keeps the first in view.
     pub fn line(&self, line: usize, marked: &[Range<usize>]) -> Markup {
         let Range { start, end: full_end } = self.lines[line];
-        let end = self.source.floor_char_boundary(full_end.min(start + LONGEST_LINE));
+        let skipped = match marked.first() {
+            Some(mark) if full_end - start > LONGEST_LINE => mark.start.saturating_sub(BYTES_BEFORE_MARK),
+            _ => 0,
+        };
+        let from = self.source.floor_char_boundary(start + skipped);
+        let end = self.source.floor_char_boundary(full_end.min(from + LONGEST_LINE));
         let mut out = String::new();
-        let mut at = start;
+        let mut at = from;
         for mark in marked.iter().map(|mark| (start + mark.start).min(end)..(start + mark.end).min(end)) {
             self.paint(at..mark.start, &mut out);
             out.push_str("<mark>");
@@ -155,7 +213,7 @@ impl<'a> Listing<'a> {
             at = mark.end;
         }
         self.paint(at..end, &mut out);
-        html! { (PreEscaped(out)) @if end < full_end { em.cut { " … " (amount(full_end - end, "more byte")) } } }
+        html! { @if from > start { em.cut { (amount(from - start, "byte")) " … " } } (PreEscaped(out)) @if end < full_end { em.cut { " … " (amount(full_end - end, "more byte")) } } }
     }
 
     fn paint(&self, bytes: Range<usize>, out: &mut String) {
@@ -185,7 +243,7 @@ pub fn fitting<'t>(lines: impl Iterator<Item = &'t str>) -> usize {
     lines.take(MOST_LINES).take_while(fits).count()
 }
 
-pub fn left_out(lines: usize) -> Markup {
+fn left_out(lines: usize) -> Markup {
     html! { @if lines > 0 { p.aside { "The source bundle has the rest: " (amount(lines, "line")) "." } } }
 }
 
@@ -198,31 +256,6 @@ fn line_ranges(source: &str) -> Vec<Range<usize>> {
         start = end + if source[end..].starts_with("\r\n") { 2 } else { 1 };
     }
     lines
-}
-
-fn colour(source: &str, bytes: Range<usize>, colours: &mut Vec<(Range<usize>, &'static str)>) {
-    let (text, offset) = (&source[bytes.clone()], bytes.start);
-    let tokens = lex(text).tokens;
-    let mut add = |span: Range<usize>, class| colours.push((offset + span.start..offset + span.end, class));
-    for index in 0..=tokens.len() {
-        let previous = index.checked_sub(1).map(|previous| &tokens[previous]);
-        // The lexer skips only comments and space.
-        let gap = previous.map_or(0, |token| token.end())..tokens.get(index).map_or(text.len(), |token| token.start);
-        if let Some(hash) = text[gap.clone()].find('#') {
-            add(gap.start + hash..gap.start + text[gap].trim_end().len(), "c");
-        }
-        let Some(token) = tokens.get(index) else { break };
-        let class = match token.kind {
-            TokenKind::String => "s",
-            TokenKind::Number => "n",
-            TokenKind::Name if matches!(token.text, "True" | "False" | "None") => "n",
-            TokenKind::Name if is_keyword(token.text) => "k",
-            TokenKind::Name if previous.is_some_and(|token| token.text == "class") => "f",
-            TokenKind::Name if tokens.get(index + 1).is_some_and(|token| token.text == "(") => "f",
-            _ => continue,
-        };
-        add(token.start..token.end(), class);
-    }
 }
 
 #[cfg(test)]

@@ -6,8 +6,8 @@ use std::collections::{BTreeMap, HashSet};
 use maud::{Markup, html};
 
 use super::catalog::{Catalog, Listed, Relatives};
-use super::page::{AT_TOP, Frame, amount, fact, in_part, list_href, message, name, number};
-use super::{LIST_DATA, LIST_SCRIPT, Site, charts, list, records, related};
+use super::page::{AT_TOP, Frame, amount, fact, in_part, list_href, message, name, number, prose};
+use super::{LIST_DATA, LIST_SCRIPT, Site, charts, findings, list, mutations, records, related, results};
 use crate::record::Tier;
 use crate::text::some_of;
 
@@ -20,6 +20,9 @@ pub fn page(site: &Site) -> Markup {
     let catalog = site.catalog;
     let content = html! {
         (summary(site))
+        @if let Some(given) = &site.results { (results::overview::section(given, catalog)) }
+        @if let Some(given) = &site.mutations { (mutations::view::overview(given, catalog)) }
+        @if let Some(given) = &site.findings { (findings::view::overview(given, catalog)) }
         section #splits {
             h2 { "Splits" }
             div.card { (charts::splits(site.manifest)) }
@@ -40,11 +43,16 @@ pub fn page(site: &Site) -> Markup {
             div.card { (joined_groups(catalog)) }
         }
         (records::section(site))
-        (list::section(catalog))
+        (list::section(site))
         section #build { h2 { "How it was built" } div.card.padded { (build(site)) } }
     };
-    let title = if site.audit.findings.is_empty() { "Dataset report" } else { "Audit failed · Dataset report" };
-    Frame { title, root: AT_TOP, scripts: &[LIST_DATA, LIST_SCRIPT] }.around(site, content)
+    let failure = if site.audit.findings.is_empty() { "" } else { "Audit failed · " };
+    Frame { title: &format!("{failure}{}", title(site)), root: AT_TOP, scripts: &[LIST_DATA, LIST_SCRIPT] }
+        .around(site, content)
+}
+
+fn title<'s>(site: &Site<'s>) -> &'s str {
+    site.manifest.dataset.name.as_deref().unwrap_or("Dataset report")
 }
 
 fn summary(site: &Site) -> Markup {
@@ -62,7 +70,8 @@ fn summary(site: &Site) -> Markup {
     ];
     html! {
         header.heading { div {
-            h1 { "Dataset report" }
+            h1 { (name(title(site))) }
+            @if let Some(description) = &manifest.dataset.description { (prose(description)) }
             p.digest { span { @if findings.is_empty() { "Digest" } @else { "Claimed digest" } } " " code { (name(&manifest.dataset_sha256)) } }
         } }
         section.card.audit.(if findings.is_empty() { "good" } else { "bad" }) #audit {
@@ -113,7 +122,7 @@ fn joined_groups(catalog: &Catalog) -> Markup {
                 @for link in joins { p { (related::join(catalog, AT_TOP, link)) } }
             }))
             @if group.parts > 1 {
-                p { "Its " (number(group.parts)) " parts are joined through withheld or rejected content, which the rows cannot show." }
+                p { "Its " (number(group.parts)) " parts are joined through withheld, rejected or filtered content, which the rows cannot show." }
             }
         }
     };
@@ -140,7 +149,7 @@ fn joined_groups(catalog: &Catalog) -> Markup {
 
 fn build(site: &Site) -> Markup {
     let (manifest, options) = (site.manifest, &site.manifest.options);
-    let python = |entry: &Listed| entry.source.as_ref().map_or("unknown".to_owned(), |source| name(&source.python));
+    let ran_on = |entry: &Listed| entry.source.as_ref().map_or("unknown".to_owned(), |source| name(&source.ran_on()));
     let license =
         |entry: &Listed| if entry.license.is_empty() { "not stated".to_owned() } else { name(&entry.license) };
     let limits = format!("{} s of CPU and {} MiB a program", options.timeout_seconds, number(options.memory_mib));
@@ -148,11 +157,21 @@ fn build(site: &Site) -> Markup {
         "caseforge {}, format {}, link rules {}, prompt {}",
         manifest.caseforge_version, manifest.format_version, manifest.link_rules_version, manifest.prompt_version
     );
+    let about = &manifest.dataset;
+    let stated = [
+        ("Version", &about.version),
+        ("Published", &about.date_published),
+        ("Address", &about.url),
+        ("Citation", &about.citation),
+    ];
+    let rules: Vec<_> = options.rules.flags().iter().map(|(name, value)| format!("--{name} {value}")).collect();
     html! {
         dl.facts.columns {
+            @for (label, text) in stated { (fact(label, text.as_deref().unwrap_or_default())) }
+            (fact("Rules", &rules.join(" ")))
             (fact("Tier", if options.tier == Tier::Public { "public" } else { "member" }))
             (fact("Licences", &most_common(site.catalog, license)))
-            (fact("Python", &most_common(site.catalog, python)))
+            (fact("Run with", &most_common(site.catalog, ran_on)))
             (fact("Limits", &limits))
             (fact("Sandbox", if options.sandbox { "on" } else { "off" }))
             (fact("Seed", &options.seed.to_string()))

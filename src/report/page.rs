@@ -55,6 +55,9 @@ impl Frame<'_> {
                     header.top { div.wrap {
                         a.brand href=(overview) { "caseforge" }
                         nav aria-label="Site" {
+                            @if site.results.is_some() { a href=(section("results")) { "Results" } }
+                            @if site.mutations.is_some() { a href=(section("mutation")) { "Mutants" } }
+                            @if site.findings.is_some() { a href=(section("scan")) { "Scan" } }
                             a href=(section("splits")) { "Splits" }
                             a href=(section("groups")) { "Groups" }
                             a href=(section("records")) { "Records" }
@@ -160,6 +163,10 @@ pub fn outcome_label(outcome: Outcome) -> String {
 /// "broken: failed", which is also a choice of the list's filter.
 pub fn stage_outcome(stage: &str, outcome: Outcome) -> String {
     format!("{}: {}", name(stage), outcome_label(outcome))
+}
+
+pub fn stage_withheld(stage: &str) -> String {
+    format!("{}: withheld", name(stage))
 }
 
 pub fn outcome_pill(outcome: Outcome) -> Markup {

@@ -23,6 +23,7 @@ pub fn section(site: &Site) -> Markup {
         ("+", counts.withheld, "withheld"),
         ("+", counts.repeated, "repeated"),
     ];
+    let terms = terms.into_iter().chain(Some(("+", counts.filtered, "filtered out")).filter(|_| counts.filtered > 0));
     html! {
         section #records {
             h2 { "Records" }

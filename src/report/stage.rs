@@ -114,7 +114,7 @@ fn ending_of_suite(outcome: Outcome, limits: &BuildOptions) -> Option<String> {
     }
 }
 
-fn limit_behind(outcome: Outcome, limits: &BuildOptions) -> Option<String> {
+pub fn limit_behind(outcome: Outcome, limits: &BuildOptions) -> Option<String> {
     match outcome {
         Outcome::Timeout => Some(format!("the time limit ({} s of CPU)", limits.timeout_seconds)),
         Outcome::MemoryLimit => Some(format!("the memory limit ({} MiB)", number(limits.memory_mib))),

@@ -6,6 +6,7 @@ use super::files;
 use super::page::{amount, in_part, name, number, outcome_pill, scrolling, visible};
 use crate::case::{Compare, Matching, Parts, Tests};
 use crate::dataset::{CaseRow, SuiteKind, SuiteRow};
+use crate::language::PYTHON;
 use crate::suite::{SuiteRun, uses_pytest};
 use crate::text::excerpt;
 
@@ -92,9 +93,13 @@ fn card(suite: &SuiteRow, parts: &Parts) -> Markup {
             html! { p.aside { "They are in the source of each stage, below." } }
         }
         None => html! { p.aside { "Its tests cannot be read." } },
-        Some(Tests::Code(code)) => files::script("Tests", code),
+        Some(Tests::Code(code)) => files::script("Tests", parts.language, code),
         Some(Tests::Files(own)) => {
-            options.push(if uses_pytest(own, &parts.shared) { "Run by pytest" } else { "Needs no pytest" }.to_owned());
+            options.push(match parts.language.support.and_then(|support| support.test_framework()) {
+                Some(framework) => format!("Run as {framework} tests"),
+                None if uses_pytest(own, &parts.shared) => "Run by pytest".to_owned(),
+                None => "Needs no pytest".to_owned(),
+            });
             files::listed(own)
         }
         Some(Tests::Stdio(exchanges, matching)) => {
@@ -147,7 +152,7 @@ fn comparison(compare: Compare) -> &'static str {
 }
 
 fn checker(matching: &Matching) -> Markup {
-    html! { @if let Some(checker) = &matching.checker { (files::script("Checker", checker)) } }
+    html! { @if let Some(checker) = &matching.checker { (files::script("Checker", &PYTHON, checker)) } }
 }
 
 /// Each row is a check's name, its input and its expected result.

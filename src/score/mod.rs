@@ -2,6 +2,7 @@
 
 pub mod comparison;
 
+mod exclusion;
 mod packages;
 mod pauses;
 mod predictions;

@@ -48,18 +48,18 @@ pub fn obstacle(source: &SourceRow, executor: &Executor) -> Result<Option<Unscor
     Ok(Some(Unscorable::because(format!("it needs {}, which the interpreter lacks", some_of(&missing, 5)))))
 }
 
+/// The modules that an answer failed to import.
+pub fn modules_lacked_by(verdict: &Verdict) -> impl Iterator<Item = &str> {
+    let grade = &verdict.grade;
+    let errors = grade.error.iter().chain(grade.failed_check.iter().map(|check| &check.actual_json));
+    let names = errors.filter_map(|error| error.split_once("ModuleNotFoundError: No module named "));
+    names.filter(|_| verdict.isolation.is_some()).map(|(_, name)| name.trim_end_matches('"'))
+}
+
 /// An answer may import what other tasks of the dataset use. If that is missing here, its failure may be our doing.
 /// Otherwise this says which modules answers lacked, if any.
-pub fn missing_modules<'v>(
-    verdicts: impl IntoIterator<Item = &'v Verdict>,
-    lacks_packages: bool,
-) -> Result<Option<String>> {
-    let mut modules = BTreeSet::new();
-    for grade in verdicts.into_iter().filter(|it| it.isolation.is_some()).map(|it| &it.grade) {
-        let errors = grade.error.iter().chain(grade.failed_check.iter().map(|check| &check.actual_json));
-        let names = errors.filter_map(|error| error.split_once("ModuleNotFoundError: No module named "));
-        modules.extend(names.map(|(_, name)| name.trim_end_matches('"')));
-    }
+pub fn missing_modules<'m>(lacked: impl Iterator<Item = &'m str>, lacks_packages: bool) -> Result<Option<String>> {
+    let modules: BTreeSet<_> = lacked.collect();
     if modules.is_empty() {
         return Ok(None);
     }

@@ -139,7 +139,8 @@ impl Serving {
             }
             Err(unscorable) => Verdict::of_unscorable(&unscorable.reason),
         };
-        packages::missing_modules([&verdict], shelf.trials.lacks_packages).map_err(Fault::Server)?;
+        packages::missing_modules(packages::modules_lacked_by(&verdict), shelf.trials.lacks_packages)
+            .map_err(Fault::Server)?;
         let dataset_sha256 = self.dataset.manifest.dataset_sha256.clone();
         Ok(Graded {
             id,

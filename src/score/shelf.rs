@@ -49,7 +49,7 @@ impl<'a> Shelf<'a> {
         dataset: &Dataset,
         rules: &'a GradingRules,
         executor: &'a Executor,
-        progress: &dyn Progress,
+        progress: &'a dyn Progress,
     ) -> Result<Self> {
         let rows =
             dataset.rows(Table::Tasks).map(|row| row.map(|row: TaskRow| (row.id.clone(), trials::brief(row, dataset))));

@@ -23,10 +23,10 @@ pub fn pass_at(k: usize, samples: usize, passed: usize) -> f64 {
 ///
 /// This is Wilson's interval on an effective number of tasks, which comes from the variance between groups and is
 /// reduced where groups are few. Unlike mean ± error, it stays within 0 to 1 and keeps a width when all scores agree.
-pub fn mean_with_interval(scores: &[(&str, f64)]) -> (f64, [f64; 2]) {
+pub fn mean_with_interval<Group: Ord>(scores: &[(Group, f64)]) -> (f64, [f64; 2]) {
     let count = scores.len() as f64;
     let mean = scores.iter().map(|(_, score)| score).sum::<f64>() / count;
-    let mut groups: BTreeMap<&str, (f64, f64)> = BTreeMap::new();
+    let mut groups: BTreeMap<&Group, (f64, f64)> = BTreeMap::new();
     for (group, score) in scores {
         let (size, residual) = groups.entry(group).or_default();
         *size += 1.0;

@@ -1,12 +1,15 @@
 //! What `score` reports: a line for each sample, and the totals.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::Serialize;
 
+use super::packages;
 use super::predictions::Reading;
 use super::statistics::{mean_with_interval, pass_at};
-use crate::grade::Verdict;
+use crate::grade::{Credit, Flaw, Verdict};
+use crate::spool::Slot;
 
 /// A line of `--out`.
 #[derive(Debug, Serialize)]
@@ -23,13 +26,62 @@ pub struct Graded {
     pub dataset_sha256: String,
 }
 
+/// What memory keeps of a graded sample.
+pub struct SampleTally {
+    /// Where its line of `--out` is parked, if those are wanted.
+    pub graded: Option<Slot>,
+    /// Where it is in the predictions.
+    pub line: u64,
+    pub result: Arc<SampleResult>,
+}
+
+/// What the totals and the warnings need of a verdict. Most samples have it in common with many others.
+#[derive(PartialEq, Eq, Hash)]
+pub struct SampleResult {
+    pub passed: bool,
+    pub outcome: &'static str,
+    pub is_scorable: bool,
+    pub suites: BTreeMap<String, bool>,
+    pub flaw: Option<Flaw>,
+    pub credit: Option<Credit>,
+    pub missing_modules: Vec<String>,
+}
+
+impl SampleResult {
+    pub fn of(verdict: &Verdict) -> Self {
+        Self {
+            passed: verdict.grade.passed,
+            outcome: verdict.grade.outcome,
+            is_scorable: verdict.isolation.is_some(),
+            suites: verdict.suites.clone(),
+            flaw: verdict.flaw,
+            credit: verdict.credit,
+            missing_modules: packages::modules_lacked_by(verdict).map(str::to_owned).collect(),
+        }
+    }
+}
+
 /// One scorable task's part in the totals.
+#[derive(Clone)]
 pub struct TaskTally<'a> {
+    pub id: &'a str,
     pub split: &'a str,
     pub category: &'a str,
     pub group: &'a str,
     pub samples: usize,
     pub passed: usize,
+    /// Whether `--exclude` names one of its cases.
+    pub is_found: bool,
+}
+
+/// The scores on either side of `--exclude`.
+#[derive(Debug, Serialize)]
+pub struct Exclusion {
+    /// The tasks that have a case among the findings.
+    pub excluded_tasks: Vec<String>,
+    pub excluded: Scores,
+    pub without_excluded: Scores,
+    pub splits_without_excluded: BTreeMap<String, Scores>,
 }
 
 #[derive(Debug, Serialize)]
@@ -73,6 +125,18 @@ impl Scores {
     }
 }
 
+impl Exclusion {
+    pub(super) fn of(tallies: &[TaskTally], ks: &[usize]) -> Self {
+        let (found, rest): (Vec<_>, Vec<_>) = tallies.iter().cloned().partition(|tally| tally.is_found);
+        Self {
+            excluded_tasks: found.iter().map(|tally| tally.id.to_owned()).collect(),
+            excluded: Scores::of(&Vec::from_iter(&found), ks),
+            without_excluded: Scores::of(&Vec::from_iter(&rest), ks),
+            splits_without_excluded: Scores::by(&rest, ks, |tally| tally.split),
+        }
+    }
+}
+
 #[derive(Debug, Serialize)]
 pub struct UnscorableTask {
     pub id: String,
@@ -94,6 +158,8 @@ pub struct Summary {
     pub overall: Scores,
     pub splits: BTreeMap<String, Scores>,
     pub categories: BTreeMap<String, Scores>,
+    #[serde(flatten)]
+    pub exclusion: Option<Exclusion>,
     /// How many samples had each outcome.
     pub outcomes: BTreeMap<&'static str, usize>,
     /// Tasks without a sample, in the splits that the predictions touch. They count as failed.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 use anyhow::Result;
 use tracing::info_span;
@@ -13,7 +14,9 @@ use crate::digest::hex;
 use crate::error::hinted;
 use crate::exec::Executor;
 use crate::grade::{Conditions, Grader, GradingRules, Unscorable};
+use crate::language::Language;
 use crate::progress::Progress;
+use crate::suite::toolchain_of;
 use crate::text::some_of;
 
 /// Opens a dataset whose tasks this release can grade.
@@ -47,6 +50,10 @@ pub fn suite_names(case: &CaseRow) -> Vec<String> {
 
 pub struct Trials<'a> {
     executor: &'a Executor,
+    progress: &'a dyn Progress,
+    /// The dataset's, with links resolved.
+    folder: PathBuf,
+    warned: Mutex<BTreeSet<String>>,
     rules: &'a GradingRules,
     has_looser_limits: bool,
     /// Whether the interpreter lacks a package of one of the cases.
@@ -60,7 +67,7 @@ impl<'a> Trials<'a> {
         sources: &[SourceRow],
         rules: &'a GradingRules,
         executor: &'a Executor,
-        progress: &dyn Progress,
+        progress: &'a dyn Progress,
     ) -> Result<Self> {
         if executor.is_sandboxed() {
             for python in sources.iter().map(|source| source.python.as_str()).collect::<BTreeSet<_>>() {
@@ -72,7 +79,8 @@ impl<'a> Trials<'a> {
         let lacks_packages = packages::warn_of_differences(sources, executor, progress)?;
         let (built, limits) = (&dataset.manifest.options, executor.limits());
         let has_looser_limits = limits.cpu_seconds > built.timeout_seconds || limits.memory_mib > built.memory_mib;
-        Ok(Self { executor, rules, has_looser_limits, lacks_packages })
+        let (folder, warned) = (fs_err::canonicalize(&dataset.folder)?, Mutex::default());
+        Ok(Self { executor, progress, folder, warned, rules, has_looser_limits, lacks_packages })
     }
 
     /// `task` is as [`brief`] gives it.
@@ -82,6 +90,7 @@ impl<'a> Trials<'a> {
         if let Some(unscorable) = packages::obstacle(source, self.executor)? {
             return Ok(Err(unscorable));
         }
+        self.check_toolchain(case, source)?;
         let conditions = Conditions {
             python: Some(&source.python),
             is_unstable: source.unstable,
@@ -89,6 +98,25 @@ impl<'a> Trials<'a> {
             has_looser_limits: self.has_looser_limits,
         };
         Grader::prepare(&case.case(), conditions, self.rules, self.executor)
+    }
+
+    /// Says once if a toolchain is of another version than the dataset was built with.
+    fn check_toolchain(&self, case: &CaseRow, source: &SourceRow) -> Result<()> {
+        let language = Language::spelt(&case.language).unwrap_or_default();
+        let Some(toolchain) = toolchain_of(language, self.executor)? else { return Ok(()) };
+        let mut readable = toolchain.installed.iter().chain(&toolchain.libraries).chain(&toolchain.for_compiler);
+        if let Some(open) = readable.find(|open| self.folder.starts_with(open)) {
+            let message =
+                format!("answers could read the dataset, since {} is open to {}", open.display(), language.name);
+            return Err(hinted(message, "move the dataset to another folder"));
+        }
+        let warning =
+            format!("{} grades answers in place of {}, which built the dataset", toolchain.version, source.ran_on());
+        let mut warned = self.warned.lock().unwrap_or_else(PoisonError::into_inner);
+        if toolchain.version != source.ran_on() && warned.insert(warning.clone()) {
+            self.progress.warn(&warning);
+        }
+        Ok(())
     }
 
     /// A name that no task has is most likely misspelt.

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::summary::Graded;
+use super::summary::SampleTally;
 use crate::grade::Flaw;
 use crate::progress::Progress;
 use crate::text::counted;
@@ -11,9 +11,9 @@ use crate::text::counted;
 /// One sample in this many moves a score by more than the differences that people report.
 const MANY_IS_ONE_IN: usize = 20;
 
-pub fn warn(graded: &[Graded], progress: &dyn Progress) {
-    let scorable = graded.iter().filter(|sample| sample.verdict.isolation.is_some());
-    let flaws: Vec<_> = scorable.map(|sample| (sample.line, sample.verdict.flaw)).collect();
+pub fn warn(graded: &[SampleTally], progress: &dyn Progress) {
+    let scorable = graded.iter().filter(|sample| sample.result.is_scorable);
+    let flaws: Vec<_> = scorable.map(|sample| (sample.line, sample.result.flaw)).collect();
     if let Some(warning) = warning(&flaws) {
         progress.warn(&warning);
     }

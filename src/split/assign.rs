@@ -2,9 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
+use super::claims;
 use super::deal::{self, DealtGroup};
 use super::graph::{Graph, Hop};
 use super::pins::{self, pin_name};
+use super::size_bands::size_bands;
 use super::{Lock, Member, Options, Pin, PinKind, Standing};
 use crate::digest::Digest;
 
@@ -16,10 +18,22 @@ pub struct Assignment {
     pub places: Vec<Option<(usize, usize)>>,
     /// The members that would link two pinned splits, each with the chain of links.
     pub bridges: Vec<(usize, String)>,
+    /// The members that are assigned to another split than their group is in.
+    pub overruled: Vec<Overruled>,
+    /// Of each member that is assigned to two splits, by what.
+    pub contradictions: Vec<String>,
     /// The old pins and the new ones.
     pub lock: Lock,
     pub joined_beyond_labels: usize,
     pub warnings: Vec<String>,
+}
+
+pub struct Overruled {
+    pub member: usize,
+    /// Indices into the weights.
+    pub claimed: usize,
+    pub given: usize,
+    pub chain: String,
 }
 
 /// `old` must have the same options. The error is the chain that links unchanged pinned cases across splits.
@@ -41,13 +55,15 @@ pub fn assign(members: &[Member], options: &Options, old: Option<Lock>) -> Resul
             Err(chain) => bridges.push((index, chain)),
         }
     }
+    linker.graph.finish();
 
     let bridging: HashSet<_> = bridges.iter().map(|(index, _)| *index).collect();
     let mut groups = linker.graph.groups();
     for group in &mut groups {
-        group.retain(|index| members[*index].standing != Standing::Rejected && !bridging.contains(index));
+        group.retain(|index| !bridging.contains(index));
     }
-    groups.retain(|group| !group.is_empty());
+    groups.retain(|group| group.iter().any(|&index| members[index].standing != Standing::Rejected));
+    let (overruled, contradictions) = linker.settle_claims(&mut groups, options);
     let splits = linker.deal(&groups, options);
     let mut places = vec![None; members.len()];
     for (number, (group, split)) in groups.iter().zip(&splits).enumerate() {
@@ -55,13 +71,13 @@ pub fn assign(members: &[Member], options: &Options, old: Option<Lock>) -> Resul
     }
     let joins = linker.graph.joins_beyond_labels();
     let joined: HashSet<_> = joins.iter().map(|link| linker.graph.group_of(link.from)).collect();
-    Ok(Assignment {
-        joined_beyond_labels: groups.iter().filter(|group| joined.contains(&linker.graph.group_of(group[0]))).count(),
-        warnings: linker.size_warning(&groups, &splits, options).into_iter().collect(),
-        lock: pins::extended(linker.lock, members, &places),
-        places,
-        bridges,
-    })
+    let joined_beyond_labels = groups.iter().filter(|group| joined.contains(&linker.graph.group_of(group[0]))).count();
+    let warnings = linker.size_warning(&groups, &splits, options).into_iter().collect();
+    // The new pins need the graph's memory.
+    let lock = { linker }.lock;
+    drop((groups, joins));
+    let lock = pins::extended(lock, members, &places);
+    Ok(Assignment { places, bridges, overruled, contradictions, lock, joined_beyond_labels, warnings })
 }
 
 /// Adds records to the graph one by one, and never lets a group take two pins.
@@ -69,23 +85,26 @@ struct Linker<'a> {
     members: &'a [Member<'a>],
     graph: Graph<'a>,
     lock: Lock,
-    /// By key: the split that the lock pins it to.
-    key_pins: Vec<Option<usize>>,
-    /// By group.
-    group_pins: HashMap<usize, usize>,
+    /// By group: the split that it is pinned to.
+    group_pins: Vec<Option<u32>>,
 }
 
 impl<'a> Linker<'a> {
     fn new(members: &'a [Member<'a>], lock: Lock, options: &Options) -> Self {
         let graph = Graph::unlinked(members.iter().map(|member| member.links).collect(), options.similarity);
-        let key_pins: Vec<_> = graph.keys.iter().map(|&key| pins::pin_of(&lock, key).map(|pin| pin.split)).collect();
-        let group_pins =
-            key_pins.iter().enumerate().filter_map(|(key, pin)| Some((graph.group_of_key(key), (*pin)?))).collect();
-        Self { members, graph, lock, key_pins, group_pins }
+        let mut group_pins = vec![None; graph.key_count() + members.len()];
+        for key in 0..graph.key_count() {
+            group_pins[graph.group_of_key(key)] = pins::pin_of(&lock, graph.key(key)).map(|pin| pin.split as u32);
+        }
+        Self { members, graph, lock, group_pins }
     }
 
-    fn case_pin(&self, index: usize) -> Option<&Pin> {
-        self.lock.pins.get(&(PinKind::Case, self.members[index].id.to_owned()))
+    fn case_pin(&self, index: usize) -> Option<Pin> {
+        self.lock.pins.get(PinKind::Case, self.members[index].id)
+    }
+
+    fn group_pin(&self, group: usize) -> Option<usize> {
+        self.group_pins[group].map(|split| split as usize)
     }
 
     fn is_unchanged(&self, index: usize) -> bool {
@@ -95,36 +114,56 @@ impl<'a> Linker<'a> {
     /// On a conflict the record links nothing, and the error is the chain of links.
     fn add(&mut self, index: usize) -> Result<(), String> {
         let hops = self.graph.hops(index);
-        let pin_of = |hop: &Hop| Some((*hop, *self.group_pins.get(&self.graph.group_of_key(hop.to))?));
+        let pin_of = |hop: &Hop| Some((*hop, self.group_pin(self.graph.group_of_key(hop.to))?));
         let pinned: Vec<_> = hops.iter().filter_map(pin_of).collect();
         if let Some(other) = pinned.iter().find(|(_, split)| *split != pinned[0].1) {
             return Err([pinned[0], *other].map(|(hop, split)| self.way_to_pin(index, hop, split)).join("; but "));
         }
         self.graph.add(index, &hops);
-        self.group_pins.extend(pinned.first().map(|(_, split)| (self.graph.group_of(index), *split)));
+        self.group_pins[self.graph.group_of(index)] = pinned.first().map(|(_, split)| *split as u32);
         Ok(())
     }
 
     fn way_to_pin(&self, index: usize, hop: Hop, split: usize) -> String {
         let name = |index: usize| self.members[index].id;
         let pinned_key = |index: usize| {
-            let keys = self.graph.keys_of[index].iter().map(|&key| key as usize);
-            keys.filter(|&key| self.key_pins[key].is_some()).min_by_key(|&key| pin_name(self.graph.keys[key]).0)
+            let pinned =
+                self.graph.keys_of.of(index).filter(|&key| pins::pin_of(&self.lock, self.graph.key(key)).is_some());
+            pinned.min_by_key(|&key| pin_name(self.graph.key(key)).0)
         };
         let (mut chain, mut last, mut key) = (Vec::new(), index, hop.to);
-        if let Some(holder) = self.graph.holders[hop.to].first().map(|&holder| holder as usize) {
+        if let Some(holder) = self.graph.holders.first(hop.to) {
             chain.push(self.graph.link(index, hop, holder));
             chain.extend(self.graph.chain_to(holder, |index| pinned_key(index).is_some()).unwrap_or_default());
             last = chain.last().map_or(holder, |link| link.to);
             key = pinned_key(last).unwrap_or(key);
         }
-        let subject = match pin_name(self.graph.keys[key]) {
-            (PinKind::Case, id) => id,
+        let subject = match pin_name(self.graph.key(key)) {
+            (PinKind::Case, id) => id.into_owned(),
             (kind @ (PinKind::Code | PinKind::Contract), _) => format!("the {} of {}", kind.word(), name(last)),
             (kind, label) => format!("the {} {label:?} of {}", kind.word(), name(last)),
         };
         let pin = format!("{subject} is pinned to {}", self.lock.options.weights.splits()[split].name);
         chain.iter().map(|link| link.describe(name)).chain([pin]).collect::<Vec<_>>().join(", ")
+    }
+
+    /// Pins each group that has assigned members, and takes out those that are overruled or rejected. They still link.
+    fn settle_claims(&mut self, groups: &mut Vec<Vec<usize>>, options: &Options) -> (Vec<Overruled>, Vec<String>) {
+        let (mut overruled, mut contradictions) = (Vec::new(), Vec::new());
+        for group in groups.iter_mut() {
+            let root = self.graph.group_of(group[0]);
+            let settled = claims::settle(group, self.group_pin(root), self.members, &self.graph, options);
+            group.retain(|&member| self.members[member].standing != Standing::Rejected);
+            let Some(given) = settled.split else { continue };
+            self.group_pins[root] = Some(given as u32);
+            let out: HashSet<_> = settled.overruled.iter().map(|(member, ..)| *member).collect();
+            group.retain(|member| !out.contains(member));
+            let of_group = settled.overruled.into_iter();
+            overruled.extend(of_group.map(|(member, claimed, chain)| Overruled { member, claimed, given, chain }));
+            contradictions.extend(settled.contradictions);
+        }
+        groups.retain(|group| !group.is_empty());
+        (overruled, contradictions)
     }
 
     fn deal(&self, groups: &[Vec<usize>], options: &Options) -> Vec<usize> {
@@ -140,8 +179,15 @@ impl<'a> Linker<'a> {
         let views = 1 + usize::from(dealt().any(|member| member.standing == Standing::Withheld));
         let categories: BTreeSet<_> = dealt().map(|member| member.category).collect();
         let categories: HashMap<_, usize> = categories.into_iter().zip(1..).collect();
-        let groups = groups.iter().map(|group| {
+        let sizes: Vec<_> = groups.iter().map(Vec::len).collect();
+        // Without categories to balance, the draw is fair to every size as it is.
+        let smallest_share = shares.iter().copied().fold(1.0, f64::min);
+        let bands = if categories.len() > 1 { size_bands(&sizes, smallest_share) } else { Vec::new() };
+        let groups = groups.iter().enumerate().map(|(number, group)| {
             let mut counts = BTreeMap::new();
+            if let Some(band) = bands.get(number) {
+                counts.insert((categories.len() + 1) * views + band, group.len() as f64);
+            }
             for member in group.iter().map(|&index| &self.members[index]) {
                 for view in 0..if member.standing == Standing::Public { views } else { 1 } {
                     for tally in [view, categories[member.category] * views + view] {
@@ -150,11 +196,11 @@ impl<'a> Linker<'a> {
                 }
             }
             let smallest_id = group.iter().map(|&index| self.members[index].id).min().unwrap_or_default();
-            let pinned = self.group_pins.get(&self.graph.group_of(group[0]));
+            let pinned = self.group_pin(self.graph.group_of(group[0]));
             DealtGroup {
                 draw: Digest::of_parts([&options.seed.to_le_bytes(), smallest_id.as_bytes()]).prefix(),
                 counts: counts.into_iter().collect(),
-                pinned: pinned.and_then(|pinned| by_name.iter().position(|split| split == pinned)),
+                pinned: pinned.and_then(|pinned| by_name.iter().position(|split| *split == pinned)),
             }
         });
         deal::deal(&groups.collect::<Vec<_>>(), &shares, views).into_iter().map(|split| by_name[split]).collect()
@@ -166,8 +212,11 @@ impl<'a> Linker<'a> {
         let mut misses = shares.clone();
         groups.iter().zip(splits).for_each(|(group, &split)| misses[split] -= group.len() as f64 / total);
         let largest = groups.iter().rev().max_by_key(|group| group.len()).filter(|group| group.len() > 1)?;
+        // Where splits are assigned, it is those that miss the weights.
+        let is_all_dealt = self.members.iter().all(|member| member.claims.is_empty());
         let exceeds = |share: &f64| largest.len() as f64 / total > share + 1e-9;
-        let is_far_off = misses.iter().any(|miss| miss.abs() > NOTABLE_MISS) && shares.iter().any(exceeds);
+        let is_far_off =
+            is_all_dealt && misses.iter().any(|miss| miss.abs() > NOTABLE_MISS) && shares.iter().any(exceeds);
         (shares.iter().all(exceeds) || is_far_off).then(|| {
             format!(
                 "the group of {} holds {} of {total} records, too large for the weights {}: {}",

@@ -1,4 +1,5 @@
-//! Deals groups into splits so that record counts meet the weights, overall and within each category.
+//! Deals groups into splits so that record counts meet the weights, overall, within each category and within each band
+//! of group sizes.
 //!
 //! A seeded draw places every group, and a local search then moves and swaps groups while that helps. Starting from
 //! the draw is what lets the seed matter and large groups reach small splits.
@@ -19,7 +20,8 @@ const LEAST_GAIN: f64 = 1e-9;
 pub struct DealtGroup {
     /// Random, but fixed by the seed and the group.
     pub draw: u64,
-    /// Its records in each tally, ascending. The first tallies are overall ones, and the rest count categories.
+    /// Its records in each tally, ascending. The first tallies are overall ones, then come categories, and
+    /// last the bands of sizes.
     pub counts: Vec<(usize, f64)>,
     pub pinned: Option<usize>,
 }

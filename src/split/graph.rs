@@ -1,18 +1,28 @@
 //! Records, joined through the labels and the code that they share.
 
-use std::collections::HashMap;
+use std::hash::{Hash, Hasher};
+
+use foldhash::HashMap;
 
 use super::Similarity;
+use super::lists::{GrowingLists, WholeLists};
 use super::similar::Index;
 use super::union::Sets;
 use crate::code::Fingerprint;
-use crate::record::{LabelKind, Links};
+use crate::record::{Label, LabelKind, Links};
 
 /// Something that records can share.
 #[derive(Clone, Copy)]
 pub(super) enum Key<'a> {
     Label(LabelKind, &'a str),
     Code(&'a Fingerprint),
+}
+
+/// A record that has a key, and the key's position among its labels and then its code.
+#[derive(Clone, Copy)]
+struct KeyPlace {
+    record: u32,
+    position: u32,
 }
 
 /// A way from a record to others: through one of its keys, to that same key or to nearly the same code.
@@ -22,15 +32,32 @@ pub(super) struct Hop {
     pub to: usize,
 }
 
+/// Equal for labels that link. A third of the size of a kind and a key, of which there are millions.
+struct LinkingLabel<'a>(&'a Label);
+
+impl PartialEq for LinkingLabel<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.kind == other.0.kind && self.0.key == other.0.key
+    }
+}
+
+impl Eq for LinkingLabel<'_> {}
+
+impl Hash for LinkingLabel<'_> {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        (self.0.kind, &self.0.key).hash(hasher);
+    }
+}
+
 /// Records are numbered by their position in the list given to [`Graph::new`].
 pub struct Graph<'a> {
     pub(super) records: Vec<&'a Links>,
     /// All code comes first, so that a key's number is also its number in the index.
-    pub(super) keys: Vec<Key<'a>>,
+    keys: Vec<KeyPlace>,
     /// By record: its labels' keys and then its code's, in the order of its links.
-    pub(super) keys_of: Vec<Vec<u32>>,
+    pub(super) keys_of: WholeLists,
     /// By key: the records added so far that have it.
-    pub(super) holders: Vec<Vec<u32>>,
+    pub(super) holders: GrowingLists,
     /// Pairs of nearly the same code, both ways round: enough of them to hold each group together.
     pub(super) near: HashMap<usize, Vec<usize>>,
     /// Over the keys, and then the records.
@@ -46,34 +73,39 @@ impl<'a> Graph<'a> {
             let hops = graph.hops(record);
             graph.add(record, &hops);
         }
-        graph.index = None;
+        graph.finish();
         graph
     }
 
     /// No record links anything until it is added.
     pub(super) fn unlinked(records: Vec<&'a Links>, similarity: Similarity) -> Self {
-        let mut keys = Vec::new();
-        let mut numbered = |key| {
-            keys.push(key);
+        let links_in_all = records.iter().map(|links| links.labels.len() + links.code.len()).sum();
+        let mut keys = Vec::with_capacity(links_in_all);
+        let mut numbered = |record: usize, position: usize| {
+            keys.push(KeyPlace { record: record as u32, position: position as u32 });
             keys.len() as u32 - 1
         };
-        let (mut codes, mut labels, mut shingles) = (HashMap::new(), HashMap::new(), Vec::new());
-        for code in records.iter().flat_map(|links| &links.code) {
-            codes.entry(&code.fingerprint.exact).or_insert_with(|| {
-                shingles.push(&code.fingerprint.shingles[..]);
-                numbered(Key::Code(&code.fingerprint))
-            });
+        let (mut codes, mut labels, mut shingles) = (HashMap::default(), HashMap::default(), Vec::new());
+        for (record, links) in records.iter().enumerate() {
+            for (code, position) in links.code.iter().zip(links.labels.len()..) {
+                codes.entry(&code.fingerprint.exact).or_insert_with(|| {
+                    shingles.push(&code.fingerprint.shingles[..]);
+                    numbered(record, position)
+                });
+            }
         }
-        let keys_of = records.iter().map(|&links| {
-            let labels = links.labels.iter().map(|label| {
-                *labels.entry((label.kind, &*label.key)).or_insert_with(|| numbered(Key::Label(label.kind, &label.key)))
+        let mut keys_of = WholeLists::with_capacity(records.len(), links_in_all);
+        for (record, links) in records.iter().enumerate() {
+            let of_labels = links.labels.iter().enumerate().map(|(position, label)| {
+                *labels.entry(LinkingLabel(label)).or_insert_with(|| numbered(record, position))
             });
-            labels.chain(links.code.iter().map(|code| codes[&code.fingerprint.exact])).collect()
-        });
-        let keys_of = keys_of.collect();
+            keys_of.add(of_labels.chain(links.code.iter().map(|code| codes[&code.fingerprint.exact])));
+        }
+        // The index needs their memory.
+        drop((codes, labels));
         Self {
-            holders: vec![Vec::new(); keys.len()],
-            near: HashMap::new(),
+            holders: GrowingLists::with_capacity(keys.len(), links_in_all),
+            near: HashMap::default(),
             sets: Sets::new(keys.len() + records.len()),
             index: similarity.0.map(|threshold| Index::new(shingles, threshold)),
             records,
@@ -84,12 +116,12 @@ impl<'a> Graph<'a> {
 
     /// Every way in which `record` would join the records added so far, at least once for each group.
     pub(super) fn hops(&mut self, record: usize) -> Vec<Hop> {
-        let own_keys = || self.keys_of[record].iter().map(|&key| key as usize);
-        let mut hops: Vec<_> = own_keys().map(|own| Hop { own, to: own }).collect();
+        let own_keys = self.keys_of.of(record);
+        let mut hops: Vec<_> = own_keys.clone().map(|own| Hop { own, to: own }).collect();
         let Some(index) = &mut self.index else { return hops };
-        let mut reached = own_keys().map(|key| self.sets.root(key)).collect();
+        let mut reached = own_keys.clone().map(|key| self.sets.root(key)).collect();
         // Code that an earlier record has is already joined to all that resembles it.
-        for own in own_keys().filter(|&key| matches!(self.keys[key], Key::Code(_)) && self.holders[key].is_empty()) {
+        for own in own_keys.skip(self.records[record].labels.len()).filter(|&key| self.holders.last(key).is_none()) {
             hops.extend(
                 index.search(own, &mut reached, |key| self.sets.root(key)).into_iter().map(|to| Hop { own, to }),
             );
@@ -107,12 +139,30 @@ impl<'a> Graph<'a> {
                 self.near.entry(to).or_default().push(own);
                 continue;
             }
-            if let (Some(index), Key::Code(_), []) = (&mut self.index, self.keys[own], &self.holders[own][..]) {
+            if let (Key::Code(_), None, Some(index)) = (self.key(own), self.holders.last(own), &mut self.index) {
                 index.insert(own, |key| self.sets.root(key));
             }
-            if self.holders[own].last() != Some(&(record as u32)) {
-                self.holders[own].push(record as u32);
+            if self.holders.last(own) != Some(record) {
+                self.holders.push(own, record);
             }
+        }
+    }
+
+    /// Frees what only adding a record needs.
+    pub(super) fn finish(&mut self) {
+        self.index = None;
+    }
+
+    pub(super) fn key_count(&self) -> usize {
+        self.keys.len()
+    }
+
+    pub(super) fn key(&self, number: usize) -> Key<'a> {
+        let KeyPlace { record, position } = self.keys[number];
+        let links = self.records[record as usize];
+        match links.labels.get(position as usize) {
+            Some(label) => Key::Label(label.kind, &label.key),
+            None => Key::Code(&links.code[position as usize - links.labels.len()].fingerprint),
         }
     }
 
@@ -127,11 +177,11 @@ impl<'a> Graph<'a> {
 
     /// Each group's records, ascending, with the groups in the order of their first records.
     pub fn groups(&self) -> Vec<Vec<usize>> {
-        let mut positions = HashMap::new();
+        let mut positions = HashMap::default();
         let mut groups: Vec<Vec<usize>> = Vec::new();
         for record in 0..self.records.len() {
             let position = *positions.entry(self.group_of(record)).or_insert_with(|| {
-                groups.push(Vec::new());
+                groups.push(Vec::with_capacity(1));
                 groups.len() - 1
             });
             groups[position].push(record);

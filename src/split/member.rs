@@ -1,6 +1,7 @@
 //! A record, as far as splitting knows it.
 
 use crate::record::Links;
+use crate::select::Claim;
 
 /// The same for every tier, so that public and member builds get the same splits.
 /// Records that join in an earlier standing are not blamed for a conflict with a later one.
@@ -17,4 +18,6 @@ pub struct Member<'a> {
     pub category: &'a str,
     pub links: &'a Links,
     pub standing: Standing,
+    /// The splits that it is assigned to, each one of the options'.
+    pub claims: &'a [Claim],
 }

@@ -3,18 +3,24 @@
 
 mod assign;
 mod chain;
+mod claims;
 mod deal;
 mod graph;
+mod lists;
 mod lock;
 mod member;
 mod options;
+mod pin_table;
 mod pins;
+mod prefixes;
 mod similar;
+mod size_bands;
+mod terms;
 mod union;
 mod upgrade;
 
 pub use assign::{Assignment, assign};
-pub use chain::{Link, LinkKind};
+pub use chain::{Chain, Link, LinkKind};
 pub use graph::Graph;
 pub use lock::{LINK_RULES_VERSION, Lock, Pin, PinKind};
 pub use member::{Member, Standing};

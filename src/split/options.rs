@@ -6,6 +6,8 @@ use std::str::FromStr;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::select::Rules;
+
 /// More would not leave each fold a useful share, and would write a file for each.
 const MOST_SPLITS: usize = 1000;
 
@@ -14,6 +16,7 @@ pub struct Options {
     pub weights: Weights,
     pub seed: u64,
     pub similarity: Similarity,
+    pub rules: Rules,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -43,6 +46,11 @@ impl Weights {
         self.0.iter().position(|split| split.name == name)
     }
 
+    /// No two names differ only in case, so a record may spell its split `Test`.
+    pub fn position_in_any_case(&self, name: &str) -> Option<usize> {
+        self.0.iter().position(|split| split.name.to_lowercase() == name.to_lowercase())
+    }
+
     /// The part of the whole that the split at `index` should get.
     pub fn share(&self, index: usize) -> f64 {
         self.0[index].weight / self.0.iter().map(|split| split.weight).sum::<f64>()
@@ -54,6 +62,13 @@ impl Weights {
             other.position(&split.name).is_some_and(|twin| (self.share(index) - other.share(twin)).abs() < 1e-9)
         };
         self.0.len() == other.0.len() && self.0.iter().enumerate().all(agrees)
+    }
+}
+
+impl Default for Weights {
+    fn default() -> Self {
+        let split = |(name, weight): (&str, f64)| Split { name: name.to_owned(), weight };
+        Self([("train", 80.0), ("validation", 10.0), ("test", 10.0)].map(split).into())
     }
 }
 

@@ -1,13 +1,12 @@
 //! Finds the sets of shingles whose Jaccard index reaches a threshold, exactly and without comparing all pairs.
 //!
-//! With every set ordered rarest shingle first, two similar sets must share one of their first few (prefix
-//! filtering). Rare shingles have short lists, so the work grows about linearly.
+//! Only sets that `prefixes` files in one list are compared, and of those only such as are not yet in one group.
 
-/// Two sets whose bits differ in many places cannot be similar, which rules out most candidates in a few instructions.
-type Sketch = [u64; 8];
+use super::prefixes::{Filing, SLACK};
 
-/// Guards the comparisons with the threshold against rounding, so that 7 of 10 reaches 0.7.
-const SLACK: f64 = 1e-9;
+/// A sketch has about this many bits for each shingle of a usual set, but at most this many words.
+const SKETCH_BITS_FOR_A_SHINGLE: usize = 4;
+const MOST_SKETCH_WORDS: usize = 8;
 
 #[derive(Clone, Copy, Default)]
 struct Posting {
@@ -18,11 +17,13 @@ struct Posting {
 
 pub struct Index<'a> {
     sets: Vec<&'a [u32]>,
-    sketches: Vec<Sketch>,
+    /// A bit for each shingle of each set. Two sets whose bits differ in many places cannot be similar, which rules out most
+    /// candidates in a few instructions.
+    sketches: Vec<u64>,
+    sketch_words: usize,
     threshold: f64,
-    /// How many sets hold each shingle, by bucket. A collision only adds candidates.
-    frequency: Vec<u32>,
-    /// Each bucket has two lists: of the sets that have it in their head, and in the rest of their prefix.
+    filing: Filing,
+    /// Lists are kept by bucket, and a collision only adds candidates. An even number is a head, and the next its rest.
     list_starts: Vec<u32>,
     list_ends: Vec<u32>,
     postings: Vec<Posting>,
@@ -34,17 +35,17 @@ pub struct Index<'a> {
 impl<'a> Index<'a> {
     /// No set can be found until it is inserted. Each must be sorted and distinct.
     pub fn new(sets: Vec<&'a [u32]>, threshold: f64) -> Self {
-        let buckets = sets.iter().map(|set| set.len()).sum::<usize>().next_power_of_two().min(1 << 22);
-        let mut frequency = vec![0u32; buckets];
-        for &shingle in sets.iter().copied().flatten() {
-            frequency[shingle as usize & (buckets - 1)] += 1;
-        }
+        let filing = Filing::new(&sets, threshold);
+        let buckets = filing.buckets();
+        let mean_size = sets.iter().map(|set| set.len()).sum::<usize>() / sets.len().max(1);
+        let sketch_words = (SKETCH_BITS_FOR_A_SHINGLE * mean_size).div_ceil(64).clamp(2, MOST_SKETCH_WORDS);
         let mut index = Self {
-            sketches: sets.iter().map(|set| sketch(set)).collect(),
+            sketches: sketches(&sets, sketch_words),
+            sketch_words,
             seen_by: vec![0; sets.len()],
             sets,
             threshold,
-            frequency,
+            filing,
             list_starts: Vec::new(),
             list_ends: Vec::new(),
             postings: Vec::new(),
@@ -63,15 +64,8 @@ impl<'a> Index<'a> {
     pub fn insert(&mut self, set: usize, group_of: impl Fn(usize) -> usize) {
         for list in self.lists(set) {
             let end = self.list_ends[list];
-            let mut run_start = end;
-            while run_start > self.list_starts[list] {
-                let last = self.postings[run_start as usize - 1];
-                if group_of(last.set as usize) != group_of(set) {
-                    break;
-                }
-                run_start = last.run_start;
-            }
-            self.postings[end as usize] = Posting { set: set as u32, run_start };
+            self.postings[end as usize] = Posting { set: set as u32, run_start: end };
+            self.start_of_run(list, end, &group_of);
             self.list_ends[list] += 1;
         }
     }
@@ -82,21 +76,17 @@ impl<'a> Index<'a> {
         self.queries += 1;
         let mut found = Vec::new();
         for own_list in self.lists(set) {
-            // Of two similar sets, the smaller has their first common shingle in its head.
             let is_head = own_list % 2 == 0;
             for list in [own_list ^ 1].into_iter().chain(is_head.then_some(own_list)) {
                 let mut at = self.list_ends[list];
                 while at > self.list_starts[list] {
                     at -= 1;
-                    let posting = self.postings[at as usize];
-                    let other = posting.set as usize;
-                    if !self.may_be_similar(set, other) {
-                        continue;
-                    }
+                    let other = self.postings[at as usize].set as usize;
                     let group = group_of(other);
                     if reached.contains(&group) {
-                        at = posting.run_start;
+                        at = self.start_of_run(list, at, &group_of);
                     } else if std::mem::replace(&mut self.seen_by[other], self.queries) != self.queries
+                        && self.may_be_similar(set, other)
                         && jaccard(self.sets[set], self.sets[other]) + SLACK >= self.threshold
                     {
                         reached.push(group);
@@ -108,34 +98,45 @@ impl<'a> Index<'a> {
         found
     }
 
-    /// The lists that a set belongs in: an even one for each shingle of its head, an odd one for the rest of its prefix.
+    /// Extends the run that ends at `last` over the earlier ones whose groups have merged with its own.
+    fn start_of_run(&mut self, list: usize, last: u32, group_of: impl Fn(usize) -> usize) -> u32 {
+        let Posting { set, mut run_start } = self.postings[last as usize];
+        while run_start > self.list_starts[list] {
+            let before = self.postings[run_start as usize - 1];
+            if group_of(before.set as usize) != group_of(set as usize) {
+                break;
+            }
+            run_start = before.run_start;
+        }
+        self.postings[last as usize].run_start = run_start;
+        run_start
+    }
+
     fn lists(&self, set: usize) -> Vec<usize> {
-        let bucket = |shingle: u32| shingle as usize & (self.frequency.len() - 1);
-        let mut ordered: Vec<_> =
-            self.sets[set].iter().map(|&shingle| (self.frequency[bucket(shingle)], shingle)).collect();
-        ordered.sort_unstable();
-        let size = ordered.len();
-        let length =
-            |overlap: f64| size + 1 - ((overlap * size as f64 - SLACK * size as f64).ceil() as usize).min(size);
-        let (head, prefix) = (length(2.0 * self.threshold / (1.0 + self.threshold)), length(self.threshold));
-        let shared = ordered.iter().take(prefix).enumerate().filter(|(_, (frequency, _))| *frequency > 1);
-        shared.map(|(position, &(_, shingle))| bucket(shingle) * 2 + usize::from(position >= head)).collect()
+        let last_bucket = self.filing.buckets() - 1;
+        let lists = self.filing.lists(self.sets[set]).into_iter();
+        lists.map(|filed| (filed.list as usize & last_bucket) * 2 + usize::from(!filed.is_head)).collect()
     }
 
     fn may_be_similar(&self, left: usize, right: usize) -> bool {
-        let words = self.sketches[left].iter().zip(&self.sketches[right]);
+        let sketch = |set: usize| &self.sketches[set * self.sketch_words..][..self.sketch_words];
+        let words = sketch(left).iter().zip(sketch(right));
         let fewest_unshared = words.map(|(left, right)| (left ^ right).count_ones()).sum::<u32>();
         let total = (self.sets[left].len() + self.sets[right].len()) as f64;
         f64::from(fewest_unshared) <= total * ((1.0 - self.threshold) / (1.0 + self.threshold) + SLACK)
     }
 }
 
-fn sketch(set: &[u32]) -> Sketch {
-    let mut sketch = Sketch::default();
-    for shingle in set {
-        sketch[(shingle >> 29) as usize] |= 1 << (shingle >> 23 & 63);
+fn sketches(sets: &[&[u32]], words: usize) -> Vec<u64> {
+    let mut sketches = vec![0; sets.len() * words];
+    for (set, sketch) in sets.iter().zip(sketches.chunks_mut(words)) {
+        for &shingle in *set {
+            // The high bits, since sets that meet in a list agree in the low ones.
+            let bit = (u64::from(shingle) * 64 * words as u64) >> 32;
+            sketch[bit as usize / 64] |= 1 << (bit % 64);
+        }
     }
-    sketch
+    sketches
 }
 
 pub fn jaccard(left: &[u32], right: &[u32]) -> f64 {

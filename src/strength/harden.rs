@@ -12,7 +12,7 @@ use super::leniency::{Leniency, Results};
 use super::measure::Measured;
 use super::scripts::EXPLORING;
 use super::study::{Skipped, Study};
-use crate::case::{Call, FIXED, Files, GENERATED_CHECK, Matching, Stage, Suite, Tests};
+use crate::case::{Call, FIXED, Files, GENERATED_CHECK, Matching, Stage, Tests};
 use crate::exec::{HashSeed, Limits};
 use crate::parallel;
 use crate::suite::SuiteRunner;
@@ -102,6 +102,9 @@ impl Study<'_> {
 
     fn explore(&self, fixed: &Stage, inputs: &Inputs) -> Result<Result<Explored, Skipped>> {
         let case = self.case();
+        if !case.parts.language.is_python() {
+            return Ok(Err(format!("it is in {}, and new inputs are made only for Python", case.parts.language.name)));
+        }
         if case.parts.is_in_parts() && case.parts.suites.iter().all(|suite| matches!(suite.tests, Tests::Stdio(..))) {
             return Ok(Err("its checks run it as a program, and call no function".into()));
         }
@@ -119,7 +122,13 @@ impl Study<'_> {
             Err(reason) => return Ok(Err(reason)),
         };
         let harness = fixed.module.render(fixed.tests());
-        let tests: Vec<_> = case.parts.suites.iter().flat_map(Suite::test_sources).chain([harness.as_str()]).collect();
+        let tests: Vec<_> = case
+            .parts
+            .suites
+            .iter()
+            .flat_map(|suite| suite.test_sources(case.parts.language))
+            .chain([harness.as_str()])
+            .collect();
         let public = case.labelled_stages().filter(|stage| (inputs.is_public)(stage.name));
         let public_code: Vec<_> = public.flat_map(|stage| case.files_of(stage).into_owned().into_values()).collect();
         let job = json!({

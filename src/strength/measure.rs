@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::budget::Budget;
 use super::mutants::{Edit, Mutant, Mutants};
 use super::study::{Skipped, Study};
-use crate::case::FIXED;
+use crate::case::{FIXED, Outcome};
 use crate::grade::{Conditions, Grader, GradingRules, IsolationChoice};
 use crate::parallel;
 use crate::text::with_lf;
@@ -67,7 +67,7 @@ impl Study<'_> {
             Ok(grader) => grader,
             Err(reason) => return Ok(Err(reason)),
         };
-        let mutants = match Mutants::of(self, fixed)? {
+        let mut mutants = match Mutants::of(self, fixed)? {
             Ok(mutants) => mutants,
             Err(reason) => return Ok(Err(reason)),
         };
@@ -75,8 +75,14 @@ impl Study<'_> {
             Ok(budget) => budget,
             Err(reason) => return Ok(Err(reason)),
         };
+        let verdicts = match self.case().parts.language.is_python() {
+            true => {
+                let changes: Vec<_> = mutants.mutants.iter().map(|it| (it.path.as_str(), &it.edit)).collect();
+                self.verdicts(&grader, &mutants, &changes, budget)?
+            }
+            false => self.verdicts_of_those_that_compile(&grader, &mut mutants, budget)?,
+        };
         let verdicts_of = |changes: Vec<(&str, &Edit)>| self.verdicts(&grader, &mutants, &changes, budget);
-        let verdicts = verdicts_of(mutants.mutants.iter().map(|it| (it.path.as_str(), &it.edit)).collect())?;
         let (survivors, killed): (Vec<_>, Vec<_>) = (0..verdicts.len()).partition(|&index| verdicts[index]);
         // A statement was surely reached if a change of it was noticed.
         let reached: HashSet<_> =
@@ -116,6 +122,24 @@ impl Study<'_> {
             Some(has_passed) => Ok(has_passed),
             None => grader.passes(&files(change), &limited),
         })
+    }
+
+    /// Whether each mutant passes. Those that do not compile say nothing of the tests, and are dropped.
+    fn verdicts_of_those_that_compile(
+        &self,
+        grader: &Grader,
+        mutants: &mut Mutants,
+        budget: Budget,
+    ) -> Result<Vec<bool>> {
+        let limited = self.executor.with_limits(budget.limits);
+        let grades = parallel::map(self.threads, mutants.mutants.iter(), |mutant| {
+            grader.grade_copy(&mutants.files_with(Some((&mutant.path, &mutant.edit)), None), &limited)
+        })?;
+        let graded = std::mem::take(&mut mutants.mutants).into_iter().zip(grades);
+        let counted = graded.filter(|(_, grade)| grade.outcome != Outcome::CompileError.name());
+        let verdicts;
+        (mutants.mutants, verdicts) = counted.map(|(mutant, grade)| (mutant, grade.passed)).unzip();
+        Ok(verdicts)
     }
 
     fn grader(&self) -> Result<Result<Grader, Skipped>> {

@@ -16,6 +16,7 @@ mod measure;
 mod mutants;
 mod scripts;
 mod study;
+mod tokens;
 mod wrapping;
 
 pub use harden::{Disputed, Hardening, Inputs};

@@ -8,6 +8,7 @@ use serde_json::json;
 
 use super::scripts::MUTANTS;
 use super::study::{Skipped, Study};
+use super::tokens;
 use crate::case::{Case, DEFAULT_MAIN_FILE, Files, Role, Stage, is_python_file};
 use crate::code::edited;
 
@@ -37,8 +38,8 @@ struct StepCounter(usize, usize, String, String);
 
 #[derive(Deserialize)]
 pub struct MutatedFile {
-    /// Where the counter of steps is defined.
-    header: usize,
+    /// Where the counter of steps is defined. `None` where steps are not counted.
+    header: Option<usize>,
     counters: Vec<StepCounter>,
     pub statements: Vec<Statement>,
 }
@@ -57,6 +58,12 @@ impl Mutants {
         let case = study.case();
         let (code, spared_lines) = code_of(case, fixed);
         let has_main = case.parts.is_program();
+        if !case.parts.language.is_python() {
+            let mutants = tokens::mutants(&code, case.parts.language, has_main, study.sampling);
+            let uncounted = || MutatedFile { header: None, counters: Vec::new(), statements: Vec::new() };
+            let files = code.keys().map(|path| (path.clone(), uncounted())).collect();
+            return Ok(Ok(Self { code, files, mutants }));
+        }
         let files = code.iter().filter(|(path, _)| is_python_file(path));
         let files: Vec<_> = files
             .map(|(path, text)| json!({"path": path, "text": text, "spared_lines": spared_lines, "has_main": has_main}))
@@ -84,13 +91,14 @@ impl Mutants {
 
 impl MutatedFile {
     fn counting(&self, steps: u64, fault: Option<&Edit>) -> Vec<Edit> {
+        let Some(at) = self.header else { return Vec::new() };
         // All of it is C, so it costs little time and no depth, and no `except` can catch the end.
         let header = format!(
             "from itertools import chain as __caseforge_chain__, compress as __caseforge_compress__; \
              __caseforge_steps__ = __caseforge_chain__(__import__('itertools').repeat(True, {steps}), \
              map(__import__('os')._exit, [70]))\n"
         );
-        let mut edits = vec![Edit(self.header, self.header, header)];
+        let mut edits = vec![Edit(at, at, header)];
         for StepCounter(start, end, before, after) in &self.counters {
             let is_replaced = fault.is_some_and(|Edit(from, until, _)| {
                 let is_inside = from <= start && end <= until && (from, until) != (start, end);

@@ -8,6 +8,8 @@
 //! `stdio` and `calls` are judged outside the code's process, which never holds an expected value. `code` and `files`
 //! run in that process.
 
+mod built;
+mod built_tests;
 mod calls;
 mod checker;
 mod collection;
@@ -18,8 +20,10 @@ mod runner;
 mod scripts;
 mod stdio;
 mod tests;
+mod toolchain;
 
 pub use collection::{packages_of_runner, uses_pytest};
 pub use result::{ENDED_EARLY, SuiteRun, outcome_at_limit};
 pub use runner::{Author, SuiteRunner};
 pub use scripts::{CHANNEL, LITERALS, RECORDING, definitions};
+pub use toolchain::{refusal_in, toolchain_of};

@@ -19,6 +19,8 @@ pub struct SuiteRun {
     pub checks: Vec<Observation>,
     /// Why it crashed, or why it has no checks.
     pub stderr: String,
+    /// The line of `stderr` that says most, where that is not the last.
+    pub headline: Option<String>,
     /// What code of ours, in the process of the code under test, wrote to `sys.caseforge_errors`.
     pub own_errors: String,
     /// What the code returned for each call that had no expected value.
@@ -35,6 +37,7 @@ impl SuiteRun {
             outcome: Outcome::Passed,
             checks,
             stderr,
+            headline: None,
             own_errors,
             returned,
             elapsed_ms: 0.0,
@@ -43,6 +46,11 @@ impl SuiteRun {
 
     pub fn has_passed(&self) -> bool {
         self.outcome == Outcome::Passed
+    }
+
+    /// One line on why it crashed or did not compile.
+    pub fn cause(&self) -> Option<&str> {
+        self.headline.as_deref().or_else(|| last_line(&self.stderr))
     }
 
     pub(super) fn add(&mut self, name: &str, actual: &str, expected: &str, outcome: Outcome) {
@@ -87,7 +95,7 @@ impl SuiteRun {
     /// For a suite that is at fault itself, whatever the code does.
     pub(super) fn give_up(&mut self, cause: &str) {
         self.outcome = Outcome::NoReport;
-        self.stderr = format!("{cause}\n");
+        (self.stderr, self.headline) = (format!("{cause}\n"), None);
     }
 }
 

@@ -34,13 +34,15 @@ pub enum Author {
 
 impl SuiteRunner<'_> {
     pub(super) fn main_file<'s>(&'s self, code: &'s Files) -> &'s str {
-        self.parts.main_file(code).unwrap_or(DEFAULT_MAIN_FILE)
+        let first_source = || code.keys().map(String::as_str).find(|path| self.parts.language.is_unit(path));
+        let of_other_language = || first_source().filter(|_| !self.parts.language.is_python());
+        self.parts.main_file(code).or_else(of_other_language).unwrap_or(DEFAULT_MAIN_FILE)
     }
 
     /// A run in a folder that holds `root`.
     pub(super) fn in_folder<'r>(&self, root: &'r Files, argv: Vec<&'r str>) -> Run<'r> {
         let files = root.iter().map(|(path, text)| RunFile { path, contents: text.as_bytes() }).collect();
-        Run { files, argv, stdin: None, limits: None, sandbox: None, hash_seed: self.hash_seed }
+        Run { files, argv, stdin: None, limits: None, sandbox: None, hash_seed: self.hash_seed, build: None }
     }
 
     /// Runs a script of ours that opens with `channel.py`. `code` is those of the files in `root` that are under test.

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use super::built::Built;
 use super::checker::{Checked, check};
 use super::output;
 use super::result::{SuiteRun, outcome_at_limit};
@@ -19,21 +20,38 @@ pub fn run(
     run: &mut SuiteRun,
 ) -> Result<()> {
     let root = runner.parts.root(code);
+    let built = match Built::of(runner, code, None, run)? {
+        None if !run.has_passed() => return Ok(()),
+        built => built,
+    };
     for Exchange { name, input, output: expected } in exchanges {
-        let program = Run { stdin: Some(input.as_bytes()), ..runner.in_folder(&root, vec![runner.main_file(code)]) };
-        let execution = runner.execute(program)?;
+        let stdin = Some(input.as_bytes());
+        let execution = match &built {
+            Some(built) => built.execute(&built.plan.commands[0], stdin)?,
+            None => runner.execute(Run { stdin, ..runner.in_folder(&root, vec![runner.main_file(code)]) })?,
+        };
+        if let Some(built) = &built
+            && !built.has_started(&execution, run)?
+        {
+            break;
+        }
         run.elapsed_ms += execution.elapsed_ms;
         if let Some(outcome) = outcome_at_limit(&execution) {
             run.add(name, outcome.name(), expected, outcome);
             break;
         }
         if execution.exit_code != 0 {
-            run.end_as(&execution, code);
+            let cause = match &built {
+                Some(built) => built.end_with(Outcome::Crashed, &execution, run),
+                None => {
+                    run.end_as(&execution, code);
+                    last_line(&backslashreplace(&execution.stderr)).map(str::to_owned)
+                }
+            };
             if run.outcome == Outcome::CompileError {
                 break;
             }
-            let stderr = backslashreplace(&execution.stderr);
-            let cause = last_line(&stderr).map(|line| format!(": {line}")).unwrap_or_default();
+            let cause = cause.map(|line| format!(": {line}")).unwrap_or_default();
             run.add(name, &format!("exit code {}{cause}", execution.exit_code), expected, Outcome::Crashed);
         } else {
             let is_right = match &matching.checker {

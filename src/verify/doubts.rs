@@ -14,6 +14,10 @@ impl VerifiedCase<'_> {
             |run: &StageRun| matches!(run.outcome, Outcome::Crashed | Outcome::CompileError) && run.report.is_none();
         let crashes = self.runs().iter().filter(|run| has_crashed(run) && is_new(&run.stage));
         let crashes = crashes.map(|run| match last_line(&run.stderr) {
+            _ if let Some(cause) = run.failed_suite().and_then(|suite| suite.headline.as_deref()) => {
+                let failure = if run.outcome == Outcome::Crashed { "crashes" } else { "does not compile" };
+                format!("`{}` {failure}: {}", run.stage, excerpt(cause, 200))
+            }
             Some(line) => format!("`{}` crashes before its report: {}", run.stage, excerpt(line.trim(), 200)),
             None => format!("`{}` ends with exit code {} before its report", run.stage, run.exit_code),
         });

@@ -68,7 +68,9 @@ pub(super) fn of(record: &Record, run: &StageRun) -> Vec<Drift> {
                 compare(&new.map(Observation::name).unwrap_or_default(), "row", row.map_or(ABSENT, |row| row), &now);
             }
         }
-    } else if let Some(recorded) = record.recorded_observations(&run.stage) {
+    } else if !record.lists_observations(&run.stage, observed)
+        && let Some(recorded) = record.recorded_observations(&run.stage)
+    {
         let pairs = if run.suites.is_empty() { by_position(&recorded, observed) } else { by_name(&recorded, observed) };
         for (old, new) in pairs {
             let whole = |it: Option<&Observation>| it.map_or(ABSENT.into(), |it| it.json.dumps(Style::Sorted));

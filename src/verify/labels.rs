@@ -2,12 +2,13 @@
 
 use super::drift;
 use super::run::StageRun;
-use crate::case::{ATTEMPT, BROKEN, Case, FIXED, HARNESS, Observation, Outcome, other_language};
+use crate::case::{ATTEMPT, BROKEN, Case, FIXED, HARNESS, Observation, Outcome, Tests};
 use crate::code::lex;
-use crate::exec::sandbox_refusal;
+use crate::language::Language;
 use crate::pyjson::Style;
 use crate::record::{Defect, Reason, Record};
 use crate::suite::SuiteRun;
+use crate::suite::refusal_in;
 use crate::text::{excerpt, last_line};
 
 /// What is wrong with a stage of this name having this outcome, if anything.
@@ -21,8 +22,8 @@ pub fn label_fault(stage: &str, outcome: Outcome) -> Option<Reason> {
 }
 
 /// The first stage's fault gives the reason; the others are named too, so that one run shows them all.
-pub(super) fn judge(record: &Record, runs: &[StageRun], python: &str) -> Option<Defect> {
-    runs.iter().filter_map(|run| fault(record, run, python)).reduce(|mut first, next| {
+pub(super) fn judge(record: &Record, runs: &[StageRun], ran_on: &str) -> Option<Defect> {
+    runs.iter().filter_map(|run| fault(record, run, ran_on)).reduce(|mut first, next| {
         let details = first.detail.take().into_iter().chain([format!("also, {}", next.full_message())]);
         first.detail(details.collect::<Vec<_>>().join("; "))
     })
@@ -34,11 +35,12 @@ pub(super) fn refusal(case: &Case, run: &StageRun) -> Option<Defect> {
         return None;
     }
     let mut sources = vec![case.stage(&run.stage)?.module.source];
-    sources.extend(case.parts.suites.iter().flat_map(|suite| suite.test_sources()));
+    sources.extend(case.parts.suites.iter().flat_map(|suite| suite.test_sources(case.parts.language)));
     let source = &sources.concat();
     let mut failed = run.observations().iter().filter(|check| !check.passed);
-    let call = sandbox_refusal(&run.stderr, source)
-        .or_else(|| failed.find_map(|check| sandbox_refusal(&check.json.dumps(Style::Plain), source)))?;
+    let refusal_in = |errors: &str| refusal_in(case.parts.language, errors, source);
+    let call =
+        refusal_in(&run.stderr).or_else(|| failed.find_map(|check| refusal_in(&check.json.dumps(Style::Plain))))?;
     let defect =
         Defect::new(Reason::SandboxRefusal, format!("`{}` fails because the sandbox refused a call", run.stage));
     Some(
@@ -48,7 +50,7 @@ pub(super) fn refusal(case: &Case, run: &StageRun) -> Option<Defect> {
     )
 }
 
-pub(super) fn flakiness(first: &StageRun, second: &StageRun) -> Option<Defect> {
+pub(super) fn flakiness(language: &Language, first: &StageRun, second: &StageRun) -> Option<Defect> {
     let passes = |run: &StageRun| run.outcome == Outcome::Passed;
     let changed =
         first.suites.iter().zip(&second.suites).find(|(first, second)| first.has_passed() != second.has_passed());
@@ -59,18 +61,22 @@ pub(super) fn flakiness(first: &StageRun, second: &StageRun) -> Option<Defect> {
     };
     let defect =
         Defect::new(Reason::Flaky, format!("`{}` is flaky: it passes on one run and not on another", first.stage));
-    Some(
-        defect
-            .detail(detail)
-            .hint("its result depends on chance, on the clock or on the order of a set; sort sets and seed `random`"),
-    )
+    let hint = match language.is_python() {
+        true => "its result depends on chance, on the clock or on the order of a set; sort sets and seed `random`",
+        false => "its result depends on chance, on the clock, on the order of a hash map or on undefined behaviour",
+    };
+    Some(defect.detail(detail).hint(hint))
 }
 
-fn fault(record: &Record, run: &StageRun, python: &str) -> Option<Defect> {
+fn fault(record: &Record, run: &StageRun, ran_on: &str) -> Option<Defect> {
     let (stage, outcome) = (&run.stage, run.outcome.name());
     if let Some(language) = foreign_language(record, run) {
         let defect = Defect::new(Reason::NotPython, format!("`{stage}` is not Python, and `language` says {language}"));
-        return Some(defect.detail(symptom(run)).hint("caseforge runs only Python; leave this record out"));
+        return Some(
+            defect
+                .detail(symptom(run))
+                .hint("only Python can be a whole program; give each stage as `code`, and its tests as `suites`"),
+        );
     }
     let has_ended_early = matches!(run.outcome, Outcome::Crashed | Outcome::CompileError) || run.outcome.is_limit();
     // A suite keeps the checks that it got to, so its block may have both a report and such an outcome.
@@ -83,7 +89,11 @@ fn fault(record: &Record, run: &StageRun, python: &str) -> Option<Defect> {
     let defect = match label_fault(stage, run.outcome) {
         _ if lacks_module => {
             Defect::new(Reason::MissingModule, format!("`{stage}` dies on a missing module"))
-                .hint(format!("install it for Python {python}, or name an interpreter that has it with --python"))
+                .hint(format!("install it for {ran_on}, or name an interpreter that has it with --python"))
+        }
+        None if let Some(suite) = suite_that_does_not_compile(record, run) => {
+            Defect::new(Reason::NoReport, format!("the suite `{}` does not compile with `{stage}`", suite.suite))
+                .hint("mend the suite; if the code is at fault, add `fixed` to show that the suite is sound")
         }
         Some(reason @ Reason::NoReport) if let Some(suite) = run.failed_suite().filter(|it| it.suite != HARNESS) => {
             let defect = Defect::new(reason, format!("the suite `{}` cannot judge `{stage}`", suite.suite));
@@ -98,7 +108,7 @@ fn fault(record: &Record, run: &StageRun, python: &str) -> Option<Defect> {
         None if has_no_report && drift::had_report(record, stage) => {
             let message = format!("`{stage}` fails for the wrong reason: its block has a report, but its outcome is now {outcome}");
             Defect::new(Reason::WrongFailure, message)
-                .hint(format!("it ran on Python {python}; if this failure is intended, delete the stage's block"))
+                .hint(format!("it ran on {ran_on}; if this failure is intended, delete the stage's block"))
         }
         None => return None,
     };
@@ -108,6 +118,17 @@ fn fault(record: &Record, run: &StageRun, python: &str) -> Option<Defect> {
         Outcome::MemoryLimit => defect.hint("if it needs more memory, raise --memory"),
         _ => defect,
     })
+}
+
+/// A suite whose own source has the first error, where no `fixed` shows that it can compile at all.
+fn suite_that_does_not_compile<'r>(record: &Record, run: &'r StageRun) -> Option<&'r SuiteRun> {
+    let parts = &record.fields.parts;
+    let code =
+        parts.stages.get(&run.stage).filter(|_| !parts.language.is_python() && !parts.stages.contains_key(FIXED))?;
+    let suite = run.failed_suite().filter(|suite| suite.outcome == Outcome::CompileError)?;
+    let (file, _) = suite.cause()?.trim_start_matches("./").split_once(':')?;
+    let is_a_test = parts.suites.iter().any(|it| matches!(&it.tests, Tests::Files(files) if files.contains_key(file)));
+    (!code.contains_key(file) && (is_a_test || file.starts_with("tests"))).then_some(suite)
 }
 
 /// Whether the suite failed for want of a module that is none of the case's own.
@@ -124,7 +145,8 @@ fn lacks_module(record: &Record, run: &SuiteRun) -> bool {
 /// The language that the record names, if the stage only crashes because it is in that language. A Python program
 /// may use the field for its own ends, and may have a syntax error as its bug.
 fn foreign_language(record: &Record, run: &StageRun) -> Option<&'static str> {
-    let language = other_language(record.json().get("language")?.as_str()?)?;
+    let language = Language::spelt(record.json().get("language")?.as_str()?)?;
+    let language = (language != record.fields.parts.language).then_some(language.name)?;
     let lexed = lex(&record.fields.implementations.get(&run.stage)?.source);
     let has_python_function = lexed
         .tokens
@@ -160,7 +182,7 @@ fn symptom(run: &StageRun) -> String {
 }
 
 pub fn symptom_in(run: &SuiteRun) -> String {
-    let error = last_line(&run.stderr).unwrap_or(run.outcome.name());
+    let error = run.cause().unwrap_or(run.outcome.name());
     let symptom = failed_check(&run.checks).unwrap_or_else(|| excerpt(error, 200).into_owned());
     format!("in the suite `{}`, {symptom}", run.suite)
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::case::{Case, Tests, python_sources};
+use crate::case::{Case, Suite, Tests, python_sources};
 use crate::code::imported_modules;
 use crate::exec::Interpreter;
 use crate::suite::packages_of_runner;
@@ -11,14 +11,16 @@ use crate::suite::packages_of_runner;
 pub fn packages_of(case: &Case, python: &Interpreter) -> Vec<String> {
     let parts = &case.parts;
     let mut modules = BTreeSet::new();
+    let sources =
+        |suite| if parts.language.is_python() { Suite::test_sources(suite, parts.language) } else { Vec::new() };
     for stage in &case.stages {
         modules.extend(stage.module.imported_modules());
     }
     modules.extend(python_sources(&parts.shared).flat_map(imported_modules));
     let mut own_paths: Vec<_> = parts.stages.values().chain([&parts.shared]).flat_map(|files| files.keys()).collect();
     for suite in &parts.suites {
-        modules.extend(suite.test_sources().into_iter().chain(suite.checker()).flat_map(imported_modules));
-        modules.extend(packages_of_runner(suite, parts));
+        modules.extend(sources(suite).into_iter().chain(suite.checker()).flat_map(imported_modules));
+        modules.extend(packages_of_runner(suite, parts).into_iter().filter(|_| parts.language.is_python()));
         if let Tests::Files(files) = &suite.tests {
             own_paths.extend(files.keys());
         }

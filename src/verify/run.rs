@@ -120,7 +120,7 @@ impl StageRun {
         self.stderr.trim_end().rsplit('\n').next().unwrap_or_default()
     }
 
-    pub(super) fn block<'a>(&'a self, python: &'a str) -> NewBlock<'a> {
+    pub(super) fn block<'a>(&'a self, python: &'a str, toolchain: Option<&'a str>) -> NewBlock<'a> {
         NewBlock {
             elapsed_ms: Some(self.elapsed_ms),
             exit_code: self.exit_code,
@@ -129,6 +129,7 @@ impl StageRun {
             stderr: &self.stderr,
             suites: self.suites.iter().map(|run| (run.suite.as_str(), run.outcome)).collect(),
             python: Some(python),
+            toolchain,
             is_unstable: self.is_unstable,
         }
     }

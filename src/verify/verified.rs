@@ -10,10 +10,11 @@ use super::labels;
 use super::run::StageRun;
 use super::same_tests::{self, Comparison};
 use super::stages::StageRunner;
-use crate::case::{ATTEMPT, BROKEN, Case, FIXED, Outcome};
-use crate::exec::{Executor, HashSeed, Interpreter};
+use crate::case::{ATTEMPT, BROKEN, Case, FIXED, Outcome, Stage};
+use crate::exec::{Executor, HashSeed, Interpreter, Toolchain};
 use crate::pyjson::{Object, Value};
 use crate::record::{Defect, Reason, Record};
+use crate::suite::toolchain_of;
 
 /// A record whose labels held when it was run. Only [`verify`] makes one, so nothing unverified can be exported.
 pub struct VerifiedCase<'r> {
@@ -22,6 +23,7 @@ pub struct VerifiedCase<'r> {
     runs: Vec<StageRun>,
     drift: Vec<Drift>,
     python: Arc<Interpreter>,
+    toolchain: Option<Arc<Toolchain>>,
     with_other_tests: Vec<&'static str>,
 }
 
@@ -31,6 +33,8 @@ pub fn verify<'r>(record: &'r Record, executor: &Executor) -> Result<Result<Veri
     let interpreter = executor.interpreter(record.recorded_python())?;
     let first = StageRunner { executor, python: &interpreter, hash_seed: HashSeed::First };
     let mut case = record.case();
+    let toolchain = toolchain_of(case.parts.language, executor)?;
+    let ran_on = toolchain.as_ref().map_or_else(|| format!("Python {}", interpreter.version), |it| it.version.clone());
     let mut runs = match run_with_expected_values(&mut case, first)? {
         Ok(runs) => runs,
         Err(defect) => return Ok(Err(defect)),
@@ -41,7 +45,7 @@ pub fn verify<'r>(record: &'r Record, executor: &Executor) -> Result<Result<Veri
         return Ok(Err(defect));
     }
     if runs.len() < case.stages.len()
-        && let Some(defect) = labels::judge(record, &runs, &interpreter.version)
+        && let Some(defect) = labels::judge(record, &runs, &ran_on)
     {
         return Ok(Err(defect));
     }
@@ -51,7 +55,7 @@ pub fn verify<'r>(record: &'r Record, executor: &Executor) -> Result<Result<Veri
     for (index, run) in runs.iter().enumerate() {
         let changes = drift::of(record, run);
         let is_reproduced = changes.is_empty() && drift::has_same_output(record, run);
-        if !is_reproduced && !run.outcome.is_limit() {
+        if !is_reproduced && !run.outcome.is_limit() && may_vary(&case, &case.stages[index]) {
             doubtful.push(index);
         }
         drift.extend(changes);
@@ -60,12 +64,12 @@ pub fn verify<'r>(record: &'r Record, executor: &Executor) -> Result<Result<Veri
     for (&index, second) in
         doubtful.iter().zip(StageRunner { hash_seed: HashSeed::Second, ..first }.run(&case, &again)?)
     {
-        if let Some(defect) = labels::flakiness(&runs[index], &second) {
+        if let Some(defect) = labels::flakiness(case.parts.language, &runs[index], &second) {
             return Ok(Err(defect));
         }
         runs[index].is_unstable = !runs[index].has_same_output(&second);
     }
-    if let Some(defect) = labels::judge(record, &runs, &interpreter.version) {
+    if let Some(defect) = labels::judge(record, &runs, &ran_on) {
         return Ok(Err(defect));
     }
 
@@ -90,7 +94,14 @@ pub fn verify<'r>(record: &'r Record, executor: &Executor) -> Result<Result<Veri
             Comparison::Rejected(defect) => return Ok(Err(defect)),
         }
     }
-    Ok(Ok(VerifiedCase { record, case, runs, drift, python: interpreter, with_other_tests }))
+    Ok(Ok(VerifiedCase { record, case, runs, drift, python: interpreter, toolchain, with_other_tests }))
+}
+
+/// Whether a second run of the stage could differ from its first.
+fn may_vary(case: &Case, stage: &Stage) -> bool {
+    let Some(support) = case.parts.language.support else { return true };
+    let has_checker = case.parts.suites.iter().any(|suite| suite.checker().is_some());
+    has_checker || case.parts.test_sources().chain([stage.module.source]).any(|source| support.may_vary(source))
 }
 
 /// Runs every stage, and gives the calls that have no expected value what `fixed` returns. If that fails, only it is run.
@@ -145,12 +156,17 @@ impl VerifiedCase<'_> {
         &self.python
     }
 
+    /// The version of the compiler or runtime, for a language other than Python.
+    pub fn toolchain(&self) -> Option<&str> {
+        self.toolchain.as_ref().map(|toolchain| toolchain.version.as_str())
+    }
+
     /// Puts the new blocks into the record as it was written, and changes nothing else.
     pub fn update(&self, written: &mut Object) {
         let mut blocks = written.get("verification").and_then(Value::as_object).cloned().unwrap_or_default();
         for run in &self.runs {
             let mut block = blocks.get(&run.stage).and_then(Value::as_object).cloned().unwrap_or_default();
-            run.block(&self.python.version).write_into(&mut block);
+            run.block(&self.python.version, self.toolchain()).write_into(&mut block);
             blocks.set(&run.stage, block);
         }
         written.set("verified", Value::Bool(true));

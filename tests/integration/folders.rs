@@ -422,7 +422,6 @@ fn a_new_folder_works_as_it_is() {
     assert_eq!(project.table("tasks")[0]["id"], "my \"first\"/1");
     project.run(&["new", "my \"first\"/1", "--folder"]).exits(2).says("exists already");
     project.run(&["new", "my \"first\"/1"]).exits(2).says("exists already");
-    project.run(&["new", "B", "--folder", "--language", "c++"]).exits(2).says("cannot run cases in C++");
     project.run(&["new", "B", "--folder", "--language", "cobol"]).exits(2).says("not a language");
     assert!(!project.path("records/B").exists());
 }

@@ -5,8 +5,8 @@ use std::fmt::Write as _;
 use std::fs;
 use std::path::Path;
 
-use caseforge::{audit, dataset, record, split};
-use clap::{Arg, Command, CommandFactory};
+use caseforge::{audit, dataset, record, scan, split};
+use clap::{Arg, Command};
 use schemars::{JsonSchema, schema_for};
 
 use crate::common::ROOT;
@@ -31,6 +31,8 @@ enum Reasons {
     Link(split::LinkKind),
     /// From `audit`.
     Audit(audit::Reason),
+    /// From `scan`.
+    Scan(scan::Reason),
 }
 
 #[test]
@@ -77,13 +79,14 @@ fn the_command_reference_follows_the_flags() {
     const MARK: &str = "<!-- The rest of this page is written by `make generated`. -->\n";
     let page = fs::read_to_string(Path::new(ROOT).join("docs/commands.md")).unwrap();
     let mut text = page.split(MARK).next().unwrap().to_owned() + MARK;
-    let mut root = caseforge::cli::Cli::command();
+    let mut root = caseforge::cli::command();
     root.build();
     let executes = |arg: &&Arg| arg.get_help_heading() == Some("Execution");
     for command in root.get_subcommands().filter(|command| !command.is_hide_set() && command.get_name() != "help") {
         let usage = Command::render_usage(&mut command.clone()).to_string().replace("Usage: ", "");
-        write!(text, "\n## {}\n\n{}.\n\n```text\n{usage}\n```\n", command.get_name(), command.get_about().unwrap())
-            .unwrap();
+        let (name, about) = (command.get_name(), command.get_about().unwrap());
+        let example = command.get_after_help().unwrap().to_string().replace("Example:\n  ", "");
+        write!(text, "\n## {name}\n\n{about}. For example: `{example}`\n\n```text\n{usage}\n```\n").unwrap();
         text += &argument_table(
             command
                 .get_arguments()

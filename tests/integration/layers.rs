@@ -18,6 +18,8 @@ fn sources() -> BTreeMap<ModulePath, String> {
         let text = fs::read_to_string(&path).unwrap();
         let code =
             text.split("#[cfg(test)]\nmod ").next().unwrap().lines().filter(|line| !line.trim().starts_with("//"));
+        // The Rust language quotes this of a case's own tests.
+        let code = code.filter(|line| !line.contains("\"use super::*;\""));
         let module = relative.trim_end_matches("/mod").split('/').map(String::from).collect();
         sources.insert(module, code.collect::<Vec<_>>().join("\n"));
     }
@@ -122,7 +124,8 @@ fn the_architecture_page_names_every_module_and_imports_point_down() {
 #[test]
 fn no_files_import_each_other_in_a_circle() {
     let checked = [
-        "audit", "case", "code", "exec", "grade", "ingest", "output", "pipeline", "record", "score", "suite", "verify",
+        "attest", "audit", "case", "code", "exec", "grade", "ingest", "language", "output", "pipeline", "record",
+        "scan", "score", "select", "suite", "verify",
     ];
     let mut imports = imports();
     imports.retain(|module, _| checked.contains(&module[0].as_str()));

@@ -1,6 +1,6 @@
 //! `caseforge report`: its files, its downloads and its care for the output folder. Browsers are in tests/python.
 
-use std::io::{Cursor, Read};
+use std::io::Read;
 
 use crate::common::{PYTHON, Project, record, record_with, shared_data};
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -20,24 +20,37 @@ fn reported(records: &[Value]) -> Project {
     project
 }
 
-/// The entries of the zip in a case's page.
-fn bundle(page: &[u8]) -> Vec<(String, String)> {
-    let page = str::from_utf8(page).unwrap();
-    let encoded = page.split_once("href=\"data:application/zip;base64,").unwrap().1.split('"').next().unwrap();
-    let mut zip = zip::ZipArchive::new(Cursor::new(BASE64_STANDARD.decode(encoded).unwrap())).unwrap();
-    let indices = 0..zip.len();
-    let entry = |index| {
-        let (mut file, mut text) = (zip.by_index(index).unwrap(), String::new());
-        file.read_to_string(&mut text).unwrap();
-        (file.enclosed_name().unwrap().to_str().unwrap().to_owned(), text)
-    };
-    indices.map(entry).collect()
+/// The entries of all packs, each a path and its text.
+fn packed(project: &Project) -> Vec<(String, String)> {
+    let mut entries = Vec::new();
+    for script in project.files("out/report/packs").into_values() {
+        let script = String::from_utf8(script).unwrap();
+        let deflated = BASE64_STANDARD.decode(script.rsplit('"').nth(1).unwrap()).unwrap();
+        let mut inflated = String::new();
+        flate2::read::DeflateDecoder::new(&deflated[..]).read_to_string(&mut inflated).unwrap();
+        let (index, mut rest) = inflated.split_once('\n').unwrap();
+        for (path, length) in serde_json::from_str::<Vec<(String, usize)>>(index).unwrap() {
+            entries.push((path, rest[..length].to_owned()));
+            rest = &rest[length..];
+        }
+    }
+    entries
+}
+
+/// The entries of the source bundles whose paths start so. Those of one case start with its record.
+fn bundles(project: &Project, start: &str) -> Vec<(String, String)> {
+    packed(project).into_iter().filter(|(path, _)| path.starts_with(start) && path.contains('/')).collect()
+}
+
+/// A page, and after it the parts of it that are in a pack.
+fn markup(project: &Project, page: &str) -> String {
+    let parts = packed(project).into_iter().find(|(path, _)| Some(path.as_str()) == page.strip_prefix("cases/"));
+    project.read(&format!("out/report/{page}")) + &parts.unwrap_or_default().1
 }
 
 /// A page's text, without its tags.
 fn text(project: &Project, page: &str) -> String {
-    let page = project.read(&format!("out/report/{page}"));
-    page.split('<').map(|part| part.split_once('>').map_or(part, |(_, text)| text)).collect()
+    markup(project, page).split('<').map(|part| part.split_once('>').map_or(part, |(_, text)| text)).collect()
 }
 
 #[track_caller]
@@ -48,7 +61,7 @@ fn assert_shows(text: &str, expected: &[&str]) {
 /// Unpacks every case's bundle, and builds what they hold.
 fn assert_downloads_rebuild(project: &Project) {
     let again = Project::new();
-    for (name, text) in project.files("out/report/cases").values().flat_map(|page| bundle(page)) {
+    for (name, text) in bundles(project, "") {
         again.write(&format!("records/{name}"), text);
     }
     again.run(&["build", "--deny", "drift"]).exits(0);
@@ -66,8 +79,7 @@ fn downloads_build_to_the_same_rows() {
     project.run(REPORT).exits(0).says("7 cases");
     assert_downloads_rebuild(&project);
 
-    let mut download: Value =
-        serde_json::from_str(&bundle(project.read("out/report/cases/A.html").as_bytes())[0].1).unwrap();
+    let mut download: Value = serde_json::from_str(&bundles(&project, "A/")[0].1).unwrap();
     assert_eq!(download["verification"]["fixed"]["python"], project.lines("out/dataset/sources.jsonl")[0]["python"]);
     download["verification"]["broken"]["observations"][0]["actual"] = json!(99);
     Project::with(&[download]).run(&["verify"]).exits(1).says("drifted");
@@ -108,6 +120,7 @@ fn the_overview_explains_groups_drift_and_rejections() {
     assert_shows(&overview, &["unexpected_passbad all.jsonl:6"]);
     assert_shows(&text(&project, "cases/A.html"), &["Drifted.", "A and B have the same contract."]);
     assert!(project.files("out/report").values().all(|file| !String::from_utf8_lossy(file).contains("secret")));
+    assert!(packed(&project).iter().all(|(_, text)| !text.contains("secret")));
 }
 
 #[test]
@@ -117,9 +130,9 @@ fn awkward_ids_and_stages_get_files_of_their_own() {
     let ids = ["a", "../index", "nul", "a%2Fb", "a/b", &"é".repeat(300)];
     let project = reported(&[&ids.map(record)[..], &[record_with("A", stages)]].concat());
     let pages = project.files("out/report/cases");
-    let names = pages.values().flat_map(|page| bundle(page)).map(|(name, _)| name).chain(pages.keys().cloned());
+    let names = bundles(&project, "").into_iter().map(|(name, _)| name).chain(pages.keys().cloned());
     let names: Vec<_> = names.map(|name| name.to_lowercase()).collect();
-    assert_eq!(names.iter().collect::<std::collections::HashSet<_>>().len(), 7 * 5 + 3);
+    assert_eq!(names.iter().collect::<std::collections::HashSet<_>>().len(), 7 * 6 + 3);
     assert!(names.iter().all(|name| name.matches('/').count() <= 1 && !name.starts_with(['.', '/'])), "{names:?}");
     assert_downloads_rebuild(&project);
 }
@@ -132,7 +145,7 @@ fn a_huge_run_keeps_its_page_small_and_its_failure_in_view() {
         print(json.dumps({'observations': checks, 'passed': False}))\nraise SystemExit(1)\n";
     let project = reported(&[json!({"id": "A", "implementations": {"broken": {"source": source}}})]);
     assert_shows(&text(&project, "cases/A.html"), &["1999, &quot;odd&quot;]", "2,001 more are not shown", "left out"]);
-    assert!(project.read("out/report/cases/A.html").len() < 300_000);
+    assert!(markup(&project, "cases/A.html").len() < 300_000);
 }
 
 #[test]
@@ -216,11 +229,46 @@ fn only_a_member_report_shows_the_repair() {
     assert!(
         page.contains("The build ran it, and it passed.") && !page.contains("Add one.") && !page.contains("x + 1 + 0")
     );
-    assert_eq!(bundle(project.read("out/report/cases/A.html").as_bytes()).len(), 3);
+    assert_eq!(bundles(&project, "A/").len(), 4);
 
     project.run(&["build", "--tier", "member", "--out", "member"]).exits(0);
     project.run(&["report", "member"]).exits(0).says("member-only content");
     assert_shows(&text(&project, "cases/A.html"), &["Member tier.", "Add one.", "x + 1 + 0"]);
+}
+
+#[test]
+fn a_page_names_all_that_is_withheld_and_keeps_each_text_with_its_stage() {
+    let withholding = |id, member_only: Value| {
+        let texts = json!({"root_cause": "No sum.", "failed_approach": "Two is too many.", "repair": "Add one."});
+        let mut record = record_with(id, texts);
+        record["member_only"] = member_only;
+        record
+    };
+    let project = reported(&[
+        withholding("A", json!({"stages": ["attempt"]})),
+        withholding("B", json!({"fields": ["root_cause", "provenance.author"]})),
+        withholding("C", json!({"stages": ["broken"]})),
+        withholding("D", json!({"fields": ["implementations.attempt.source"]})),
+    ]);
+    let assert_in_order = |page: &str, parts: &[&str]| {
+        let text = text(&project, page);
+        assert_shows(&text, parts);
+        assert!(parts.iter().map(|part| text.find(part)).is_sorted(), "{text}");
+    };
+    for page in ["cases/A.html", "cases/D.html"] {
+        assert_in_order(
+            page,
+            &["The stage attempt.", "The attempt is withheld", "Two is too many.", "broken → fixed", "Add one."],
+        );
+    }
+    assert_shows(&text(&project, "cases/B.html"), &["The fields root_cause, provenance.author."]);
+    let of_attempt = ["The stage broken is withheld", "No sum.", "def solve", "Two is too many.", "attempt → fixed"];
+    assert_in_order("cases/C.html", &of_attempt);
+    assert_shows(&project.read("out/report/index.html"), &["attempt: withheld", "broken: withheld"]);
+
+    project.run(&["build", "--tier", "member", "--out", "member"]).exits(0);
+    project.run(&["report", "member"]).exits(0);
+    assert!(["A", "B", "C", "D"].iter().all(|id| !text(&project, &format!("cases/{id}.html")).contains("ithheld")));
 }
 
 /// `scale` doubles. Only the hidden suite catches `attempt`, and `typo` does not compile.
@@ -272,7 +320,7 @@ fn downloads_with_suites_build_to_the_same_rows_and_run_without_caseforge() {
     let project = reported(&[scaling("A", four_kinds()), beside_harness, record("C")]);
     assert_downloads_rebuild(&project);
 
-    let entries = bundle(project.read("out/report/cases/A.html").as_bytes());
+    let entries = bundles(&project, "A/");
     let record: Value = serde_json::from_str(&entries[0].1).unwrap();
     let outcomes = json!({"asserts": "failed", "calls": "passed", "io": "passed", "unit": "passed"});
     assert_eq!(record["verification"]["attempt"]["suites"], outcomes);
@@ -303,7 +351,7 @@ fn a_download_lacks_what_is_withheld_and_its_blocks_are_of_the_rest() {
         &text(&project, "cases/B.html"),
         &["The suite hidden is withheld", "Only hidden tests catch attempt."],
     );
-    let record_of = |id| bundle(project.read(&format!("out/report/cases/{id}.html")).as_bytes()).remove(0).1;
+    let record_of = |id| bundles(&project, &format!("{id}/")).remove(0).1;
     let block = &serde_json::from_str::<Value>(&record_of("B")).unwrap()["verification"]["attempt"];
     assert_eq!((&block["outcome"], &block["suites"]), (&json!("passed"), &json!({"calls": "passed"})));
 
@@ -320,7 +368,7 @@ fn big_suites_and_many_files_make_no_huge_page() {
     record["files"] = (0..200).map(|number| (format!("data/{number}.txt"), json!("a line\n".repeat(5)))).collect();
     let project = reported(&[record]);
     assert_shows(&text(&project, "cases/A.html"), &["950 more are not shown", "the rest: 150 files"]);
-    let page = project.read("out/report/cases/A.html");
+    let page = markup(&project, "cases/A.html");
     assert!(page.len() < 400_000, "{}", page.len());
     assert_downloads_rebuild(&project);
 }

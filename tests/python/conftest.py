@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import evaluated_cases
 import pytest
 import scorer_cases
 from small_records import build, record
@@ -65,6 +66,18 @@ def suites_dataset(caseforge, tmp_path_factory):
 @pytest.fixture(params=["example_dataset", "suites_dataset"])
 def dataset_of_each_format(request):
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(scope="session")
+def evaluated(caseforge, tmp_path_factory):
+    return evaluated_cases.evaluate(caseforge, tmp_path_factory.mktemp("evaluated"))
+
+
+@pytest.fixture(scope="session")
+def evaluated_site(caseforge, evaluated):
+    """The public report, with results, mutants and findings."""
+    caseforge("report", evaluated.dataset("public"), *evaluated.flags("public"), "--out", evaluated.folder / "site")
+    return evaluated.folder / "site"
 
 
 @pytest.fixture(scope="session")

@@ -127,6 +127,11 @@ class Forger:
         self._seal()
         return self.folder
 
+    def rehash_files(self):
+        """After an edit to the bytes of a published table."""
+        self._redescribe()
+        self._seal()
+
     def _redescribe(self):
         old = self.manifest["dataset_sha256"]
         new = self.manifest["dataset_sha256"] = old if "dataset_sha256" in self.stale else dataset_sha256(self.table)

@@ -435,3 +435,33 @@ def test_a_small_parquet_file_that_unpacks_to_far_more_is_not_read_to_its_end(fo
     pq.write_table(pa.Table.from_pylist([row] * 500, forger.schemas["checks"]), path, compression="zstd")
     assert path.stat().st_size < 1 << 20
     assert any("far more than its JSONL" in finding["message"] for finding in audit(forger.folder)["findings"])
+
+
+def counts_in_footer(data):
+    footer = pq.read_metadata(pa.BufferReader(data))
+    group = footer.row_group(0)
+    return {"file": footer.num_rows, "group": group.num_rows, "column": group.column(0).num_values}
+
+
+@pytest.mark.parametrize("lowered", [["file"], ["group"], ["column"], ["file", "group", "column"]], ids="+".join)
+def test_a_parquet_footer_that_hides_a_row_from_other_readers(lowered, forger, audit):
+    path = forger.publish() / "parquet/tasks/train-00000-of-00001.parquet"
+    data = path.read_bytes()
+    rows = counts_in_footer(data)["file"]
+    footer_start = len(data) - 8 - int.from_bytes(data[-8:-4], "little")
+    # Thrift writes each count as the byte 0x16, and then as twice its value.
+    for count in re.compile(re.escape(bytes([0x16, 2 * rows]))).finditer(data, footer_start):
+        edited = data[: count.end() - 1] + bytes([2 * (rows - 1)]) + data[count.end() :]
+        if any(counts_in_footer(edited)[name] < counts_in_footer(data)[name] for name in lowered):
+            data = edited
+    assert [name for name, count in counts_in_footer(data).items() if count < rows] == lowered
+    path.write_bytes(data)
+    forger.rehash_files()
+    (finding,) = audit(forger.folder)["findings"]
+    assert finding["reason"] == "damaged_file" and "its footer" in finding["message"]
+
+
+def test_a_carriage_return_inside_a_line(forger, audit):
+    forger.edit_text("jsonl/tasks/train-00000-of-00001.jsonl", '"id": ', '"id":\r')
+    (finding,) = audit(forger.publish())["findings"]
+    assert finding["reason"] == "damaged_file" and "carriage return" in finding["message"]

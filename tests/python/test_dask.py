@@ -11,8 +11,11 @@ import time
 from pathlib import Path
 
 import pytest
+from cases_in_parts import write_lines
 from distributed import Client
+from language_cases import case, require
 from suite_records import WITH_PYTEST
+from test_scan import IN_OTHER_WORDS, RECORDS, TOLL
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 CLIENT_PATH = os.pathsep.join([str(Path(sys.executable).parent), "/usr/bin", "/bin"])
@@ -175,6 +178,17 @@ def test_suites_of_every_kind_build_to_the_same_bytes(cluster, start, suites_dat
     assert files(tmp_path / "remote") == files(suites_dataset)
 
 
+def test_other_languages_build_to_the_same_bytes(cluster, start, tmp_path):
+    languages = ["c", "java", "javascript"]
+    require(*languages)
+    write_lines(tmp_path / "records.jsonl", ({"id": it, **case(it)} for it in languages))
+    cluster.add_workers(1)
+    for out, address in [("local", None), ("remote", cluster.address)]:
+        result(start("build", "records.jsonl", "--out", out, "--no-cache", address=address))
+    assert cluster.client.run_on_scheduler(lambda dask_scheduler: dask_scheduler.n_tasks) > 0
+    assert files(tmp_path / "remote") == files(tmp_path / "local")
+
+
 def test_replays_run_there_too(cluster, start, python, root):
     cluster.add_workers(1)
     result(start("build", root / "records", "--tier", "member", "--out", "dataset", "--no-cache", *python))
@@ -277,3 +291,19 @@ def test_no_scheduler_and_no_package_are_clear_errors(start, root, tmp_path):
         subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "bare"], check=True)
         message = error(start("verify", root / "records", address=address, path=str(tmp_path / "bare/bin")))
         assert "pip install distributed" in message
+
+
+def test_a_cluster_scans_as_one_machine_does(cluster, start, python, tmp_path):
+    cluster.add_workers(2)
+    write_lines(tmp_path / "records.jsonl", RECORDS)
+    result(start("build", "records.jsonl", *python))
+    (tmp_path / "corpus").mkdir()
+    for number in range(600):
+        (tmp_path / f"corpus/{number}.py").write_text({7: TOLL, 599: IN_OTHER_WORDS, 300: "\0"}.get(number, "pass"))
+    scan = ["scan", "out/dataset", "corpus", "--run", *python]
+    spread = result(start(*scan, address=cluster.address), 1)
+    assert spread == result(start(*scan), 1)
+    assert ([it["reason"] for it in spread["findings"]], spread["unreadable"]) == (
+        ["passes_tests", "identical_code"],
+        1,
+    )

@@ -1,15 +1,14 @@
 """No file of a public dataset or of its report holds anything of a hidden suite, however it is encoded."""
 
-import base64
 import html
 import io
 import json
 import re
 import urllib.parse
-import zipfile
 
 import pyarrow.parquet as pq
 import pytest
+from report_files import unpacked
 from small_records import build, record
 from suite_records import WITH_PYTEST, in_parts
 
@@ -116,17 +115,14 @@ def texts_in_file(name, data):
     if name.endswith(".parquet"):
         file = pq.ParquetFile(io.BytesIO(data))
         return [name, *texts_in_value(file.read().to_pylist()), *texts_in_value(file.metadata.to_dict())]
-    if name.endswith(".zip"):
-        with zipfile.ZipFile(io.BytesIO(data)) as bundle:
-            return [text for entry in bundle.namelist() for text in texts_in_file(entry, bundle.read(entry))]
+    if name.startswith("report/packs/"):
+        return [text for path, entry in unpacked(data).items() for text in texts_in_file(path, entry)]
     # Any other binary file fails here, and so cannot go unread.
     text = data.decode()
     texts = [name, *texts_in_text(text)]
     if name.endswith(".html"):
         # Colours and marks divide words.
         texts += [html.unescape(re.sub("<[^>]*>", "", text)), urllib.parse.unquote(text)]
-        for kind, encoded in re.findall(r"data:\w+/([\w+]+);base64,([\w+/=]*)", text):
-            texts += texts_in_file(f"embedded.{kind}", base64.b64decode(encoded))
     return texts
 
 
@@ -171,7 +167,8 @@ def test_the_exception_for_which_a_record_is_rejected_is_not_published(published
 
 def test_the_search_reads_parquet_and_bundles(published):
     assert any(name.endswith(".parquet") for name in holders(published["member"], "checkertext"))
-    assert holders(published["member"], "PARTS/suites/hidden-files/datafilename.txt") == ["report/cases/PARTS.html"]
+    [holder] = holders(published["member"], "PARTS/suites/hidden-files/datafilename.txt")
+    assert holder.startswith("report/packs/")
 
 
 def test_the_public_tier_shows_its_own_suites_and_who_passes_the_hidden_ones(published):

@@ -4,6 +4,7 @@ import json
 
 import pytest
 from function_cases import by_id, case, jsonl
+from report_files import all_text
 from small_records import build, record
 from suite_records import in_parts
 
@@ -150,4 +151,4 @@ def test_strength_is_stored_for_the_published_suites_and_leaves_the_digest(casef
     assert "Strength of the checks" in (built["public"] / "README.md").read_text()
     assert "mutation scores" in caseforge("audit", built["public"], "--json").stdout
     caseforge("report", built["public"], "--out", tmp_path / "report")
-    assert any(f"catch {public['killed']} of" in page.read_text() for page in (tmp_path / "report").rglob("*.html"))
+    assert f"catch {public['killed']} of" in all_text(tmp_path / "report")

@@ -260,7 +260,7 @@ REJECTED = {
         "malformed",
         "other stages",
     ),
-    "another language": (case(language="C++17"), "not_python", "C++"),
+    "an unknown language": (case(language="COBOL"), "malformed", "COBOL"),
     "arguments that are not text": (case({"calls": [{"args": [1]}]}), "malformed", "calls[0].args"),
     "arguments that are no literal": (case(calls(("x y", "1")), fixed=None), "no_report", "not a Python literal"),
     "text without its quotes": (case(calls(("1", "two")), fixed=None), "no_report", "needs its quotes"),

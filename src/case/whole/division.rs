@@ -1,6 +1,6 @@
 //! One stage's program while it is being divided into code and tests.
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 use crate::case::model::{Role, Stage, StageText};
 use crate::code::{FixtureSets, Module, Providers, Selection};
@@ -22,6 +22,8 @@ pub struct Division<'a> {
     pub supplied: Selection,
     /// Statements that may hold the bug although the code's own names do not lead to them.
     pub may_differ: Selection,
+    /// Whether the record's contract or variant had a say in it.
+    pub draws_on_texts: bool,
 }
 
 impl<'a> Division<'a> {
@@ -33,7 +35,7 @@ impl<'a> Division<'a> {
                 module,
                 roles,
                 fixture_sets,
-                fixture_holders: HashSet::new(),
+                fixture_holders: HashSet::default(),
                 prompt: "",
                 linked_pieces: Vec::new(),
                 stored: text.stored,
@@ -45,6 +47,7 @@ impl<'a> Division<'a> {
             test_roots: Vec::new(),
             supplied: Selection::new(),
             may_differ: Selection::new(),
+            draws_on_texts: false,
         }
     }
 
@@ -79,7 +82,7 @@ pub fn callers_of<'a>(module: &Module<'a>, function: &'a str) -> HashSet<&'a str
     for index in module.indices().filter(|&index| module.statements[index].defines.is_some()) {
         readers.add(index, module.statements[index].reads());
     }
-    let mut callers = HashSet::new();
+    let mut callers = HashSet::default();
     let mut pending = vec![function];
     while let Some(name) = pending.pop() {
         if callers.insert(name) {

@@ -2,7 +2,7 @@
 //!
 //! A *member* is a constant key or an attribute, such as `cases` in `SETUP["cases"]` or in `Config.cases`.
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 use crate::case::model::{Role, Stage};
 use crate::code::{
@@ -18,7 +18,7 @@ const ITERATION_HELPERS: [&str; 7] = ["enumerate", "iter", "list", "reversed", "
 
 /// The variables that the report's `observations` are taken from.
 pub fn report_variables<'a>(module: &Module<'a>) -> HashSet<&'a str> {
-    let mut variables = HashSet::new();
+    let mut variables = HashSet::default();
     for index in module.indices() {
         for tokens in module.tokens(index).windows(3) {
             let is_key =
@@ -231,7 +231,7 @@ fn is_source_of_cases(stage: &Stage, name: &str, data: &[Vec<Token>]) -> bool {
     }
     let is_definition = module.statements.iter().any(|statement| statement.defines == Some(name));
     let tests = stage.tests();
-    let mut aliases = HashSet::from([name]);
+    let mut aliases = HashSet::from_iter([name]);
     let is_taken = |expression: &[Token], aliases: &HashSet<&str>| {
         heads(expression).into_iter().any(|at| {
             if expression[at].text != name {

@@ -1,6 +1,6 @@
 //! Divides a program whose author marked nothing. The tests start where the entry point is first run.
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 use super::division::{Division, callers_of};
 use super::fixtures_in_code::{fixture_members, report_variables};
@@ -73,6 +73,7 @@ pub fn divide<'a>(case: &CaseText, text: StageText<'a>) -> Division<'a> {
         // A harness may use `N` in ways that the text does not reveal. Where `N` is the record's variant and the code
         // does not read it, it is still taken to pick the fixtures.
         let sets = FixtureSets::unnumbered(&division.stage.module);
+        division.draws_on_texts = sets.is_some();
         division.stage.fixture_sets = sets.filter(|sets| {
             i64::from(sets.selected) == case.variant.max(1) && !division.stage.roles[sets.selector].is_code()
         });

@@ -1,6 +1,6 @@
 //! Tells the tests' own helpers from the definitions that they test, in a program whose author marked nothing.
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 use super::division::Division;
 use crate::code::{Token, arguments_of, is_variable, parameters, text_at};

@@ -1,7 +1,8 @@
 //! Divides a program that `import` wrote. Its sections are known, so only names decide what is under test.
 
-use std::collections::HashSet;
 use std::ops::Range;
+
+use foldhash::HashSet;
 
 use super::division::Division;
 use super::plain::providers_in_plain_code;
@@ -104,7 +105,7 @@ fn used_definitions<'a>(module: &Module<'a>, code: &[usize], tests: Range<usize>
 
 /// The top-level names that the statements define or import, also inside a `with` or an `if`.
 pub fn defined_or_imported<'a>(module: &Module<'a>, statements: impl Iterator<Item = usize>) -> HashSet<&'a str> {
-    let mut names = HashSet::new();
+    let mut names = HashSet::default();
     for index in statements {
         let binds = &module.statements[index].names.binds;
         for (_, line) in module.lines(index) {

@@ -4,6 +4,7 @@
 //! the stages are compared, since whatever differs between them can be the bug.
 
 mod division;
+mod fixture_text;
 mod fixtures_in_code;
 mod guess;
 mod helpers;
@@ -12,7 +13,7 @@ mod join;
 mod plain;
 mod sections;
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 use division::Division;
 use fixtures_in_code::fixture_holder;
@@ -32,7 +33,9 @@ pub fn whole_programs(mut text: CaseText<'_>) -> Case<'_> {
     let mut divisions = Vec::new();
     for &stage in &text.stages {
         let mut division = match ImportedSections::find(stage.source) {
-            Some(sections) => imported::divide(&text, stage, &sections),
+            Some(sections) => {
+                Division { draws_on_texts: sections.prompt.is_none(), ..imported::divide(&text, stage, &sections) }
+            }
             None => {
                 is_exact = false;
                 guess::divide(&text, stage)
@@ -47,9 +50,20 @@ pub fn whole_programs(mut text: CaseText<'_>) -> Case<'_> {
     add_what_differs(&mut divisions, is_exact);
 
     let subjects = subjects(&text, &divisions, is_exact);
+    let follows_from_programs = !is_to_be_written(&text) && !divisions.iter().any(|division| division.draws_on_texts);
     let stages = divisions.into_iter().map(|division| division.stage).collect();
     let CaseText { entry_point, contract, symptom, needs_withheld_stage, parts, .. } = text;
-    let mut case = Case { entry_point, contract, symptom, stages, subjects, is_exact, no_task: None, parts };
+    let mut case = Case {
+        entry_point,
+        contract,
+        symptom,
+        stages,
+        subjects,
+        is_exact,
+        follows_from_programs,
+        no_task: None,
+        parts,
+    };
     case.no_task = if needs_withheld_stage { Some(NoTask::NeedsWithheldStage) } else { obstacle_to_task(&case) };
     case
 }
@@ -140,7 +154,7 @@ fn subjects<'a>(text: &CaseText, divisions: &[Division<'a>], is_exact: bool) -> 
                 _ if module.statements[index].is_import || defined_by_tests.contains(name) => false,
                 // The tests may put a stub in its place.
                 SubjectKind::Function if set_by_tests.contains(name) && is_read_by_code(name) => true,
-                SubjectKind::Function | SubjectKind::Class => in_tests.contains(name),
+                SubjectKind::Function | SubjectKind::Class | SubjectKind::Type => in_tests.contains(name),
                 SubjectKind::Variable => {
                     let is_shared = match set_by_tests.contains(name) {
                         true => is_read_by_code(name),

@@ -1,6 +1,6 @@
 //! Finds where names get their values in code that holds no tests: the code of an imported row, or an answer.
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 use super::division::callers_of;
 use crate::code::{Effects, Module, Providers};

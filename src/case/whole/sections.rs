@@ -47,7 +47,9 @@ impl<'a> ImportedSections<'a> {
 
     /// `None` if `import` did not write this program. It searches the text, since the code may leave a string open.
     pub fn find(source: &'a str) -> Option<Self> {
-        let (tests_start, tag) = source.rmatch_indices("\nwith _tests").find_map(|(at, _)| {
+        // Searching forwards is many times as fast, and most programs have no mark.
+        memchr::memmem::find(source.as_bytes(), b"\nwith _tests")?;
+        let (tests_start, tag) = memchr::memmem::rfind_iter(source.as_bytes(), "\nwith _tests").find_map(|at| {
             let (name, rest) = source[at + "\nwith ".len()..].split_once("() as ")?;
             let tag = name.strip_suffix("_harness")?;
             let is_ours = tag.trim_end_matches('_') == TAG_STEM && rest.strip_prefix(tag)?.starts_with(':');

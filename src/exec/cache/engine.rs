@@ -9,7 +9,7 @@ use super::key::{CacheKey, ProgramDigest, pair_digests};
 use super::saved::SavedResults;
 use crate::exec::conditions::{Limits, SandboxProfile};
 use crate::exec::engine::{Engine, FinishedRun, PairReuse, ResultOrigin};
-use crate::exec::identity::RunnerIdentity;
+use crate::exec::identity::{RunnerIdentity, ShortDigest, short_digest};
 use crate::exec::python::interpreter::Interpreter;
 use crate::exec::run::CheckedRun;
 use crate::exec::settings::Warn;
@@ -24,11 +24,18 @@ struct CacheLookup {
     program: ProgramDigest,
     limits: Limits,
     identities: Vec<RunnerIdentity>,
+    /// Of the toolchain, which takes the place of the interpreter for a run with a build.
+    toolchain: Option<ShortDigest>,
 }
 
 impl CacheLookup {
     fn keys(&self) -> impl Iterator<Item = CacheKey> {
-        self.identities.iter().map(|identity| CacheKey::new(&self.program, self.limits, identity))
+        self.identities.iter().map(|identity| self.key_under(identity))
+    }
+
+    fn key_under(&self, identity: &RunnerIdentity) -> CacheKey {
+        let interpreter = self.toolchain.unwrap_or(identity.interpreter);
+        CacheKey::new(&self.program, self.limits, &RunnerIdentity { interpreter, ..*identity })
     }
 }
 
@@ -40,7 +47,8 @@ impl CachingEngine {
 
     fn lookup(&self, python: &Interpreter, run: &CheckedRun, program: ProgramDigest) -> Result<CacheLookup> {
         let identities = self.inner.identities(python, run.conditions.sandbox)?;
-        Ok(CacheLookup { program, limits: run.conditions.limits, identities })
+        let toolchain = run.build.map(|build| short_digest(build.toolchain.fingerprint()));
+        Ok(CacheLookup { program, limits: run.conditions.limits, identities, toolchain })
     }
 
     fn find(&self, key: &CacheKey) -> Option<FinishedRun> {
@@ -53,7 +61,7 @@ impl CachingEngine {
             ResultOrigin::DaskWorker(identity) => identity,
             ResultOrigin::Cache => return,
         };
-        self.saved.put(CacheKey::new(&lookup.program, lookup.limits, identity), &finished.execution);
+        self.saved.put(lookup.key_under(identity), &finished.execution);
     }
 
     /// Compares the run with the saved result of its program that is most like it. Only the log needs this.

@@ -101,7 +101,7 @@ class Bridge:
             # Requests gather while every worker is busy, so batches grow only when that costs no time.
             self.room.acquire()
             batch = [item]
-            while len(batch) < MAX_BATCH and not requests.empty():
+            while batch[0][0] == b"anyone" and len(batch) < MAX_BATCH and not requests.empty():
                 if (item := requests.get())[0] != b"anyone":
                     requests.put(item)
                     break

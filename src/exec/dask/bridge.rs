@@ -14,9 +14,9 @@ use std::time::Duration;
 use anyhow::Result;
 use crossbeam_channel::{Receiver, Sender};
 
-use super::protocol::{receive, send};
 use crate::error::hinted;
 use crate::exec::identity::RUNNER_VERSION;
+use crate::exec::message::{receive, send};
 use crate::exec::mutex::lock;
 use crate::exec::python::choose::commands;
 use crate::exec::settings::Warn;
@@ -32,6 +32,8 @@ type MessageParts = Vec<Vec<u8>>;
 #[derive(Clone, Copy)]
 pub enum Audience {
     Anyone,
+    /// For a long request, which must not wait in a batch behind others.
+    AnyoneAlone,
     Everyone,
 }
 
@@ -122,6 +124,7 @@ impl Bridge {
         drop(waiting);
         let kind = match audience {
             Audience::Anyone => "anyone",
+            Audience::AnyoneAlone => "alone",
             Audience::Everyone => "everyone",
         };
         // If this fails the bridge has ended, and the thread that reads from it is about to say why.

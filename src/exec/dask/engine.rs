@@ -7,7 +7,7 @@ use std::sync::Mutex;
 use anyhow::{Context, Result, anyhow, ensure};
 
 use super::bridge::{Audience, Bridge};
-use super::protocol::{WorkerReply, WorkerRequest, WorkerTask};
+use super::protocol::{JOB_MARK, WorkerReply, WorkerRequest, WorkerTask};
 use crate::error::{hint_of, hinted};
 use crate::exec::conditions::SandboxProfile;
 use crate::exec::engine::{Engine, FinishedRun, PairReuse, ResultOrigin};
@@ -130,6 +130,17 @@ impl Engine for DaskEngine {
             deliver(position, finished);
         }
         Ok(())
+    }
+
+    fn delegate(&self, job: &str) -> Result<String> {
+        let parts = self.bridge.ask(Audience::AnyoneAlone, format!("{JOB_MARK}{job}").as_bytes())?;
+        let [address, bytes] = parts.first_chunk().context("no worker answered")?;
+        let reply = WorkerReply::decode(bytes).context("the answer of a Dask worker is malformed")?;
+        if let Some(failure) = reply.failure {
+            let message = format!("on the Dask worker at {}: {}", String::from_utf8_lossy(address), failure.message);
+            return Err(with_hint(message, failure.hint.as_deref()));
+        }
+        reply.answer.context("a Dask worker answered another request")
     }
 
     fn run_pair(&self, python: &Interpreter, runs: [CheckedRun; 2], _: PairReuse) -> Result<[FinishedRun; 2]> {

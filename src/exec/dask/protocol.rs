@@ -2,7 +2,6 @@
 //!
 //! A request or a reply is a message whose first part is JSON. Bulky bytes follow as parts of their own.
 
-use std::io::{self, Read, Write};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
@@ -11,46 +10,14 @@ use serde::{Deserialize, Serialize};
 use crate::exec::conditions::{RunConditions, SandboxProfile};
 use crate::exec::execution::Execution;
 use crate::exec::identity::RunnerIdentity;
+use crate::exec::message::{message, receive};
 use crate::exec::python::interpreter::{Interpreter, MinorVersion};
+use crate::exec::recipe::Build;
 use crate::exec::run::{CheckedRun, HashSeed, Run, RunFile};
 use crate::exec::wire;
 
-/// A message is a count, then that many parts, each after its length.
-pub fn send(to: &mut impl Write, parts: &[&[u8]]) -> io::Result<()> {
-    to.write_all(&message(parts)?)
-}
-
-fn message(parts: &[&[u8]]) -> io::Result<Vec<u8>> {
-    let mut message = (parts.len() as u32).to_le_bytes().to_vec();
-    for part in parts {
-        message.extend((part.len() as u32).to_le_bytes());
-        message.extend(*part);
-    }
-    // A message may itself become a part, so the whole must fit a length too.
-    if u32::try_from(message.len()).is_err() {
-        return Err(io::Error::other("cannot send more than 4 GiB through Dask at once"));
-    }
-    Ok(message)
-}
-
-pub fn receive(from: &mut impl Read) -> io::Result<Vec<Vec<u8>>> {
-    let mut parts = Vec::new();
-    for _ in 0..read_number(from)? {
-        let size = read_number(from)?;
-        let mut part = Vec::new();
-        if from.take(size).read_to_end(&mut part)? as u64 != size {
-            return Err(io::ErrorKind::UnexpectedEof.into());
-        }
-        parts.push(part);
-    }
-    Ok(parts)
-}
-
-fn read_number(from: &mut impl Read) -> io::Result<u64> {
-    let mut bytes = [0; 4];
-    from.read_exact(&mut bytes)?;
-    Ok(u32::from_le_bytes(bytes).into())
-}
+/// Starts a request that is a job for the layers above, whose text follows. No message has that many parts.
+pub const JOB_MARK: &str = "job:";
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub enum WorkerTask {
@@ -81,6 +48,7 @@ struct RunHeader {
     has_stdin: bool,
     conditions: RunConditions,
     hash_seed: HashSeed,
+    build: Option<Build>,
 }
 
 impl WorkerRequest {
@@ -94,6 +62,7 @@ impl WorkerRequest {
                 has_stdin: run.stdin.is_some(),
                 conditions: run.conditions,
                 hash_seed: run.hash_seed,
+                build: run.build.cloned(),
             });
             parts.extend(run.files.iter().map(|file| file.contents));
             parts.extend(run.stdin);
@@ -139,6 +108,7 @@ impl WorkerRequest {
                 limits: Some(header.conditions.limits),
                 sandbox: Some(header.conditions.sandbox),
                 hash_seed: header.hash_seed,
+                build: header.build.as_ref(),
             });
         }
         Ok(runs)
@@ -150,6 +120,8 @@ pub struct WorkerReply {
     pub failure: Option<WorkerFailure>,
     pub warnings: Vec<String>,
     pub python_version: String,
+    /// Only of a job.
+    pub answer: Option<String>,
     /// What each execution ran under, or the one identity that was asked for.
     pub identities: Vec<RunnerIdentity>,
     #[serde(skip)]

@@ -1,6 +1,6 @@
 //! The process that a Dask worker keeps for each of its threads: a local fork engine behind a socket.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ffi::OsStr;
 use std::io::BufReader;
 use std::os::fd::AsFd;
@@ -11,19 +11,21 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
 
-use super::protocol::{WorkerFailure, WorkerReply, WorkerRequest, WorkerTask, receive, send};
+use super::protocol::{JOB_MARK, WorkerFailure, WorkerReply, WorkerRequest, WorkerTask};
 use crate::error::{hint_of, hinted};
 use crate::exec::conditions::RunConditions;
 use crate::exec::engine::{Engine, PairReuse};
 use crate::exec::identity::RUNNER_VERSION;
 use crate::exec::local::LocalEngine;
+use crate::exec::message::{receive, send};
 use crate::exec::mutex::lock;
 use crate::exec::python::choose::Interpreters;
 use crate::exec::python::interpreter::Interpreter;
 use crate::exec::settings::{EngineChoice, KernelFeatures, Settings, collect_warnings};
+use crate::exec::toolchain::Toolchain;
 
-/// Answers requests on standard input, which is a socket, until it closes.
-pub fn serve() -> Result<()> {
+/// Answers requests on standard input, which is a socket, until it closes. `do_job` answers those that are no programs.
+pub fn serve(mut do_job: impl FnMut(&str) -> Result<String>) -> Result<()> {
     let mut channel = UnixStream::from(std::io::stdin().as_fd().try_clone_to_owned()?);
     if channel.local_addr().is_err() {
         let hint = "start `dask worker` here, and pass --engine dask --scheduler ADDRESS to the command that builds";
@@ -34,7 +36,15 @@ pub fn serve() -> Result<()> {
     let [conditions, dask_python] = receive(&mut requests)?.try_into().map_err(|_| anyhow!("malformed settings"))?;
     let defaults: RunConditions = serde_json::from_slice(&conditions)?;
     let RunConditions { sandbox, limits, .. } = defaults;
-    let settings = Settings { engine: EngineChoice::Fork, sandbox, limits, jobs: 1, python: None, cache: None };
+    let settings = Settings {
+        engine: EngineChoice::Fork,
+        sandbox,
+        limits,
+        jobs: 1,
+        python: None,
+        toolchains: Default::default(),
+        cache: None,
+    };
 
     let (warn, warnings) = collect_warnings();
     let engine = LocalEngine::start(&settings, KernelFeatures::default(), &warn);
@@ -42,9 +52,17 @@ pub fn serve() -> Result<()> {
         dask_python: OsStr::from_bytes(&dask_python).into(),
         installed: Interpreters::new(None, warn)?,
         chosen: HashMap::new(),
+        toolchains: HashSet::new(),
     };
     while let Ok(message) = receive(&mut requests) {
-        let request = WorkerRequest::decode(message.first().context("an empty request")?)?;
+        let request = message.first().context("an empty request")?;
+        if let Some(job) = request.strip_prefix(JOB_MARK.as_bytes()) {
+            let answered = |answer| WorkerReply { answer: Some(answer), ..WorkerReply::default() };
+            let reply = do_job(str::from_utf8(job)?).map_or_else(|error| failure(&error), answered);
+            send(&mut channel, &[&reply.encode()?])?;
+            continue;
+        }
+        let request = WorkerRequest::decode(request)?;
         let mut reply = match &engine {
             Ok(engine) => answer(engine, defaults, &mut pythons, &request).unwrap_or_else(|error| failure(&error)),
             Err(error) => failure(error),
@@ -72,6 +90,9 @@ fn answer(
     let runs = received.iter().map(|run| run.check(defaults)).collect::<Result<Vec<_>>>()?;
     let mut reply = WorkerReply { python_version: python.version.clone(), ..WorkerReply::default() };
     for run in &runs {
+        if let Some(build) = run.build {
+            pythons.check_toolchain(&build.toolchain)?;
+        }
         reply.identities.push(engine.identity(&python, run.conditions.sandbox)?);
     }
     match request.task {
@@ -93,9 +114,26 @@ struct WorkerInterpreters {
     installed: Interpreters,
     /// By the client's path.
     chosen: HashMap<PathBuf, Arc<Interpreter>>,
+    /// The main programs of the client's toolchains that this machine is known to have too.
+    toolchains: HashSet<PathBuf>,
 }
 
 impl WorkerInterpreters {
+    /// A build names the paths of its toolchain, so nothing else can stand in for that.
+    fn check_toolchain(&mut self, toolchain: &Toolchain) -> Result<()> {
+        if !self.toolchains.contains(&toolchain.executable) {
+            toolchain.check_is_here().map_err(|error| {
+                let hint = format!(
+                    "install {} and its libraries on every worker, at the same paths as here",
+                    toolchain.version
+                );
+                hinted(format!("{error:#}"), hint)
+            })?;
+            self.toolchains.insert(toolchain.executable.clone());
+        }
+        Ok(())
+    }
+
     fn choose(&mut self, request: &WorkerRequest) -> Result<Arc<Interpreter>> {
         if let Some(python) = self.chosen.get(&request.executable) {
             return Ok(python.clone());

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use super::helper::{HelperLaunch, start_helper, wait_until_readable};
+use super::helper::{HelperLaunch, start_helper};
 use super::script::MainScript;
 use crate::exec::conditions::RunConditions;
 use crate::exec::launch::{LaunchKey, Launcher};
@@ -17,6 +17,7 @@ use crate::exec::mutex::lock;
 use crate::exec::normalize;
 use crate::exec::python::interpreter::Interpreter;
 use crate::exec::run::{HashSeed, RunFile, SCRIPT_NAME};
+use crate::exec::waiting::wait_until_readable;
 use crate::exec::watch::ConfinedProcess;
 
 /// A larger program is compiled where it runs, so that the time counts toward its limit.

@@ -1,22 +1,22 @@
 //! Starts an interpreter that runs a script of ours: a fork server or a compiler.
 
 use std::ffi::OsString;
-use std::io::{self, Read, Write};
+use std::io::{Read, Write};
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use rustix::event::{PollFd, PollFlags};
 
 use crate::exec::conditions::{Metering, RunConditions};
 use crate::exec::launch::{Launch, Launcher};
+use crate::exec::launched::Launched;
 use crate::exec::pipes::{InputPipe, OutputPipes};
-use crate::exec::process_group::ProcessGroup;
 use crate::exec::python::interpreter::Interpreter;
 use crate::exec::run::HashSeed;
 use crate::exec::scratch::Scratch;
-use crate::exec::watch::{ConfinedProcess, poll};
+use crate::exec::waiting::wait_until_readable;
+use crate::exec::watch::ConfinedProcess;
 
 const START_TIMEOUT: Duration = Duration::from_secs(120);
 /// As in `server.py`.
@@ -40,12 +40,12 @@ pub fn start_helper(launcher: &Launcher, mut helper: HelperLaunch) -> Result<Con
     let (_, stdin) = InputPipe::open(if helper.has_input_pipe { Some(b"") } else { None })?;
     let (mut output, writers) = OutputPipes::new()?;
     let mut group = launcher.launch(Launch {
-        interpreter: helper.python,
+        launched: Launched::Python(helper.python),
         argv: &[helper.script],
         conditions: helper.conditions,
         metering: Metering::Usual,
         hash_seed: helper.hash_seed,
-        scratch: &helper.scratch.path,
+        scratch: &helper.scratch,
         stdin,
         output: writers,
         channel: Some(theirs.as_fd()),
@@ -72,37 +72,4 @@ pub fn fork_ahead(mut server: ConfinedProcess) -> Result<ConfinedProcess> {
     let mut reply = [0; 2];
     ensure!(control.read(&mut reply)? == 1, "the child ended before it got a program");
     Ok(server)
-}
-
-/// Meanwhile answers the gate and reads the output, since the helper could otherwise block on either.
-pub fn wait_until_readable(
-    control: &UnixStream,
-    group: &mut ProcessGroup,
-    scratch: &mut Scratch,
-    mut output: Option<&mut OutputPipes>,
-    timeout: Duration,
-) -> Result<()> {
-    let started = Instant::now();
-    loop {
-        let time_left = timeout.checked_sub(started.elapsed()).ok_or(io::Error::from(io::ErrorKind::TimedOut))?;
-        let mut fds = vec![PollFd::new(control, PollFlags::IN)];
-        if let Some(gate) = &group.gate {
-            fds.push(PollFd::new(gate, PollFlags::IN));
-        }
-        fds.extend(output.iter().flat_map(|output| output.poll_fds()));
-        poll(&mut fds, time_left)?;
-        let events: Vec<PollFlags> = fds.iter().map(PollFd::revents).collect();
-        if let Some(gate) = &mut group.gate
-            && events[1].contains(PollFlags::IN)
-            && let Some(request) = gate.receive()
-        {
-            gate.answer(request, scratch)?;
-        }
-        if let Some(output) = &mut output {
-            output.read()?;
-        }
-        if !events[0].is_empty() {
-            return Ok(());
-        }
-    }
 }

@@ -1,4 +1,4 @@
-//! Finds out what the kernel can enforce, and has each new interpreter enter those guards before it starts.
+//! Finds out what the kernel can enforce, and has each new process enter those guards before it starts.
 
 use std::io;
 use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd};
@@ -17,8 +17,8 @@ use super::paths::{ABI_SIGNALS, ABI_TRUNCATE, PathRules};
 use crate::error::hinted;
 use crate::exec::conditions::Metering;
 use crate::exec::errno::check;
+use crate::exec::launched::Launched;
 use crate::exec::mutex::lock;
-use crate::exec::python::interpreter::Interpreter;
 use crate::exec::settings::{KernelFeatures, SANDBOX_OFF_HINT, Warn};
 
 const NO_LANDLOCK: &str = "this kernel has no Landlock (it needs Linux 5.13, with Landlock enabled)";
@@ -101,11 +101,11 @@ impl Sandbox {
     pub fn confine(
         &self,
         command: &mut Command,
-        python: &Interpreter,
+        launched: Launched,
         scratch: &Path,
         metering: Metering,
     ) -> Result<Option<PendingSyscallGate>> {
-        let ruleset = self.paths.ruleset(python, scratch)?;
+        let ruleset = self.paths.ruleset(launched, scratch)?;
         let (ours, theirs) = UnixStream::pair()?;
         let (filter, flags) = (filter::build(self.has_gate(), self.abi >= ABI_TRUNCATE, metering), self.flags);
         let enter = move || {

@@ -1,9 +1,9 @@
-//! The Landlock rules: read the interpreter and the system's libraries, write the scratch folder.
+//! The Landlock rules: read the interpreter or the toolchain and the system's libraries, write the scratch folder.
 
 use std::collections::HashMap;
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, LazyLock, Mutex};
 
 use anyhow::{Context, Result};
 use landlock::{
@@ -11,6 +11,7 @@ use landlock::{
     RulesetCreatedAttr, Scope,
 };
 
+use crate::exec::launched::{Launched, Tool};
 use crate::exec::mutex::lock;
 use crate::exec::python::interpreter::Interpreter;
 use crate::exec::settings::Warn;
@@ -44,17 +45,18 @@ type OpenPaths = Arc<[(PathBuf, BitFlags<AccessFs>)]>;
 
 pub struct PathRules {
     abi: ABI,
-    by_interpreter: Mutex<HashMap<PathBuf, OpenPaths>>,
+    /// By the main program, and whether it is compiling.
+    by_program: Mutex<HashMap<(PathBuf, bool), OpenPaths>>,
     warn: Warn,
 }
 
 impl PathRules {
     pub fn new(abi: i32, warn: Warn) -> PathRules {
         // Later ABIs guard nothing that the system call filter leaves open.
-        PathRules { abi: ABI::from(abi.min(ABI_SIGNALS)), by_interpreter: Mutex::default(), warn }
+        PathRules { abi: ABI::from(abi.min(ABI_SIGNALS)), by_program: Mutex::default(), warn }
     }
 
-    pub fn ruleset(&self, interpreter: &Interpreter, scratch: &Path) -> Result<OwnedFd> {
+    pub fn ruleset(&self, launched: Launched, scratch: &Path) -> Result<OwnedFd> {
         let all = AccessFs::from_all(self.abi);
         // A hard requirement, because by default the crate silently drops what the kernel lacks.
         let mut ruleset = Ruleset::default().set_compatibility(CompatLevel::HardRequirement).handle_access(all)?;
@@ -63,24 +65,38 @@ impl PathRules {
         }
         let own = all & !(AccessFs::MakeChar | AccessFs::MakeBlock);
         let mut ruleset = ruleset.create()?.add_rule(PathBeneath::new(PathFd::new(scratch)?, own))?;
-        for (path, access) in self.rules(interpreter).iter() {
+        for (path, access) in self.rules(launched).iter() {
             if let Ok(opened) = PathFd::new(path) {
                 ruleset = ruleset.add_rule(PathBeneath::new(opened, *access))?;
             }
         }
+        if let Launched::Tool(Tool { given: Some(folder), .. }) = launched {
+            ruleset = ruleset.add_rule(PathBeneath::new(PathFd::new(folder)?, AccessFs::from_read(self.abi)))?;
+        }
         Option::from(ruleset).context("Landlock made no rule set")
     }
 
-    fn rules(&self, interpreter: &Interpreter) -> OpenPaths {
-        let mut known = lock(&self.by_interpreter);
-        known.entry(interpreter.executable().to_owned()).or_insert_with(|| self.find_rules(interpreter)).clone()
+    fn rules(&self, launched: Launched) -> OpenPaths {
+        let mut known = lock(&self.by_program);
+        match launched {
+            Launched::Python(python) => {
+                known.entry((python.executable().to_owned(), false)).or_insert_with(|| self.rules_of_python(python))
+            }
+            Launched::Tool(Tool { toolchain, is_compiler, .. }) => {
+                known.entry((toolchain.executable.clone(), is_compiler)).or_insert_with(|| {
+                    let mut readable = [&toolchain.installed[..], &toolchain.libraries].concat();
+                    readable.push(toolchain.executable.clone());
+                    readable.extend(toolchain.for_compiler.iter().filter(|_| is_compiler).cloned());
+                    self.rules_to_read(readable).into()
+                })
+            }
+        }
+        .clone()
     }
 
-    fn find_rules(&self, interpreter: &Interpreter) -> OpenPaths {
-        let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
-        let holds_home = |path: &Path| home.as_ref().is_some_and(|home| home.starts_with(path));
+    fn rules_of_python(&self, interpreter: &Interpreter) -> OpenPaths {
         let mut closed = Vec::new();
-        let mut rules = vec![(PathBuf::from("/dev/null"), AccessFs::WriteFile.into())];
+        let mut rules = Vec::new();
         for project in interpreter.installation.projects() {
             if project.canonicalize().is_ok_and(|path| holds_home(&path)) {
                 (self.warn)(&format!(
@@ -95,6 +111,13 @@ impl PathRules {
         }
         let mut readable = interpreter.readable();
         readable.retain(|path| !path.parent().is_some_and(|parent| closed.contains(&parent)));
+        rules.extend(self.rules_to_read(readable));
+        rules.into()
+    }
+
+    /// Adds what every process may read.
+    fn rules_to_read(&self, mut readable: Vec<PathBuf>) -> Vec<(PathBuf, BitFlags<AccessFs>)> {
+        let mut rules = vec![(PathBuf::from("/dev/null"), AccessFs::WriteFile.into())];
         readable.extend(SYSTEM.map(PathBuf::from));
         let mut readable: Vec<PathBuf> = readable.iter().filter_map(|path| path.canonicalize().ok()).collect();
         readable.retain(|path| !holds_home(path) || SYSTEM.iter().any(|system| path == *system));
@@ -105,8 +128,13 @@ impl PathRules {
             let access = if path.is_dir() { read } else { read & AccessFs::from_file(self.abi) };
             (path, access)
         }));
-        rules.into()
+        rules
     }
+}
+
+fn holds_home(path: &Path) -> bool {
+    static HOME: LazyLock<Option<PathBuf>> = LazyLock::new(|| std::env::home_dir()?.canonicalize().ok());
+    HOME.as_ref().is_some_and(|home| home.starts_with(path))
 }
 
 /// From now on the present thread can bind a socket only to a path in `scratch`.

@@ -106,6 +106,12 @@ impl Reply {
         if self.first_fence.is_none() && self.blocks.is_empty() { Some(&self.text) } else { None }
     }
 
+    /// If it has no fence: all of it up to its end token, for a language whose prose `blocks` cannot tell from code.
+    pub fn unfenced(&self) -> Option<&str> {
+        let end = || find_in_code(&self.text, |at| is_end_token(&self.text, at)).unwrap_or(self.text.len());
+        self.first_fence.is_none().then(|| &self.text[..end()])
+    }
+
     pub fn before_first_fence(&self) -> Option<&str> {
         Some(&self.text[..self.first_fence?])
     }

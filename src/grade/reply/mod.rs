@@ -7,9 +7,12 @@
 //! 3. `mending` gives a body its opening (`body`) and a method its class (`methods`), and drops what is no part of the
 //!    answer (`tail`, `examples`).
 //!
+//! `braced` does the last two for every language but Python.
+//!
 //! No step may make a wrong answer right, so where one is in doubt it leaves the code as it is.
 
 mod body;
+mod braced;
 mod chat;
 mod choice;
 mod examples;

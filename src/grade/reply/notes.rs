@@ -23,13 +23,13 @@ pub enum Step {
 pub type Steps = BTreeSet<Step>;
 
 /// Why a reply failed before its logic could be tested.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Flaw {
     UnfinishedThinking,
     UnfinishedCode,
     Empty,
     ProseOnly,
-    /// It has blocks, but none is Python or belongs to a file of the task.
+    /// It has blocks, but none is in the task's language or belongs to a file of the task.
     ForeignBlocks,
     WrongName,
     DiffDoesNotApply,

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::braced::BracedReader;
 use super::chat::{Block, Reply, blocks_as_written};
 use super::choice::{self, is_about_tests, is_like_program, is_test_file};
 use super::mending;
@@ -41,6 +42,8 @@ pub struct Reader {
     task: TaskFiles,
     /// Whether [`Answer::files`] are run. A whole program's harness does its own lending, and needs only the code.
     runs_files: bool,
+    /// For any language but Python.
+    braced: Option<BracedReader>,
 }
 
 /// The code under test of one of the task's own stages, as it would be taken from a reply.
@@ -57,7 +60,7 @@ fn function_in(reply: &Reply, lent: &Lent, shown: &Shown, steps: &mut Steps) -> 
 
 impl Reader {
     pub(super) fn new(files: Files, main_file: String, lents: BTreeMap<String, Lent>) -> Self {
-        Self { task: TaskFiles::new(files, main_file, lents), runs_files: true }
+        Self { task: TaskFiles::new(files, main_file, lents), runs_files: true, braced: None }
     }
 
     pub fn of_whole_program(case: &Case, lent: Lent) -> Self {
@@ -72,10 +75,13 @@ impl Reader {
         files.extend(stage_to_repair(case).map(|broken| case.files_of(broken).into_owned()).unwrap_or_default());
         let own_main = case.parts.main_file(&files).filter(|path| files.contains_key(*path));
         let main_file = own_main
-            .or(files.keys().map(String::as_str).find(|path| is_python_file(path)))
+            .or(files.keys().map(String::as_str).find(|path| case.parts.language.is_source(path)))
             .unwrap_or_default()
             .to_owned();
         let mut lents = BTreeMap::new();
+        if let Some(braced) = BracedReader::of(case, &files) {
+            return Self { braced: Some(braced), ..Self::new(files, main_file, lents) };
+        }
         if files.len() > 1 {
             let modules = files
                 .iter()
@@ -122,6 +128,10 @@ impl Reader {
                 }
                 Err(reason) => return Err(NoAnswer { flaw: Flaw::DiffDoesNotApply, reason, steps }),
             },
+            None if let Some(braced) = &self.braced => match braced.written_files(&reply, &self.task, &mut steps) {
+                Ok(files) => files,
+                Err(flaw) => return Err(NoAnswer { flaw, reason: NO_CODE.into(), steps }),
+            },
             None => self.written_files(&reply, &mut steps),
         };
         let is_blank = |text: &str| text.lines().map(str::trim).all(|line| line.is_empty() || line.starts_with('#'));
@@ -145,6 +155,9 @@ impl Reader {
 
     /// For an answer that failed: whether it was no usable code, and why.
     pub fn flaw_in(&self, answer: &Answer) -> Option<Flaw> {
+        if let Some(braced) = &self.braced {
+            return braced.flaw_in(&answer.code, &self.task.main_file);
+        }
         let has_names = self.task.files.len() == 1 && self.task.lents.contains_key(&self.task.main_file);
         mending::flaw_in(&answer.code, self.task.shown.get(&self.task.main_file).filter(|_| has_names))
     }
@@ -162,6 +175,9 @@ impl Reader {
     }
 
     fn is_new_code(&self, block: &Block) -> bool {
+        if let Some(braced) = &self.braced {
+            return braced.is_new_code(block);
+        }
         if !block.is_python() || is_about_tests(block) || self.task.likeness(block) != Likeness::New {
             return false;
         }

@@ -6,7 +6,6 @@ use super::fault::malformed;
 use super::keys::WHOLE_PROGRAMS;
 use super::layout::{self, CASE_FILE, Role, SHARED_FOLDER};
 use super::suite::{self, Texts};
-use crate::case::PYTHON;
 use crate::pyjson::{Object, Value};
 use crate::record::Defect;
 
@@ -89,7 +88,10 @@ fn check_each_is_given_once(parts: &[Part]) -> Result<(), Defect> {
 fn set_language(record: &mut Object, parts: &[Part], is_whole: bool) -> Result<(), Defect> {
     let files = parts.iter().filter(|part| matches!(part.role, Role::StageFile(_) | Role::SuiteFile(_)));
     let files: Vec<_> = files.filter_map(|part| Some((part.name, layout::language_of(part.name)?))).collect();
-    let Some(&(first, language)) = files.first() else { return Ok(()) };
+    let Some(&(first, language)) = files.first() else {
+        set_language_of_folders(record, parts);
+        return Ok(());
+    };
     if let Some((other, _)) = files.iter().find(|(_, other)| *other != language) {
         return Err(malformed(
             format!("`{first}` and `{other}` are in different languages"),
@@ -97,18 +99,31 @@ fn set_language(record: &mut Object, parts: &[Part], is_whole: bool) -> Result<(
         ));
     }
     let Some(stated) = record.get("language") else {
-        if language != PYTHON {
-            record.set("language", language);
+        if !language.is_python() {
+            record.set("language", language.id);
         }
         return Ok(());
     };
     // A whole Python program may use `language` for its own ends.
-    let is_own_field = is_whole && language == PYTHON;
+    let is_own_field = is_whole && language.is_python();
     if !is_own_field && layout::language_spelt(stated.as_str().unwrap_or_default()) != language {
         let message = format!("`language` is not that of `{first}`");
         return Err(malformed(message, "delete `language`, or give the file its language's extension"));
     }
     Ok(())
+}
+
+/// Where every stage is a folder, the files in them say the language, unless the record does or any is Python.
+fn set_language_of_folders(record: &mut Object, parts: &[Part]) {
+    let stages = parts.iter().filter(|part| matches!(part.role, Role::StageFolder(_)));
+    let languages: Vec<_> =
+        stages.flat_map(|part| part.texts.keys()).filter_map(|path| layout::language_of(path)).collect();
+    if let Some(first) = languages.first().filter(|first| languages.iter().all(|other| other == *first))
+        && !first.is_python()
+        && !record.has_key("language")
+    {
+        record.set("language", first.id);
+    }
 }
 
 fn needs_parts(part: &Part, says_whole_programs: bool) -> Defect {

@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use super::fault::malformed;
-use crate::case::{ATTEMPT, BROKEN, FIXED, PYTHON, other_language};
+use crate::case::{ATTEMPT, BROKEN, FIXED};
+use crate::language::{self, Language};
 use crate::record::Defect;
 
 pub const CASE_FILE: &str = "case.toml";
@@ -16,17 +17,6 @@ const TESTS: &str = "tests";
 
 /// Any other stage must be declared, so that a stray helper is never taken for one.
 pub(super) const USUAL_STAGES: [&str; 3] = [BROKEN, ATTEMPT, FIXED];
-
-/// Each language as a record names it, with the extensions of its files, the usual one first.
-const EXTENSIONS: [(&str, &[&str]); 7] = [
-    (PYTHON, &["py"]),
-    ("javascript", &["js", "mjs", "cjs"]),
-    ("java", &["java"]),
-    ("go", &["go"]),
-    ("c", &["c"]),
-    ("cpp", &["cpp", "cc", "cxx"]),
-    ("rust", &["rs"]),
-];
 
 /// What a file or folder at the top of a case is.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -75,19 +65,13 @@ pub(super) fn stem_of_suite(suite: &str) -> String {
     if suite == TESTS { suite.to_owned() } else { format!("{TESTS}-{suite}") }
 }
 
-pub(super) fn language_of(path: &str) -> Option<&'static str> {
-    let (_, extension) = path.rsplit_once('.')?;
-    EXTENSIONS.iter().find(|(_, extensions)| extensions.contains(&extension)).map(|(language, _)| *language)
+pub(super) fn language_of(path: &str) -> Option<&'static Language> {
+    language::ALL.iter().copied().find(|language| language.is_unit(path))
 }
 
 /// The language that a record's `language` means. One that we do not know is for `record` to refuse.
-pub(super) fn language_spelt(spelling: &str) -> &'static str {
-    let usual = other_language(spelling).unwrap_or(PYTHON).to_lowercase().replace('+', "p");
-    EXTENSIONS.iter().find(|(language, _)| *language == usual).map_or(PYTHON, |(language, _)| language)
-}
-
-pub(super) fn extension_of(language: &str) -> &'static str {
-    EXTENSIONS.iter().find(|(name, _)| *name == language).map_or("py", |(_, extensions)| extensions[0])
+pub(super) fn language_spelt(spelling: &str) -> &'static Language {
+    Language::spelt(spelling).unwrap_or_default()
 }
 
 /// What tools leave behind, at any depth.
@@ -140,7 +124,7 @@ fn probably_meant(name: &str, is_folder: bool) -> Option<String> {
     }
     let ending = match language_of(name) {
         _ if is_folder => "/".to_owned(),
-        language => format!(".{}", extension_of(language.unwrap_or(PYTHON))),
+        language => format!(".{}", language.unwrap_or_default().extension()),
     };
     if let Some(stage) = USUAL_STAGES.into_iter().find(|stage| is_near(stage)) {
         return Some(format!("{stage}{ending}"));

@@ -14,7 +14,6 @@ use super::read::{Files, RESULT_KEYS};
 use super::suite::{self, Texts};
 use super::tree::MAX_PATHS;
 use super::{text, toml_values};
-use crate::case::PYTHON;
 use crate::pyjson::{Object, Style, Value, dumps};
 use crate::record::{Record, has_suites};
 
@@ -64,8 +63,8 @@ pub fn plan(record: &Object) -> Result<Files> {
     let mut fields = record.without(&RESULT_KEYS);
     let stages = record.get("implementations").and_then(Value::as_object);
     let is_whole = stages.into_iter().flatten().any(|(_, stage)| stage.get("source").is_some());
-    let stated_language = record.get("language").and_then(Value::as_str).unwrap_or(PYTHON);
-    let extension = layout::extension_of(if is_whole { PYTHON } else { layout::language_spelt(stated_language) });
+    let stated_language = record.get("language").and_then(Value::as_str).filter(|_| !is_whole);
+    let extension = layout::language_spelt(stated_language.unwrap_or_default()).extension();
 
     let mut plan = Plan { extension, is_whole, texts: Texts::new(), taken: Taken::default() };
     for_each_in(&mut fields, "implementations", |name, stage| plan.move_stage(name, stage));

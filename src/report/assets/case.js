@@ -1,31 +1,64 @@
-// The two things on a case's page that need a script: the JSON download, and folds that repeat an earlier one.
-"use strict";
+// Completes the page of a case from its pack, which is `casePack`.
 
-/** The first entry of the page's zip, which is the record. */
-async function recordIn(dataUrl) {
-  const binary = atob(dataUrl.slice(dataUrl.indexOf(",") + 1));
-  const zip = Uint8Array.from(binary, (character) => character.charCodeAt(0));
-  // A local file header has 30 bytes, then the name and the extra field.
-  const header = new DataView(zip.buffer);
-  const start = 30 + header.getUint16(26, true) + header.getUint16(28, true);
-  const deflated = new Blob([zip.subarray(start, start + header.getUint32(18, true))]);
-  const inflated = deflated.stream().pipeThrough(new DecompressionStream("deflate-raw"));
-  return new Response(inflated, { headers: { "Content-Type": "application/json" } }).blob();
+/** The parts are markup that the report wrote and escaped, as the page itself is. */
+function putBack(parts) {
+  const template = Object.assign(document.createElement("template"), { innerHTML: new TextDecoder().decode(parts) });
+  document.querySelectorAll(".packed").forEach((place, index) => {
+    place.replaceWith(...template.content.children[index].childNodes);
+  });
+  for (const fold of document.querySelectorAll("details[data-same]")) {
+    const copy = document.getElementById(fold.dataset.same).cloneNode(true);
+    copy.removeAttribute("id");
+    copy.querySelectorAll("[data-n]").forEach((line, index) => (line.dataset.n = Number(fold.dataset.from) + index));
+    fold.lastElementChild.replaceWith(copy);
+  }
 }
 
-const jsonButton = document.getElementById("json");
-if (jsonButton && "DecompressionStream" in window) {
-  const link = Object.assign(document.createElement("a"), { download: jsonButton.dataset.name });
-  jsonButton.hidden = false;
-  jsonButton.addEventListener("click", async () => {
-    link.href ||= URL.createObjectURL(await recordIn(document.getElementById("bundle").getAttribute("href")));
+function downloadButton(label, fileName, makeBlob) {
+  const link = Object.assign(document.createElement("a"), { download: fileName });
+  const button = Object.assign(document.createElement("button"), { type: "button", className: "button" });
+  button.textContent = label;
+  button.addEventListener("click", () => {
+    link.href ||= URL.createObjectURL(makeBlob());
     link.click();
   });
+  return button;
 }
 
-for (const fold of document.querySelectorAll("details[data-same]")) {
-  const copy = document.getElementById(fold.dataset.same).cloneNode(true);
-  copy.removeAttribute("id");
-  copy.querySelectorAll("[data-n]").forEach((line, index) => (line.dataset.n = Number(fold.dataset.from) + index));
-  fold.lastElementChild.replaceWith(copy);
+function offerDownloads(heading, stem, files) {
+  const [[, record]] = files;
+  const buttons = Object.assign(document.createElement("p"), { className: "downloads" });
+  buttons.append(
+    downloadButton("JSON", `${stem}.json`, () => new Blob([record], { type: "application/json" })),
+    downloadButton("Source bundle", `${stem}.zip`, () => zipOf(files)),
+  );
+  heading.append(buttons);
 }
+
+/** The list hands its search and filters on in the address, since pages from disk may share no storage. */
+function keepListState() {
+  for (const link of document.querySelectorAll('a[href^="../"]')) {
+    if (!link.search) link.search = location.search;
+  }
+}
+
+/** Code scrolls sideways on a narrow screen, and not every browser lets the keyboard reach it by itself. */
+function makeScrollingCodeFocusable() {
+  const observer = new ResizeObserver((changes) => {
+    for (const { target } of changes) {
+      if (target.scrollWidth > target.clientWidth) target.tabIndex = 0;
+      else target.removeAttribute("tabindex");
+    }
+  });
+  document.querySelectorAll(".code").forEach((code) => observer.observe(code));
+}
+
+const heading = document.querySelector("[data-stem]");
+const { stem } = heading.dataset;
+// Without its pack, or with that of another report, the page goes on saying what it lacks.
+const entries = typeof casePack === "undefined" ? new Map() : unpack(casePack);
+const files = [...entries].filter(([path]) => path.startsWith(`${stem}/`));
+if (entries.has(`${stem}.html`)) putBack(entries.get(`${stem}.html`));
+if (files.length > 0) offerDownloads(heading, stem, files);
+if (location.search) keepListState();
+makeScrollingCodeFocusable();

@@ -1,10 +1,10 @@
-// Searches, filters and pages the overview's list. `caseList` comes from list-data.js: `ids`, and columns that each
+// Searches, filters, sorts and pages the overview's list. `caseList` comes from list-data.js: `ids`, and columns that each
 // hold their distinct `values` and, in `rows`, the number of every case's value. Text enters the page as text only.
+// The address holds the list's state, and the controls and rows follow from it.
 "use strict";
 
 const byId = (id) => document.getElementById(id);
 const form = byId("filters");
-const PARAMETERS = ["q", "split", "category", "outcome", "status", "group", "page"];
 const STATUSES = {
   included: "Repair included",
   withheld: "Repair withheld",
@@ -21,8 +21,18 @@ const FILTERS = {
   outcome: [caseList.state, ([, outcomes]) => outcomes],
   status: [caseList.state, ([, , statuses]) => statuses],
 };
+for (const { name, column } of caseList.facets) FILTERS[name] = [column, ({ choices }) => choices];
 
-let state = new URLSearchParams(location.search);
+/** What a keyboard has in place of a typeset character, or of a letter that has no accent to take off. */
+const PLAIN_FORMS = [
+  [/[‘’‚‛ʼ′´]/g, "'"],
+  [/[“”„‟«»″]/g, '"'],
+  [/[‐-―−]/g, "-"],
+  [/[\u00ad\u200b-\u200d\u2060\ufeff]/g, ""],
+];
+const PLAIN_LETTERS = { æ: "ae", œ: "oe", ø: "o", ł: "l", đ: "d", ð: "d", þ: "th", ħ: "h", ς: "σ" };
+
+let state;
 let found = [];
 let searched;
 
@@ -31,9 +41,13 @@ const amount = (count) => `${number(count)} ${count === 1 ? "case" : "cases"}`;
 const sorted = (texts) => [...texts].sort(new Intl.Collator("en", { numeric: true }).compare);
 const cell = (column, row) => column.values[column.rows[row]];
 
-/** Without case or accents. */
+/** Without case, accents or typeset punctuation. */
 function fold(text) {
-  return /^[ -~]*$/.test(text) ? text.toLowerCase() : text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").toLowerCase();
+  if (/^[\0-~]*$/.test(text)) return text.toLowerCase();
+  for (const [typeset, plain] of PLAIN_FORMS) text = text.replace(typeset, plain);
+  // Only the way through capitals turns ß and ẞ into ss, and ı into i.
+  const caseless = text.normalize("NFKD").toLowerCase().toUpperCase().toLowerCase();
+  return caseless.replace(/[\u0300-\u036f]/g, "").replace(/[æœøłđðþħς]/g, (letter) => PLAIN_LETTERS[letter]);
 }
 
 /** As on the other pages: cut short, with characters that would hide or reorder text spelt out. */
@@ -66,9 +80,9 @@ function matchingRows() {
     const passes = column.values.map((value) => choicesOf(value).includes(choice));
     rows = rows.filter((row) => passes[column.rows[row]]);
   }
-  const query = fold(state.get("q") ?? "").trim();
-  if (!query) return rows;
-  for (const word of new Set(query.split(/\s+/))) {
+  const sought = fold(state.get("q") ?? "").trim();
+  if (!sought) return rows;
+  for (const word of new Set(sought.split(/\s+/))) {
     const holds = new Uint8Array(caseList.ids.length);
     for (const { values, rows: numbers } of searchedColumns()) {
       // By distinct text: 0 while it is unread, then 1 if it holds the word and -1 if not.
@@ -82,9 +96,27 @@ function matchingRows() {
     }
     rows = rows.filter((row) => holds[row]);
   }
-  const exact = rows.findIndex((row) => searchedColumns()[0].values[row] === query);
+  const exact = rows.findIndex((row) => searchedColumns()[0].values[row] === sought);
   if (exact > 0) rows.unshift(...rows.splice(exact, 1));
   return rows;
+}
+
+/** `sort` names a facet, after a minus for the descending order. Equal rows keep their order. */
+function inOrder(rows) {
+  const sort = state.get("sort");
+  const facet = caseList.facets.find(({ name }) => sort === name || sort === `-${name}`);
+  if (!facet) return rows;
+  const sign = sort === facet.name ? 1 : -1;
+  const keys = facet.column.values.map(({ rank }) => (rank === null ? Number.MAX_SAFE_INTEGER : sign * rank));
+  return rows.sort((left, right) => keys[facet.column.rows[left]] - keys[facet.column.rows[right]]);
+}
+
+const query = () => (String(state) ? `?${state}` : "");
+
+function facetCell({ label, column }, row) {
+  const made = element("td", { className: "facet" }, cell(column, row).text);
+  made.dataset.heading = label;
+  return made;
 }
 
 function tableRow(row) {
@@ -100,7 +132,8 @@ function tableRow(row) {
     [element("span", { className: "tag" }, shown(cell(caseList.split, row)))],
     signs,
   ];
-  return element("tr", {}, ...cells.map((children) => element("td", {}, ...children)));
+  const facets = caseList.facets.map((facet) => facetCell(facet, row));
+  return element("tr", {}, ...cells.map((children) => element("td", {}, ...children)), ...facets);
 }
 
 const pageCount = () => Math.max(1, Math.ceil(found.length / caseList.pageSize));
@@ -110,7 +143,11 @@ function draw() {
   const page = currentPage();
   const rows = found.slice((page - 1) * caseList.pageSize, page * caseList.pageSize);
   document.querySelector(".cases tbody").replaceChildren(...rows.map(tableRow));
-  const isFiltered = PARAMETERS.some((parameter) => parameter !== "page" && state.has(parameter));
+  // The page of a case hands the state back through its own links.
+  for (const link of document.querySelectorAll('a[href^="cases/"]')) {
+    link.setAttribute("href", link.getAttribute("href").split("?")[0] + query());
+  }
+  const isFiltered = ["q", ...Object.keys(FILTERS)].some((parameter) => state.has(parameter));
   byId("count").textContent = `${isFiltered ? `${number(found.length)} of ` : ""}${amount(caseList.ids.length)}`;
   byId("clear").hidden = !isFiltered;
   byId("group").hidden = !state.has("group");
@@ -126,14 +163,14 @@ function draw() {
 /** Keeps the state in the address, for the back button and for links. */
 function remember() {
   try {
-    history.replaceState(null, "", `?${state}#cases`);
+    history.replaceState(null, "", `${location.pathname}${query()}#cases`);
   } catch {
     // Some browsers refuse this for files, or when it happens often. The list works without it.
   }
 }
 
 function refresh() {
-  found = matchingRows();
+  found = inOrder(matchingRows());
   draw();
 }
 
@@ -142,12 +179,18 @@ function restore() {
   form.elements.q.value = state.get("q") ?? "";
   for (const select of form.querySelectorAll("select")) {
     const choice = state.get(select.name);
-    if (![...select.options].some((option) => option.choice === choice)) {
+    const isChosen = (option) => option.choice === choice;
+    if (select.name in FILTERS && ![...select.options].some(isChosen)) {
       select.append(element("option", { choice }, `${shown(choice)} (0)`));
     }
-    select.selectedIndex = [...select.options].findIndex((option) => option.choice === choice);
+    select.selectedIndex = Math.max(0, [...select.options].findIndex(isChosen));
   }
   refresh();
+}
+
+function followAddress() {
+  state = new URLSearchParams(location.search);
+  restore();
 }
 
 function fillChoices(filter, known, label) {
@@ -170,6 +213,12 @@ fillChoices("split", caseList.splits, shown);
 fillChoices("category", sorted(caseList.category.values), (category) => shown(category) || "No category");
 fillChoices("outcome", sorted(caseList.state.values.flatMap(([, outcomes]) => outcomes)), shown);
 fillChoices("status", Object.keys(STATUSES), (status) => STATUSES[status]);
+form.elements.sort?.append(element("option", { choice: null }, "Id"));
+for (const { name, choices, orders } of caseList.facets) {
+  const labels = new Map(choices);
+  fillChoices(name, [...labels.keys()], (choice) => labels.get(choice));
+  [name, `-${name}`].forEach((choice, at) => form.elements.sort.append(element("option", { choice, value: choice }, orders[at])));
+}
 
 form.addEventListener("input", ({ target }) => {
   const value = target.name === "q" ? target.value || null : target.selectedOptions[0].choice;
@@ -184,7 +233,7 @@ form.addEventListener("submit", (event) => {
   document.querySelector(".cases a")?.focus();
 });
 byId("clear").addEventListener("click", () => {
-  state = new URLSearchParams();
+  state = new URLSearchParams(state.has("sort") ? { sort: state.get("sort") } : {});
   restore();
   remember();
   form.elements.q.focus();
@@ -206,15 +255,22 @@ document.addEventListener("keydown", (event) => {
 document.addEventListener("click", (event) => {
   const link = event.target.closest('a[href^="index.html?"]');
   if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  try {
+    history.pushState(null, "", link.href);
+  } catch {
+    // The browser then follows the link itself.
+    return;
+  }
   event.preventDefault();
-  state = new URLSearchParams(link.search);
-  restore();
-  remember();
+  followAddress();
   byId("cases").scrollIntoView();
   byId("clear").focus({ preventScroll: true });
 });
+// Back and Forward change the address of this page, or bring the page back as it was left.
+window.addEventListener("popstate", followAddress);
+window.addEventListener("pageshow", ({ persisted }) => persisted && followAddress());
 
 form.hidden = false;
 byId("plain").remove();
-restore();
+followAddress();
 (window.requestIdleCallback ?? setTimeout)(searchedColumns);

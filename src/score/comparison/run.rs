@@ -24,6 +24,16 @@ pub struct NamedResults {
     pub path: PathBuf,
 }
 
+/// The builds that results may have been scored on.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Builds {
+    Same,
+    /// Also the member tier of a dataset that withholds suites. No digest ties the two together, so results count as its
+    /// own if their tasks and splits fit and they name a withheld suite.
+    SameOrMember,
+}
+
+#[derive(Default)]
 pub struct Run {
     pub name: String,
     /// By the index of the task.
@@ -32,6 +42,9 @@ pub struct Run {
     pub lacks_hash: bool,
     /// Whether two lines give the same sample of a task, as when files have been joined.
     pub repeats_samples: bool,
+    /// The digest that its lines name in place of the dataset's, with the first such line.
+    pub other_build: Option<(String, u64)>,
+    names_withheld_suite: bool,
 }
 
 #[derive(Default)]
@@ -46,13 +59,26 @@ pub struct TaskResult {
 }
 
 impl Run {
-    pub fn read(file: &NamedResults, tasks: &Tasks) -> Result<Self> {
+    /// `visit` gets the task of each line, and the line.
+    pub fn read(
+        file: &NamedResults,
+        tasks: &Tasks,
+        builds: Builds,
+        mut visit: impl FnMut(usize, &Value) -> Result<()>,
+    ) -> Result<Self> {
         let path: &Path = &file.path;
-        let mut run =
-            Self { name: file.name.clone(), results: HashMap::new(), lacks_hash: false, repeats_samples: false };
+        let place = |number: u64| format!("{}:{number}", path.display());
+        let mut run = Self { name: file.name.clone(), ..Self::default() };
+        let may_be_of_member = builds == Builds::SameOrMember && tasks.withholds_suites;
         read_values(path, "passed", |number, line| {
-            run.add(&line, tasks).with_context(|| format!("{}:{number}", path.display()))
+            let task = run.add(&line, number, tasks, may_be_of_member).with_context(|| place(number))?;
+            visit(task, &line)
         })?;
+        if let Some((hash, number)) = &run.other_build
+            && !run.names_withheld_suite
+        {
+            return Err(of_another_dataset(hash, tasks).context(place(*number)));
+        }
         if run.results.is_empty() {
             return Err(hinted(format!("no results in {}", path.display()), NOT_RESULTS));
         }
@@ -64,17 +90,18 @@ impl Run {
         self.results.get(&task).map(|result| result.attempts).unwrap_or_default()
     }
 
-    fn add(&mut self, line: &Value, tasks: &Tasks) -> Result<()> {
+    /// Returns the index of the task.
+    fn add(&mut self, line: &Value, number: u64, tasks: &Tasks, may_be_of_member: bool) -> Result<usize> {
         let text = |key: &str| line.get(key).and_then(Value::as_str);
         let (Some(id), Some(has_passed)) = (text("task"), line.get("passed").and_then(Value::as_bool)) else {
             return Err(hinted("this is not a result: it needs a `task`, and `passed` as true or false", NOT_RESULTS));
         };
         match text("dataset_sha256") {
             Some(hash) if hash != tasks.dataset_sha256 => {
-                let (theirs, ours) = (excerpt(hash, HASH_CHARS), excerpt(&tasks.dataset_sha256, HASH_CHARS));
-                let message =
-                    format!("this result is of a different dataset: its dataset_sha256 is {theirs}, not {ours}");
-                return Err(hinted(message, SCORE_AGAIN));
+                let (first, _) = self.other_build.get_or_insert_with(|| (hash.to_owned(), number));
+                if !may_be_of_member || first != hash {
+                    return Err(of_another_dataset(hash, tasks));
+                }
             }
             Some(_) => {}
             None => self.lacks_hash = true,
@@ -112,8 +139,14 @@ impl Run {
             && !suites.is_empty()
         {
             let names: BTreeSet<_> = suites.iter().map(|(name, _)| name.escaped()).collect();
+            self.names_withheld_suite |= tasks.all[index].withheld_suites.iter().any(|name| suites.has_key(name));
             result.suites.insert(Vec::from_iter(names).join("+"));
         }
-        Ok(())
+        Ok(index)
     }
+}
+
+fn of_another_dataset(hash: &str, tasks: &Tasks) -> anyhow::Error {
+    let (theirs, ours) = (excerpt(hash, HASH_CHARS), excerpt(&tasks.dataset_sha256, HASH_CHARS));
+    hinted(format!("this result is of a different dataset: its dataset_sha256 is {theirs}, not {ours}"), SCORE_AGAIN)
 }

@@ -66,6 +66,12 @@ impl Scope {
         }
         for run in runs {
             let name = &run.name;
+            if run.other_build.is_some() {
+                progress.warn(&format!(
+                    "{name} was scored on another build, which has the suites that this one withholds; its tasks and \
+                     splits fit, but this dataset cannot prove that the cases are the same"
+                ));
+            }
             if run.repeats_samples {
                 progress.warn(&format!(
                     "{name} numbers some samples twice, as if it were several files joined; all count as one model's"

@@ -1,4 +1,4 @@
-//! What a comparison needs of a dataset: each task's split, category and split group.
+//! What a comparison needs of a dataset: each task's split, labels and split group.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -6,12 +6,14 @@ use std::path::Path;
 use anyhow::Result;
 use serde::Deserialize;
 
-use crate::dataset::{Dataset, Table, TaskRow};
+use crate::dataset::{Dataset, SuiteKind, Table, TaskRow};
 use crate::error::hinted;
 
 pub struct Tasks {
     pub dataset_sha256: String,
     pub all: Vec<Task>,
+    /// Whether some task has a suite that the dataset withholds.
+    pub withholds_suites: bool,
     indices: HashMap<String, usize>,
 }
 
@@ -19,6 +21,10 @@ pub struct Task {
     pub id: String,
     pub split: String,
     pub category: String,
+    /// `""` in format 1.
+    pub language: String,
+    pub case_ids: Vec<String>,
+    pub withheld_suites: Vec<String>,
     /// A number that the tasks of one split group share.
     pub group: usize,
 }
@@ -27,27 +33,39 @@ pub struct Task {
 struct GroupedCase {
     id: String,
     split_group: String,
+    #[serde(default)]
+    suites: Vec<NamedSuite>,
+}
+
+#[derive(Deserialize)]
+struct NamedSuite {
+    suite: String,
+    kind: SuiteKind,
 }
 
 impl Tasks {
     pub fn read(folder: &Path) -> Result<Self> {
         let dataset = Dataset::open(folder)?;
-        let (mut numbers, mut groups) = (HashMap::new(), HashMap::new());
+        let (mut numbers, mut cases) = (HashMap::new(), HashMap::new());
         for case in dataset.rows::<GroupedCase>(Table::Cases) {
             let case = case?;
             let next = numbers.len();
-            groups.insert(case.id, *numbers.entry(case.split_group).or_insert(next));
+            let group = *numbers.entry(case.split_group).or_insert(next);
+            let withheld = case.suites.into_iter().filter(|suite| suite.kind == SuiteKind::Withheld);
+            cases.insert(case.id, (group, withheld.map(|suite| suite.suite).collect()));
         }
         let (mut all, mut indices) = (Vec::new(), HashMap::new());
         for row in dataset.rows::<TaskRow>(Table::Tasks) {
-            let TaskRow { id, split, metadata, .. } = row?;
-            let Some(&group) = groups.get(&id) else {
+            let TaskRow { id, split, metadata, language, .. } = row?;
+            let Some((group, withheld_suites)) = cases.remove(&id) else {
                 return Err(hinted(format!("the dataset lacks the case of task {id}"), "run `caseforge audit` on it"));
             };
             indices.insert(id.clone(), all.len());
-            all.push(Task { id, split, category: metadata.category, group });
+            let (category, case_ids) = (metadata.category, metadata.case_ids);
+            all.push(Task { id, split, category, language, case_ids, withheld_suites, group });
         }
-        Ok(Self { dataset_sha256: dataset.manifest.dataset_sha256.to_string(), all, indices })
+        let withholds_suites = all.iter().any(|task| !task.withheld_suites.is_empty());
+        Ok(Self { dataset_sha256: dataset.manifest.dataset_sha256.to_string(), all, withholds_suites, indices })
     }
 
     pub fn index_of(&self, id: &str) -> Option<usize> {

@@ -22,10 +22,12 @@ use layouts::{Layouts, Prediction};
 use reply::{LAYOUT, Mishap, Reply};
 use serde::Serialize;
 
+use crate::digest::Digest;
 use crate::error::hinted;
 use crate::ingest::Shape;
 use crate::progress::Progress;
 use crate::pyjson::Value;
+use crate::spool::{Slot, Spool};
 use crate::text::{counted, some_of};
 
 /// How many ids a warning names.
@@ -43,7 +45,9 @@ pub struct Sample {
     pub line: u64,
     /// The index of its task.
     pub task: usize,
-    pub answer: String,
+    /// Where its reply is parked.
+    pub answer: Slot,
+    pub answer_digest: Digest,
     /// Why `answer` is blank, where the file says.
     pub excuse: Option<String>,
 }
@@ -64,13 +68,14 @@ pub struct IncompleteReply {
     message: String,
 }
 
-/// `tasks` gives the task of each case id.
+/// `tasks` gives the task of each case id. The replies go to `spool`.
 pub fn read(
     file: &PredictionFile,
     tasks: &HashMap<&str, usize>,
+    spool: &Spool,
     progress: &dyn Progress,
 ) -> Result<(Vec<Sample>, Reading)> {
-    let mut reader = Reader::new(file, tasks);
+    let mut reader = Reader::new(file, tasks, spool);
     rows::read(file.path, &file.map, &mut |row| {
         reader.add_row(&row).with_context(|| format!("{}:{}", file.path.display(), row.line))
     })?;
@@ -81,6 +86,7 @@ pub fn read(
 
 struct Reader<'a> {
     file: &'a PredictionFile<'a>,
+    spool: &'a Spool,
     ids: TaskIds<'a>,
     layouts: Layouts<'a>,
     samples: Vec<Sample>,
@@ -94,9 +100,10 @@ struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    fn new(file: &'a PredictionFile<'a>, tasks: &'a HashMap<&'a str, usize>) -> Self {
+    fn new(file: &'a PredictionFile<'a>, tasks: &'a HashMap<&'a str, usize>, spool: &'a Spool) -> Self {
         Self {
             file,
+            spool,
             ids: TaskIds::new(tasks),
             layouts: Layouts::new(&file.map),
             samples: Vec::new(),
@@ -159,7 +166,8 @@ impl<'a> Reader<'a> {
                 }
                 self.reading.incomplete_replies.push(IncompleteReply { id: id.to_owned(), line, reason, message });
             }
-            self.samples.push(Sample { id: id.to_owned(), line, task: found.task, answer: reply.text, excuse });
+            let (answer, answer_digest) = (self.spool.put(reply.text.as_bytes())?, Digest::of(&reply.text));
+            self.samples.push(Sample { id: id.to_owned(), line, task: found.task, answer, answer_digest, excuse });
         }
         Ok(())
     }

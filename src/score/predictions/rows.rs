@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 
 use super::field_map::FieldMap;
 use super::inspect;
-use crate::dataset::read_parquet_leniently;
+use crate::columnar;
 use crate::error::hinted;
 use crate::ingest::{Shape, read_table};
 use crate::pyjson::{self, Object, Rules, Value};
@@ -43,7 +43,7 @@ fn first_bytes(path: &Path) -> Result<[u8; 4]> {
 
 fn read_parquet(path: &Path, visit: Visit) -> Result<()> {
     let damaged = |error| hinted(format!("cannot read {}: {error:#}", path.display()), "write or fetch the file again");
-    for (row, line) in read_parquet_leniently(path).map_err(damaged)?.zip(1..) {
+    for (row, line) in columnar::read_parquet(path).map_err(damaged)?.zip(1..) {
         let value = pyjson::parse(&row.map_err(damaged)?.to_string(), Rules::Python)?;
         visit(Row { line, value, shape: Shape::Json })?;
     }

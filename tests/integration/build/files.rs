@@ -107,7 +107,7 @@ fn malformed_records_name_the_field() {
         |changes, reason, cause| assert_refused("a.jsonl", jsonl(&[record_with("A", changes)]), 1, reason, cause);
     refused(json!({"id": " "}), "malformed", "`id` is empty");
     refused(json!({"variant": "first"}), "malformed", "`variant`");
-    refused(json!({"family": ["f"]}), "malformed", "`family`");
+    refused(json!({"family": [["f"]]}), "malformed", "`family`");
     refused(json!({"implementations": {"fixed": {"source": 3}}}), "malformed", "`implementations.fixed.source`");
     refused(json!({"verification": {"fixed": {"exit_code": "0"}}}), "malformed", "`verification.fixed.exit_code`");
     refused(json!({"implementations": {"Fixed": {"source": ""}}}), "misspelt_key", "`fixed`");

@@ -246,6 +246,22 @@ fn leaks_names_each_crossing_with_its_reason() {
 }
 
 #[test]
+fn leaks_shortens_a_long_chain() {
+    let link = |n: usize| json!({"family": format!("f{}", n / 2), "evaluation_group": format!("g{}", n.div_ceil(2))});
+    let records: Vec<_> = (0..100).map(|n| record_with(&format!("R{n:02}"), link(n))).collect();
+    let project = Project::new();
+    project.write("train.jsonl", jsonl(&records[..1]));
+    project.write("test.jsonl", jsonl(&records[1..]));
+    let result = project.run(&["leaks", "train=train.jsonl", "test=test.jsonl", "--json"]).exits(1).json();
+    let findings = result["findings"].as_array().unwrap();
+    assert_eq!(findings.len(), 99);
+    let farthest = findings.iter().find(|it| it["id"] == "R99").unwrap();
+    let steps: Vec<_> = farthest["message"].as_str().unwrap().split(", and ").collect();
+    assert_eq!((steps.len(), &farthest["other_id"]), (6, &json!("R00")));
+    assert_eq!(steps[1], "R01 (test) and R95 (test) are joined through 94 links");
+}
+
+#[test]
 fn the_duplicates_of_mbpp_are_joined_and_found_across_its_own_split() {
     let Some(folder) = shared_data("mbpp") else { return };
     let project = Project::new();

@@ -17,7 +17,7 @@ fn code(shingles: impl IntoIterator<Item = u64>, is_public: bool) -> Code {
     let exact = Digest::of(format!("{shingles:?}"));
     Code {
         stage: "broken".into(),
-        fingerprint: Arc::new(Fingerprint { exact, exact_as_text: None, shingles }),
+        fingerprint: Arc::new(Fingerprint { exact, exact_as_text: None, shingles: shingles.into() }),
         is_public,
     }
 }
@@ -33,7 +33,7 @@ fn are_linked(left: &Links, right: &Links, threshold: f64) -> bool {
 }
 
 fn options(splits: &str, seed: u64) -> Options {
-    Options { weights: splits.parse().unwrap(), seed, similarity: Similarity(Some(0.7)) }
+    Options { weights: splits.parse().unwrap(), seed, similarity: Similarity(Some(0.7)), rules: Default::default() }
 }
 
 #[derive(Clone, Debug)]
@@ -118,7 +118,7 @@ proptest! {
                 }
             }
             let cases: Vec<_> = archive.iter().map(|(id, case)| (id.to_string(), case.links(&id.to_string()), case.standing)).collect();
-            let mut members: Vec<_> = cases.iter().map(|(id, links, standing)| Member { id, category: "", links, standing: *standing }).collect();
+            let mut members: Vec<_> = cases.iter().map(|(id, links, standing)| Member { id, category: "", links, standing: *standing, claims: &[] }).collect();
             let old = || lock.as_ref().map(|text| Lock::parse(text.as_bytes()).unwrap());
             // A build may stop for one reason: two cases are as they were pinned, in two splits, and yet linked.
             let unchanged: Vec<_> = members.iter().filter(|member| pinned_links.get(member.id) == Some(&member.links.fingerprint())).collect();
@@ -163,6 +163,7 @@ fn deal(groups: &[(u64, u64)], options: &Options, old: Option<Lock>) -> (Vec<usi
         category: &named[group].1,
         links: &named[group].2,
         standing: Standing::Public,
+        claims: &[],
     };
     let assignment = assign(&of_member.iter().map(member).collect::<Vec<_>>(), options, old).unwrap();
     let splits: BTreeMap<_, _> =
@@ -218,4 +219,19 @@ fn weights_count_records_and_few_groups_fill_every_split() {
             deviation(&singles, &deal(&singles, &options("train=80,validation=10,test=10", seed), None).0, None) < 1e-9
         );
     }
+}
+
+#[test]
+fn large_groups_reach_a_small_split_as_often_as_its_weight_says() {
+    let (mut in_test, mut all) = (0, 0);
+    for seed in 0..4 {
+        let groups: Vec<_> = (0..400).map(|group| (1 + mix(seed << 20 | group) % 40, mix(group + 9999) % 30)).collect();
+        let (splits, _) = deal(&groups, &options("train=80,validation=10,test=10", seed), None);
+        for ((size, _), split) in groups.iter().zip(splits).filter(|((size, _), _)| *size >= 30) {
+            all += size;
+            in_test += if split == 2 { *size } else { 0 };
+        }
+    }
+    let percent = 100.0 * in_test as f64 / all as f64;
+    assert!((9.0..11.0).contains(&percent), "{percent}");
 }

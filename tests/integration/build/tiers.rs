@@ -11,7 +11,7 @@ fn files_with_canary(project: &Project) -> Vec<String> {
     let holds = |(name, bytes): &(String, Vec<u8>)| {
         let mut text = format!("{name}{}", String::from_utf8_lossy(bytes));
         if name.ends_with(".parquet") {
-            let rows = caseforge::dataset::read_parquet(&project.path("out/dataset").join(name)).unwrap();
+            let rows = caseforge::columnar::read_parquet(&project.path("out/dataset").join(name)).unwrap();
             text.extend(rows.map(|row| row.unwrap().to_string()));
         }
         text.to_lowercase().contains(CANARY)

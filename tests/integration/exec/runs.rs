@@ -10,7 +10,7 @@ use caseforge::exec::{Counts, EngineChoice, HashSeed, Limit, Limits, Run, RunFil
 
 pub fn run_of<'a>(files: &[(&'a str, &'a str)], argv: &[&'a str], stdin: Option<&'a [u8]>) -> Run<'a> {
     let files = files.iter().map(|&(path, contents)| RunFile { path, contents: contents.as_bytes() }).collect();
-    Run { files, argv: argv.to_vec(), stdin, limits: None, sandbox: None, hash_seed: HashSeed::First }
+    Run { files, argv: argv.to_vec(), stdin, limits: None, sandbox: None, hash_seed: HashSeed::First, build: None }
 }
 
 fn with_input<'a>(source: &'a str, stdin: &'a [u8]) -> Run<'a> {

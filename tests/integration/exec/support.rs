@@ -33,7 +33,7 @@ pub fn python() -> PathBuf {
 pub fn settings_for(engine: EngineChoice, python: Option<PathBuf>) -> Settings {
     let limits = Limits { cpu_seconds: 10.0, memory_mib: 1024 };
     let sandbox = if cfg!(target_os = "linux") { SandboxProfile::Isolated } else { SandboxProfile::Off };
-    Settings { engine, sandbox, limits, jobs: 2, python, cache: None }
+    Settings { engine, sandbox, limits, jobs: 2, python, cache: None, toolchains: Default::default() }
 }
 
 pub fn settings(engine: EngineChoice) -> Settings {

@@ -205,11 +205,10 @@ fn only_an_earlier_import_is_overwritten() {
 }
 
 #[test]
-fn what_spreadsheets_leave_is_named() {
-    let (project, run) = import(&[json!({"id": 1, "fixed": DOUBLE, "tests": "['assert double(1) == 2']"})], &[]);
-    run.exits(2).says("holds a Python list");
-    project.write("rows.CSV", "id,fixed,tests\n1,a,b\n");
-    project.run(&["import", "rows.CSV", "--out", "out.jsonl"]).exits(2).says("spreadsheets are not read");
+fn a_workbook_is_named_as_one() {
+    let project = Project::new();
+    project.write("rows.XLSX", b"PK\x03\x04");
+    project.run(&["import", "rows.XLSX", "--out", "out.jsonl"]).exits(2).says("save the sheet as CSV");
 }
 
 #[test]

@@ -131,7 +131,7 @@ fn what_is_no_suite_is_refused() {
     let row = json!({"id": 1, "stdio": [{"input": "", "output": "1"}]});
     for (row, setting, message) in [
         (row.clone(), "tolerance=-1", "is not a number of 0 or more"),
-        (row.clone(), "language=C++17", "the language of this row is C++"),
+        (row.clone(), "language=C#", "`language` \"C#\" is not known"),
         (row, "compare=words", "words"),
         (json!({"id": 1, "fixed": DOUBLE, "tests": "assert double(1)"}), "compare=lines", "applies only to `stdio`"),
         (json!({"id": 1, "calls": [{"args": [1], "expected": 2}]}), "title=t", "which function the tests call"),

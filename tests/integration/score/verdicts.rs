@@ -43,6 +43,15 @@ fn shortcuts_fail_whether_or_not_the_repair_is_withheld() {
 }
 
 #[test]
+fn cases_too_large_for_one_round_are_all_graded_in_the_order_of_the_answers() {
+    let large = |id| record_with(id, json!({"abstract": id.repeat(17 << 20)}));
+    let project = dataset(&[large("A"), large("B"), record("C")]);
+    let wrong = "def solve(x):\n    return x\n";
+    let answers = [("C", wrong, "failed"), ("A", RIGHT, "passed"), ("C", RIGHT, "passed"), ("B", wrong, "failed")];
+    assert_outcomes(&project, &answers, &[]);
+}
+
+#[test]
 fn the_answer_s_process_holds_neither_fixtures_nor_the_repair() {
     let stage = |body: &str| {
         let harness = "def oracle():\n    return 'expected-marker'\ncheck('a', solve(), oracle())";

@@ -1,8 +1,7 @@
 //! Joins code, setup and tests into one program that prints a report.
 
-use std::collections::HashSet;
-
 use anyhow::{Result, ensure};
+use foldhash::HashSet;
 
 use super::assertions::rewrite;
 use super::test_code::{CHECK, TestCode, is_called, words};

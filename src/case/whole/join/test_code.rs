@@ -1,8 +1,7 @@
 //! What test code says about itself: which function it is about, and what it takes to run it.
 
-use std::collections::HashSet;
-
 use anyhow::Result;
+use foldhash::HashSet;
 
 use crate::code::{Module, Providers, Statement, TokenKind, is_variable, lex};
 use crate::error::hinted;
@@ -42,7 +41,7 @@ impl TestCode<'_> {
         if names.is_empty() && (named.contains(&CANDIDATE) || own.contains(CHECK)) {
             names = defined(false).into_iter().rev().collect();
         }
-        let mut seen = HashSet::new();
+        let mut seen = HashSet::default();
         names.retain(|name| seen.insert(*name));
         let needs = |user: &str, name: &str| {
             let needed = Providers::of(&module, module.indices()).needed_for(&module, [user]);

@@ -1,0 +1,5 @@
+pub fn distinct<'a>(tags: &[&'a str]) -> Vec<&'a str> {
+    let mut kept = tags.to_vec();
+    kept.dedup();
+    kept
+}

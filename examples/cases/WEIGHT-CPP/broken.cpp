@@ -1,0 +1,7 @@
+#include <cmath>
+#include <numeric>
+#include <vector>
+
+double total_weight(const std::vector<double> &kilograms) {
+    return std::accumulate(kilograms.begin(), kilograms.end(), 0);
+}
