@@ -108,6 +108,11 @@ impl<T> Hashing<T> {
         Self { inner, hasher: Hasher::default() }
     }
 
+    #[cfg(target_os = "linux")]
+    pub fn inner(&self) -> &T {
+        &self.inner
+    }
+
     pub fn finish(self) -> (T, Digest) {
         (self.inner, self.hasher.finish())
     }

@@ -10,8 +10,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use anyhow::{Context, Result};
 use zstd::bulk::{Compressor, Decompressor};
 
-/// The stages of a record repeat each other, so even the fastest levels shrink it several times.
-const LEVEL: i32 = -1;
+/// The stages of a record repeat each other, so even a level that finds only long repeats shrinks it to a third.
+const LEVEL: i32 = -20;
 
 thread_local! {
     static CODERS: RefCell<(Compressor<'static>, Decompressor<'static>)> = RefCell::default();

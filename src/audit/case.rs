@@ -52,14 +52,19 @@ pub(super) fn read(context: &Context) -> Result<(Option<Vec<AuditedCase>>, Summa
         // An unreadable `extra_json` is reported below.
         _ = own.add(&row);
         summary.lock().unwrap_or_else(PoisonError::into_inner).merge(own);
-        let facts =
-            inspect(context, &row, &stages, &|reason, message| context.log.about_case(reason, path, &row.id, message));
-        Box::new(Facts { links: code.share(facts.links), ..facts })
+        let report = |reason, message| context.log.about_case(reason, path, &row.id, message);
+        Box::new(inspect(context, &row, &stages, &code, &report))
     })?;
     Ok((cases, summary.into_inner().unwrap_or_else(PoisonError::into_inner)))
 }
 
-fn inspect(context: &Context, row: &CaseRow, stages: &Shared<Vec<String>>, report: &dyn Fn(Reason, String)) -> Facts {
+fn inspect(
+    context: &Context,
+    row: &CaseRow,
+    stages: &Shared<Vec<String>>,
+    code: &SharedCode,
+    report: &dyn Fn(Reason, String),
+) -> Facts {
     let content = content_digest(row);
     if content.to_string() != row.content_sha256 {
         report(Reason::RowHashMismatch, "it does not match its `content_sha256`".into());
@@ -96,7 +101,7 @@ fn inspect(context: &Context, row: &CaseRow, stages: &Shared<Vec<String>>, repor
 
     let checks = row.checks_in(&reports);
     let (options, is_reduced) = (&context.manifest.options, is_public && !declaration.is_empty());
-    let (mut links, task) = context.rules.links_and_task(&record, row.case_text());
+    let (mut links, task) = context.rules.links_and_task(&record, row.case_text(), code);
     links.labels.extend(options.rules.shown_labels(&record, options.tier));
     Facts {
         content,

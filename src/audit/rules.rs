@@ -2,7 +2,7 @@
 
 use crate::case::{CaseText, PROMPT_VERSION, Task, case_of};
 use crate::pyjson::Object;
-use crate::record::Links;
+use crate::record::{Links, SharedCode};
 use crate::released;
 use crate::split::LINK_RULES_VERSION;
 
@@ -30,13 +30,14 @@ impl Rules {
     }
 
     /// `text` is that of the record's case. The task comes with its entry point.
-    pub fn links_and_task(self, record: &Object, text: CaseText) -> (Links, Option<(String, Task)>) {
+    pub fn links_and_task(self, record: &Object, text: CaseText, code: &SharedCode) -> (Links, Option<(String, Task)>) {
+        let links = |read| {
+            if self.has_released_links { code.share(released::links(record)) } else { Links::of(record, read, code) }
+        };
         if self.has_released_prompt {
-            let links = if self.has_released_links { released::links(record) } else { Links::of(record) };
-            return (links, released::task(&text).map(|task| (text.entry_point, task)));
+            return (links(None), released::task(&text).map(|task| (text.entry_point, task)));
         }
         let case = case_of(text);
-        let links = if self.has_released_links { released::links(record) } else { Links::of_read_case(record, &case) };
-        (links, Task::of(&case).ok().map(|task| (case.entry_point, task)))
+        (links(Some(&case)), Task::of(&case).ok().map(|task| (case.entry_point.clone(), task)))
     }
 }

@@ -311,15 +311,21 @@ impl<'a> Stage<'a> {
         if alike().any(|at| own.text(at) == text) {
             return true;
         }
+        let mut undecided = alike().filter(|&at| !own.plainly_differs(at, module, index)).peekable();
+        if undecided.peek().is_none() {
+            return false;
+        }
         let shape = module.shape(index);
-        alike().any(|at| own.shape(at) == shape)
+        undecided.any(|at| own.shape(at) == shape)
     }
 
     /// Whether the chosen statements of both stages are the same and in the same order, but for comments and spacing.
     pub fn has_same(&self, other: &Stage, choose: impl Fn(&Stage) -> Selection) -> bool {
         let (own, others) = (choose(self), choose(other));
         let is_same = |(&own, &others): (&usize, &usize)| {
-            self.module.text(own) == other.module.text(others) || self.module.shape(own) == other.module.shape(others)
+            self.module.text(own) == other.module.text(others)
+                || !self.module.plainly_differs(own, &other.module, others)
+                    && self.module.shape(own) == other.module.shape(others)
         };
         own.len() == others.len() && own.iter().zip(&others).all(is_same)
     }

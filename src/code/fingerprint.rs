@@ -1,5 +1,7 @@
 //! Reduces code to what links compare: a digest for "the same", and 5-grams for "nearly the same".
 
+use std::sync::Arc;
+
 use super::lexer::lex;
 use super::module::Module;
 use super::names::defined_name;
@@ -97,28 +99,35 @@ impl<'a> NormalCode<'a> {
     }
 
     /// Each way in which the code can link. A stub has none, and only a one-liner has two.
-    pub fn fingerprints(&self) -> Vec<Fingerprint> {
+    ///
+    /// `known` may give a fingerprint by its `exact`, which saves making it again.
+    pub fn fingerprints(&self, known: impl FnOnce(&Digest) -> Option<Arc<Fingerprint>>) -> Vec<Arc<Fingerprint>> {
         if self.is_stub || self.one_liner.as_ref().is_some_and(|one_liner| one_liner.returns_a_name) {
             return Vec::new();
         }
         let exact = digest(&self.words, false);
+        if self.one_liner.is_none()
+            && let Some(fingerprint) = known(&exact)
+        {
+            return vec![fingerprint];
+        }
         let mut own = Fingerprint { exact, exact_as_text: None, shingles: shingles(&self.words) };
         if let Some(plain) = self.words_with_plain_strings.as_ref().filter(|plain| **plain != self.words) {
             own.exact_as_text = Some(digest(plain, false).prefix());
         }
-        let Some(OneLiner { name, .. }) = self.one_liner else { return vec![own] };
+        let Some(OneLiner { name, .. }) = self.one_liner else { return vec![own.into()] };
 
         // One-liners are alike only if they have the same telling name, or are equal but for their names.
         let is_telling = name.len() > 3 && !USUAL_NAMES.contains(&name);
         let salt = if is_telling { Digest::of(name) } else { exact };
         own.shingles = sorted(own.shingles.iter().map(|&shingle| mix(salt.prefix() ^ u64::from(shingle)) as u32));
         if self.is_commonplace() {
-            return vec![own];
+            return vec![own.into()];
         }
         // Two shingles hold 64 bits, so that no two functions meet by chance.
         let renamed = digest(&self.words, true).prefix();
         let whole = sorted([renamed as u32, (renamed >> 32) as u32]);
-        vec![own, Fingerprint { exact: Digest::of(exact), exact_as_text: None, shingles: whole }]
+        vec![own.into(), Fingerprint { exact: Digest::of(exact), exact_as_text: None, shingles: whole }.into()]
     }
 }
 

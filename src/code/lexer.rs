@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::data::data_end;
 use super::strings::{self, Prefix, is_name_byte, plain_end, quote_at, starts_statement};
 use super::token::{Lexed, Line, Token, TokenKind, is_prose, is_variable, text_at};
 
@@ -276,50 +277,6 @@ fn looks_like_code(line: &str) -> bool {
 fn starts_item(line: &[Token]) -> bool {
     matches!(line, [_, equals, open, ..] if equals.text == "=" && open.kind == TokenKind::Open)
         && line.last().is_some_and(|last| line.len() == 3 || matches!(last.text, "," | ":"))
-}
-
-/// For each byte of numbers and brackets. A table, since branches on such data cannot be predicted.
-const CHANGE_OF_DEPTH: [Option<i8>; 256] = {
-    let mut table = [None; 256];
-    let mut byte = 0;
-    while byte < table.len() {
-        table[byte] = match byte as u8 {
-            b'0'..=b'9' | b',' | b' ' | b'.' | b'-' | b'+' | b':' | b'\n' | b'\r' | b'\t' => Some(0),
-            b'(' | b'[' | b'{' => Some(1),
-            b')' | b']' | b'}' => Some(-1),
-            _ => None,
-        };
-        byte += 1;
-    }
-    table
-};
-
-/// Where the bracket at `start` closes, if it holds only numbers, plain strings and constants and is itself a whole item.
-fn data_end(bytes: &[u8], start: usize) -> Option<usize> {
-    let (mut at, mut depth) = (start, 0isize);
-    loop {
-        if let Some(change) = CHANGE_OF_DEPTH[usize::from(*bytes.get(at)?)] {
-            depth += isize::from(change);
-            at += 1;
-            if depth == 0 {
-                let next = bytes[at..].iter().find(|byte| !byte.is_ascii_whitespace())?;
-                return b",)]}".contains(next).then_some(at);
-            }
-            continue;
-        }
-        match bytes[at] {
-            b'"' | b'\'' => at = plain_end(bytes, at).unwrap_or_else(|end| end) - 1,
-            _ => {
-                let length = bytes[at..].iter().take_while(|&&byte| is_name_byte(byte)).count();
-                let is_exponent = matches!(bytes[at - 1..], [b'0'..=b'9', b'e', b'-' | b'+', b'0'..=b'9', ..]);
-                if !is_exponent && !matches!(&bytes[at..at + length], b"True" | b"False" | b"None") {
-                    return None;
-                }
-                at += length - 1;
-            }
-        }
-        at += 1;
-    }
 }
 
 fn column(leading: &[u8]) -> usize {

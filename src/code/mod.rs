@@ -6,6 +6,7 @@
 //! release's rules from these parts, and the frozen datasets in `tests/fixtures` fail their audit if one changes.
 
 pub mod braced;
+mod data;
 mod definition;
 mod edit;
 mod effects;

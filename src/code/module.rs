@@ -256,6 +256,14 @@ impl<'a> Module<'a> {
         self.statements.iter().filter(|statement| statement.is_import).flat_map(Statement::binds).collect()
     }
 
+    /// Whether two statements surely have different shapes, which their tokens often show without being read again.
+    pub fn plainly_differs(&self, index: usize, other: &Module, other_index: usize) -> bool {
+        let is_one_spelling = |token: &Token| token.kind != TokenKind::String && !token.is_folded_data();
+        let mut pairs = self.tokens(index).iter().zip(other.tokens(other_index));
+        let first_difference = pairs.find(|(own, other)| own.text != other.text);
+        first_difference.is_some_and(|(own, other)| is_one_spelling(own) && is_one_spelling(other))
+    }
+
     /// The same for two statements that differ only in comments, quotes and spacing.
     pub fn shape(&self, index: usize) -> Digest {
         let text = self.text(index);

@@ -16,16 +16,34 @@ pub struct Names<'a> {
     pub reads: HashSet<&'a str>,
 }
 
+/// The same of one simple statement, in the order of its tokens and with repeats. One is reused for many statements.
+#[derive(Default)]
+struct Mentions<'a> {
+    binds: Vec<&'a str>,
+    changes: Vec<&'a str>,
+    reads: Vec<&'a str>,
+    /// Bound by a comprehension, a lambda or a pattern.
+    inner: HashSet<&'a str>,
+    /// Per open bracket: whether it is a call or a subscript, inside which nothing is a target.
+    applied: Vec<bool>,
+}
+
 impl<'a> Names<'a> {
     /// `lines` are those of one top-level statement.
     pub fn of(lexed: &Lexed<'a>, lines: &[Line], syntax: Syntax) -> Self {
-        let (mut names, of_definitions) = Self::of_block(lexed, lines, 0, syntax);
+        let (mut names, of_definitions) = Self::of_block(lexed, lines, 0, syntax, &mut Mentions::default());
         names.reads.extend(of_definitions);
         names
     }
 
     /// Also returns, apart, what the functions and classes that it defines take from outside themselves.
-    fn of_block(lexed: &Lexed<'a>, lines: &[Line], depth: usize, syntax: Syntax) -> (Self, HashSet<&'a str>) {
+    fn of_block(
+        lexed: &Lexed<'a>,
+        lines: &[Line],
+        depth: usize,
+        syntax: Syntax,
+        own: &mut Mentions<'a>,
+    ) -> (Self, HashSet<&'a str>) {
         let (mut block, mut of_definitions) = (Self::default(), HashSet::default());
         // Names that are certain to have been bound by now, each with the indentation within which that holds.
         let (mut certain, mut scopes) = (HashSet::default(), Vec::<(usize, &str)>::new());
@@ -38,72 +56,76 @@ impl<'a> Names<'a> {
             if let Some(name) = defined_name(tokens).filter(|_| depth < MAX_NESTING) {
                 let length = 1 + rest[1..].iter().take_while(|inner| inner.indent > line.indent).count();
                 block.binds.insert(name);
-                of_definitions.extend(free_names(lexed, &rest[..length], depth, syntax));
+                of_definitions.extend(free_names(lexed, &rest[..length], depth, syntax, own));
                 rest = &rest[length..];
                 continue;
             }
             let is_loop = tokens[0].text == "for";
             for (index, simple) in simple_statements(tokens).enumerate() {
-                let own = Self::of_simple(simple, syntax);
-                block.reads.extend(own.reads.difference(&certain));
-                block.changes.extend(own.changes.difference(&certain));
+                own.read(simple, syntax);
+                block.reads.extend(own.reads.iter().filter(|name| !certain.contains(*name)));
+                block.changes.extend(own.changes.iter().filter(|name| !certain.contains(*name)));
                 let is_compound = simple.last().is_some_and(|last| last.text == ":");
-                if index == 0 && (is_loop || !is_compound) && !simple.iter().any(is_augmenting) {
+                if index == 0 && !own.binds.is_empty() && (is_loop || !is_compound) && !simple.iter().any(is_augmenting)
+                {
                     let new = own.binds.iter().filter(|name| certain.insert(**name));
                     scopes.extend(new.map(|name| (line.indent + usize::from(is_loop), *name)));
                 }
-                block.binds.extend(own.binds);
+                block.binds.extend(&own.binds);
             }
             rest = &rest[1..];
         }
         (block, of_definitions)
     }
+}
 
-    fn of_simple(tokens: &[Token<'a>], syntax: Syntax) -> Self {
-        let (mut names, mut inner) = (Self::default(), HashSet::default());
+impl<'a> Mentions<'a> {
+    /// Replaces what it held.
+    fn read(&mut self, tokens: &[Token<'a>], syntax: Syntax) {
+        self.binds.clear();
+        self.changes.clear();
+        self.reads.clear();
+        self.inner.clear();
         match tokens {
-            [first, ..] if matches!(first.text, "import" | "from") => names.binds.extend(imported(tokens)),
+            [first, ..] if matches!(first.text, "import" | "from") => self.binds.extend(imported(tokens)),
             [_, rest @ ..] if is_case_clause(tokens) => {
                 let (pattern, guard) = rest.split_at(rest.iter().position(|it| it.text == "if").unwrap_or(rest.len()));
                 for (at, token) in pattern.iter().enumerate().filter(|(_, token)| token.is_identifier()) {
                     match (tokens[at].text, pattern.get(at + 1).map_or("", |next| next.text)) {
                         (".", _) | (_, "=") => {}
-                        (_, "(" | ".") => _ = names.reads.insert(token.text),
-                        _ => _ = names.binds.insert(token.text),
+                        (_, "(" | ".") => self.reads.push(token.text),
+                        _ => self.binds.push(token.text),
                     }
                 }
-                names.scan(guard, &mut inner, syntax);
-                inner.extend(&names.binds);
+                self.scan(guard, syntax);
+                self.inner.extend(&self.binds);
             }
             // A declaration such as `rows: int` neither reads nor binds its name.
             [_, colon, annotation @ ..] if colon.text == ":" && !tokens.iter().any(assigns) => {
-                names.scan(annotation, &mut inner, syntax)
+                self.scan(annotation, syntax)
             }
-            _ => names.scan(tokens, &mut inner, syntax),
+            _ => self.scan(tokens, syntax),
         }
-        names.reads.retain(|name| !inner.contains(name));
-        names
+        self.reads.retain(|name| !self.inner.contains(name));
     }
 
-    /// Names bound by a comprehension or a lambda go to `inner`.
-    fn scan(&mut self, tokens: &[Token<'a>], inner: &mut HashSet<&'a str>, syntax: Syntax) {
+    fn scan(&mut self, tokens: &[Token<'a>], syntax: Syntax) {
         let text = |index: usize| tokens.get(index).map_or("", |token| token.text);
         let value_start = tokens.iter().position(|token| token.text == "lambda").unwrap_or(tokens.len());
         let mut targets_end = tokens[..value_start].iter().rposition(assigns).unwrap_or(0);
         if let Some(colon) = tokens[..targets_end].iter().position(|token| token.depth == 0 && token.text == ":") {
             targets_end = colon;
         }
-        // Per open bracket: whether it is a call or a subscript, inside which nothing is a target.
-        let mut applied: Vec<bool> = Vec::new();
+        self.applied.clear();
         let mut binder: Option<(&str, u16)> = None;
         for (index, token) in tokens.iter().enumerate() {
             let before = if index == 0 { "" } else { tokens[index - 1].text };
             match token.kind {
                 TokenKind::Number => {}
-                TokenKind::Open => applied.push(
+                TokenKind::Open => self.applied.push(
                     index > 0 && (tokens[index - 1].kind == TokenKind::Close || tokens[index - 1].is_identifier()),
                 ),
-                TokenKind::Close => _ = applied.pop(),
+                TokenKind::Close => _ = self.applied.pop(),
                 TokenKind::String => self.reads.extend((syntax.names_in_string)(token)),
                 TokenKind::Operator if token.text == ":" && binder == Some(("lambda", token.depth)) => binder = None,
                 TokenKind::Operator => {}
@@ -113,17 +135,17 @@ impl<'a> Names<'a> {
                 TokenKind::Name => {
                     let after = text(index + 1);
                     let is_whole = !matches!(after, "." | "[" | "(");
-                    let is_target = index < targets_end && !applied.contains(&true);
+                    let is_target = index < targets_end && !self.applied.contains(&true);
                     if binder == Some(("for", 0)) && is_whole {
-                        self.binds.insert(token.text);
+                        self.binds.push(token.text);
                     } else if binder.is_some() && is_whole && before != "=" {
-                        inner.insert(token.text);
+                        self.inner.insert(token.text);
                     } else if before == "as" || after == ":=" || is_target && is_whole {
-                        self.binds.insert(token.text);
+                        self.binds.push(token.text);
                     } else if after != "=" {
-                        self.reads.insert(token.text);
+                        self.reads.push(token.text);
                         if is_target || index == 0 && matches!(after, "." | "[") {
-                            self.changes.insert(token.text);
+                            self.changes.push(token.text);
                         }
                     }
                 }
@@ -157,16 +179,23 @@ fn is_case_clause(line: &[Token]) -> bool {
 }
 
 /// The names that a function or a class takes from outside itself.
-fn free_names<'a>(lexed: &Lexed<'a>, lines: &[Line], depth: usize, syntax: Syntax) -> HashSet<&'a str> {
-    let (mut body, of_definitions) = Names::of_block(lexed, &lines[1..], depth + 1, syntax);
+fn free_names<'a>(
+    lexed: &Lexed<'a>,
+    lines: &[Line],
+    depth: usize,
+    syntax: Syntax,
+    own: &mut Mentions<'a>,
+) -> HashSet<&'a str> {
+    let (mut body, of_definitions) = Names::of_block(lexed, &lines[1..], depth + 1, syntax, own);
     let mut outer = HashSet::default();
     let mut parts = simple_statements(lexed.of(&lines[0]));
     let header = parts.next().unwrap_or_default();
     let mut parameters = HashSet::default();
     scan_header(header, &mut parameters, &mut outer);
-    for own in parts.map(|simple| Names::of_simple(simple, syntax)) {
-        body.reads.extend(own.reads);
-        body.binds.extend(own.binds);
+    for simple in parts {
+        own.read(simple, syntax);
+        body.reads.extend(&own.reads);
+        body.binds.extend(&own.binds);
     }
     let statements = lines.iter().flat_map(|line| simple_statements(lexed.of(line)));
     let globals = statements.filter(|simple| simple[0].text == "global").flatten();

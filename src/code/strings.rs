@@ -70,7 +70,7 @@ pub(super) fn plain_end(bytes: &[u8], start: usize) -> Result<usize, usize> {
         match byte {
             b'\\' => at += escape_length(&bytes[at..]),
             b'\n' | b'\r' if quote.len() == 1 => return Err(at),
-            _ if bytes[at..].starts_with(quote) => return Ok(at + quote.len()),
+            _ if byte == quote[0] && bytes[at..].starts_with(quote) => return Ok(at + quote.len()),
             _ => at += 1,
         }
     }

@@ -74,7 +74,7 @@ impl Dataset {
 
     /// Also by the fields that the build was told to group by.
     pub fn links_of(&self, record: &Object) -> Links {
-        let (options, mut links) = (&self.manifest.options, Links::of(record));
+        let (options, mut links) = (&self.manifest.options, Links::of(record, None, &Default::default()));
         links.labels.extend(options.rules.shown_labels(record, options.tier));
         links
     }

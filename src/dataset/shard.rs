@@ -53,9 +53,13 @@ impl Output {
         output.finish()
     }
 
+    pub fn line(&mut self, row: &impl Serialize) -> Result<()> {
+        self.line_of_json(json_of(row)?).map(drop)
+    }
+
     /// Returns the line's length.
-    pub fn line(&mut self, row: &impl Serialize) -> Result<usize> {
-        let mut line = line_of(json_of(row)?);
+    fn line_of_json(&mut self, json: Vec<u8>) -> Result<usize> {
+        let mut line = line_of(json);
         line.push(b'\n');
         match &mut self.packer {
             Some(packer) => {
@@ -67,6 +71,16 @@ impl Output {
         }
         self.rows += 1;
         Ok(line.len())
+    }
+
+    /// Has the disk begin on what is written so far, so that [`Self::finish`] has less to wait for.
+    fn start_saving(&self) {
+        #[cfg(target_os = "linux")]
+        {
+            let file = std::os::fd::AsRawFd::as_raw_fd(self.writer.get_ref().inner());
+            // SAFETY: the call takes only numbers, and the file is open. If it fails, `finish` still saves everything.
+            unsafe { libc::sync_file_range(file, 0, 0, libc::SYNC_FILE_RANGE_WRITE) };
+        }
     }
 
     pub fn finish(mut self) -> Result<FileEntry> {
@@ -115,7 +129,12 @@ impl Shard {
 
     /// Returns the length of the row's JSONL line.
     pub fn push(&mut self, row: &impl Serialize) -> Result<usize> {
-        let bytes = self.jsonl.line(row)?;
+        self.push_with_json(row, json_of(row)?)
+    }
+
+    /// The same, for a caller that has what [`json_of`] gives for the row.
+    pub fn push_with_json(&mut self, row: &impl Serialize, json: Vec<u8>) -> Result<usize> {
+        let bytes = self.jsonl.line_of_json(json)?;
         self.batch.push(row)?;
         self.batch_bytes += bytes;
         if self.batch.rows() == ROWS_PER_BATCH || self.batch_bytes >= BYTES_PER_BATCH {
@@ -126,6 +145,7 @@ impl Shard {
 
     fn write_batch(&mut self) -> Result<()> {
         self.parquet.write(&self.batch.take()?)?;
+        self.jsonl.start_saving();
         self.row_group_bytes += std::mem::take(&mut self.batch_bytes);
         if self.row_group_bytes >= BYTES_PER_ROW_GROUP {
             self.parquet.flush()?;

@@ -126,14 +126,29 @@ impl Preparer {
         Ok(TaskRow { split: split.to_owned(), ..draft }.with_cases(case_ids))
     }
 
-    fn row(&self, case: &Placed, split: &str, format_version: u32) -> Result<CaseRow> {
-        let mut row: CaseRow = serde_json::from_slice(&self.spool.get(case.prepared.row)?)?;
+    /// With its JSON.
+    fn row(&self, case: &Placed, split: &str, format_version: u32) -> Result<(CaseRow, Vec<u8>)> {
+        let mut json = self.spool.get(case.prepared.row)?;
+        place_in(&mut json, split, case.split_group)?;
+        let mut row: CaseRow = serde_json::from_slice(&json)?;
         if format_version >= FORMAT_WITH_SUITES && !row.has_suites() {
             row.widen();
             row.content_sha256 = content_sha256(&row);
+            json = json_of(&row)?;
         }
-        Ok(CaseRow { split: split.to_owned(), split_group: case.split_group.to_owned(), ..row })
+        Ok((row, json))
     }
+}
+
+/// Fills in the JSON of a row that has no split yet, which saves escaping all its code again. Only the id comes before
+/// these keys, and a quote in that is escaped.
+fn place_in(json: &mut Vec<u8>, split: &str, split_group: &str) -> Result<()> {
+    const UNPLACED: &[u8] = br#","split":"","split_group":"""#;
+    let start = memchr::memmem::find(json, UNPLACED).context("a row changed in its temporary file")?;
+    let [split, split_group] = [split, split_group].map(serde_json::Value::from);
+    let placed = format!(r#","split":{split},"split_group":{split_group}"#);
+    json.splice(start..start + UNPLACED.len(), placed.into_bytes());
+    Ok(())
 }
 
 /// The rows of one shard.
@@ -273,13 +288,13 @@ fn write_shard(
         let mut longest = 0;
         match plan.file.table {
             Table::Cases => {
-                let case = preparer.row(item[0], &plan.file.split, format_version)?;
+                let (case, json) = preparer.row(item[0], &plan.file.split, format_version)?;
                 written.hasher.add(Table::Cases, digest_in(&case.content_sha256)?, &case.split);
                 written.summary.add(&case)?;
-                longest = shard.push(&case)?;
+                longest = shard.push_with_json(&case, json)?;
             }
             Table::Checks => {
-                for check in preparer.row(item[0], &plan.file.split, format_version)?.checks() {
+                for check in preparer.row(item[0], &plan.file.split, format_version)?.0.checks() {
                     longest = longest.max(shard.push(&check)?);
                 }
             }

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use anyhow::{Context, Result};
 use tracing::{debug, info};
 
-use super::cache::CachingEngine;
+use super::cache::{CachingEngine, SavedOnlyEngine};
 use super::conditions::{Limits, RunConditions, SandboxProfile};
 use super::dask::DaskEngine;
 use super::dialogue::Transcript;
@@ -30,6 +30,8 @@ pub struct Counts {
 /// Dropping the last handle saves the cache and stops every interpreter.
 pub struct Executor {
     machinery: Arc<Machinery>,
+    engine: Arc<dyn Engine>,
+    counters: Arc<Counters>,
     /// Those of a run that names none.
     defaults: RunConditions,
     /// Only for the handle of one answer: the seconds that its runs may still take together.
@@ -39,7 +41,12 @@ pub struct Executor {
 struct Machinery {
     interpreters: Interpreters,
     toolchains: Toolchains,
-    engine: Box<dyn Engine>,
+    /// `None` if the cache is off.
+    saved_only: Option<Arc<dyn Engine>>,
+}
+
+#[derive(Default)]
+struct Counters {
     run: AtomicU64,
     cached: AtomicU64,
 }
@@ -56,7 +63,7 @@ impl Executor {
     ) -> Result<Executor> {
         let warn: Warn = warn.into();
         let find_interpreters = || Interpreters::new(settings.python.as_deref(), warn.clone());
-        let (interpreters, mut engine): (_, Box<dyn Engine>) = match &settings.engine {
+        let (interpreters, engine): (_, Box<dyn Engine>) = match &settings.engine {
             EngineChoice::Fork | EngineChoice::Spawn => {
                 // The engine comes first, as it names an inherited limit that would make a sound interpreter fail.
                 let engine = LocalEngine::start(&settings, kernel, &warn)?;
@@ -69,21 +76,44 @@ impl Executor {
                 (interpreters, Box::new(engine))
             }
         };
-        match &settings.cache {
-            Some(folder) => engine = Box::new(CachingEngine::around(engine, folder, warn)?),
-            None => info!("the cache is off, so every program runs"),
-        }
+        let (engine, saved_only): (Arc<dyn Engine>, Option<Arc<dyn Engine>>) = match &settings.cache {
+            Some(folder) => {
+                let caching = Arc::new(CachingEngine::around(engine, folder, warn)?);
+                (caching.clone(), Some(Arc::new(SavedOnlyEngine(caching))))
+            }
+            None => {
+                info!("the cache is off, so every program runs");
+                (engine.into(), None)
+            }
+        };
         let defaults = settings.default_conditions();
         let toolchains = Toolchains::new(settings.toolchains);
-        let machinery =
-            Machinery { interpreters, toolchains, engine, run: AtomicU64::new(0), cached: AtomicU64::new(0) };
-        Ok(Executor { machinery: Arc::new(machinery), defaults, seconds_left: None })
+        let machinery = Arc::new(Machinery { interpreters, toolchains, saved_only });
+        Ok(Executor { machinery, engine, counters: Arc::default(), defaults, seconds_left: None })
+    }
+
+    /// A handle that starts no program, and fails with [`super::cache::NotSaved`] where the cache has no result. It
+    /// keeps counts of its own. `None` if the cache is off.
+    pub fn saved_only(&self) -> Option<Executor> {
+        let engine = self.machinery.saved_only.clone()?;
+        Some(Executor { engine, counters: Arc::default(), ..self.with_deadline(None) })
+    }
+
+    /// Counts results that a [`saved_only`](Self::saved_only) handle gave, once they are used.
+    pub fn count_cached(&self, results: u64) {
+        self.counters.cached.fetch_add(results, Ordering::Relaxed);
     }
 
     /// A handle whose uncached runs may take this long on the clock in all. Waiting for a free job does not count, so
     /// other answers cannot use it up.
     pub fn with_deadline(&self, seconds: Option<f64>) -> Executor {
-        Executor { machinery: self.machinery.clone(), defaults: self.defaults, seconds_left: seconds.map(Mutex::new) }
+        Executor {
+            machinery: self.machinery.clone(),
+            engine: self.engine.clone(),
+            counters: self.counters.clone(),
+            defaults: self.defaults,
+            seconds_left: seconds.map(Mutex::new),
+        }
     }
 
     /// A handle whose runs have these limits, unless they name their own.
@@ -111,12 +141,12 @@ impl Executor {
 
     /// How many threads should call [`run`](Self::run) to keep the engine full.
     pub fn concurrency(&self) -> usize {
-        self.machinery.engine.concurrency()
+        self.engine.concurrency()
     }
 
     /// Gives the result of each run, in order.
     pub fn run(&self, python: &Interpreter, runs: &[Run]) -> Result<Vec<Execution>> {
-        self.run_on(&*self.machinery.engine, python, runs, self.defaults)
+        self.run_on(&*self.engine, python, runs, self.defaults)
     }
 
     /// For code that is unlikely to be seen again, and would only fill the cache.
@@ -188,7 +218,7 @@ impl Executor {
     }
 
     fn uncached_engine(&self) -> &dyn Engine {
-        self.machinery.engine.without_cache().unwrap_or(&*self.machinery.engine)
+        self.engine.without_cache().unwrap_or(&*self.engine)
     }
 
     fn timed_conditions(&self) -> RunConditions {
@@ -212,10 +242,7 @@ impl Executor {
     }
 
     pub fn counts(&self) -> Counts {
-        Counts {
-            run: self.machinery.run.load(Ordering::Relaxed),
-            cached: self.machinery.cached.load(Ordering::Relaxed),
-        }
+        Counts { run: self.counters.run.load(Ordering::Relaxed), cached: self.counters.cached.load(Ordering::Relaxed) }
     }
 
     fn run_scripts_together(
@@ -231,7 +258,7 @@ impl Executor {
         let conditions = if reuse == PairReuse::Never { self.timed_conditions() } else { self.defaults };
         let scripts = sources.map(|source| Run::script(source, HashSeed::First));
         let runs = [scripts[0].check(conditions)?, scripts[1].check(conditions)?];
-        let [harness, candidate] = self.machinery.engine.run_pair(python, runs, reuse)?;
+        let [harness, candidate] = self.engine.run_pair(python, runs, reuse)?;
         let harness = self.count_and_log(python, &runs[0], harness);
         self.spend(&harness);
         Ok(PairExecution { harness, candidate: self.count_and_log(python, &runs[1], candidate) })
@@ -243,12 +270,12 @@ impl Executor {
             ResultOrigin::ThisMachine => "",
             ResultOrigin::DaskWorker(_) => " on a Dask worker",
             ResultOrigin::Cache => {
-                self.machinery.cached.fetch_add(1, Ordering::Relaxed);
+                self.counters.cached.fetch_add(1, Ordering::Relaxed);
                 debug!(run = %run.log_name(), "cache hit for `{}`: {}", command_line(run), ending(&execution));
                 return execution;
             }
         };
-        self.machinery.run.fetch_add(1, Ordering::Relaxed);
+        self.counters.run.fetch_add(1, Ordering::Relaxed);
         info!(
             run = %run.log_name(),
             python = %python.version,

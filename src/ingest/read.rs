@@ -6,28 +6,41 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::archive::{Archive, SourceFile};
-use super::entry::{EntryMaker, Made, Place, ReadOptions};
+use super::entry::{Place, ReadOptions};
 use super::flood::FloodGuard;
 use super::folder::{self, CASE_FILE};
+use super::maker::{EntryMaker, Made, Visitor};
 use super::stored::StoredFile;
 use super::walk::{self, is_dataset};
 use super::{expand, file, repeats};
 use crate::error::hinted;
 use crate::parallel;
 use crate::progress::Progress;
-use crate::record::Exposure;
+use crate::record::{Defect, Exposure};
 use crate::spool::Spool;
 use crate::text::{counted, some_of};
 
 impl Archive {
     /// Spools the records in `scratch`.
     pub fn read(paths: &[PathBuf], options: ReadOptions, scratch: &Path, progress: &dyn Progress) -> Result<Self> {
+        Ok(Self::read_visiting::<()>(paths, options, scratch, None, progress)?.0)
+    }
+
+    /// Also gives what `visitor` made of each record, by entry. A derived variant is not visited.
+    pub fn read_visiting<T: Send>(
+        paths: &[PathBuf],
+        options: ReadOptions,
+        scratch: &Path,
+        visitor: Option<Visitor<T>>,
+        progress: &dyn Progress,
+    ) -> Result<(Self, Vec<Option<T>>)> {
         progress.begin("reading", None);
         let (datasets, others): (Vec<_>, Vec<_>) =
             paths.iter().cloned().partition(|path| options.datasets.is_some() && is_dataset(path));
         let walk::Listing { inputs, mut passed_over, unmarked_cases } = walk::list(&others)?;
         let spool = Spool::new(scratch)?;
-        let maker = EntryMaker { spool: &spool, options, code: Default::default(), released_code: Default::default() };
+        let maker =
+            EntryMaker { spool: &spool, options, visitor, code: Default::default(), released_code: Default::default() };
         let mut files = Vec::new();
         let mut flood = FloodGuard::default();
         let read_files = |send: &mut dyn FnMut(_) -> bool| {
@@ -62,7 +75,17 @@ impl Archive {
         }
         drop(maker);
         let mut archive = Self { files, entries: Vec::with_capacity(made.len()), passed_over, spool };
-        made.into_iter().for_each(|made| archive.add(made));
+        let mut visited = Vec::with_capacity(made.len());
+        for made in made {
+            match made {
+                Made::Entry(entry, of_visitor) => {
+                    archive.entries.push(*entry);
+                    visited.push(of_visitor);
+                }
+                Made::FileDefect(file, defect) => archive.reject_file(file, &defect),
+                Made::Nothing => {}
+            }
+        }
         archive.warn_of_unmarked_cases(&unmarked_cases, progress);
         if archive.entries.is_empty() {
             return Err(no_records(paths));
@@ -71,7 +94,8 @@ impl Archive {
         if options.expand_variants {
             expand::expand(&mut archive, progress);
         }
-        Ok(archive)
+        visited.resize_with(archive.entries.len(), || None);
+        Ok((archive, visited))
     }
 
     /// Only a warning, since an archive may always have had such scripts beside its records.
@@ -92,28 +116,23 @@ impl Archive {
         }
     }
 
-    fn add(&mut self, made: Made) {
-        match made {
-            Made::Entry(entry) => self.entries.push(*entry),
-            Made::FileDefect(file, defect) => {
-                for entry in self.entries.iter_mut().rev().take_while(|entry| entry.place.file == file) {
-                    entry.exposure = Exposure::Hidden;
-                    entry.reject(defect.clone());
-                }
-            }
-            Made::Nothing => {}
+    /// `file` is the last that has entries so far.
+    fn reject_file(&mut self, file: usize, defect: &Defect) {
+        for entry in self.entries.iter_mut().rev().take_while(|entry| entry.place.file == file) {
+            entry.exposure = Exposure::Hidden;
+            entry.reject(defect.clone());
         }
     }
 }
 
 /// A row's number stands for its line.
-fn stored_entries(
+fn stored_entries<T: Send>(
     folder: &Path,
     StoredFile { path, sha256, cases }: StoredFile,
     files: &mut Vec<SourceFile>,
-    maker: &EntryMaker,
+    maker: &EntryMaker<T>,
     progress: &dyn Progress,
-) -> Result<Vec<Made>> {
+) -> Result<Vec<Made<T>>> {
     let (file, relative) = (files.len(), path.to_string_lossy().into_owned());
     files.push(SourceFile { path: folder.join(path), relative, sha256, case_folder: None });
     parallel::map(parallel::cores(), cases.zip(1..), |(case, line)| {

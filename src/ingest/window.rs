@@ -2,7 +2,7 @@
 
 use std::io::{self, Read};
 
-use crate::pyjson::MAX_DEPTH;
+use crate::pyjson::{MAX_DEPTH, plain_length};
 
 /// The largest record that we read.
 pub const MAX_VALUE_BYTES: usize = 64 << 20;
@@ -44,6 +44,7 @@ impl<R: Read> Window<R> {
     }
 
     /// Reads on; false at the end of the stream.
+    #[cold]
     pub fn grow(&mut self) -> io::Result<bool> {
         self.buffer.drain(..self.start);
         self.start = 0;
@@ -55,6 +56,7 @@ impl<R: Read> Window<R> {
         Ok(count? > 0)
     }
 
+    #[inline]
     pub fn byte(&mut self, offset: usize) -> io::Result<Option<u8>> {
         while offset >= self.view().len() && self.grow()? {}
         Ok(self.view().get(offset).copied())
@@ -140,15 +142,14 @@ impl<R: Read> Window<R> {
             if self.byte(at)?.is_none() {
                 return Ok(Err(Ending::CutOff));
             }
-            let Some(found) = memchr::memchr3(b'"', b'\\', b'\n', &self.view()[at..]) else {
-                at = self.view().len();
-                continue;
-            };
-            at += found + 1;
-            match self.view()[at - 1] {
+            at += plain_length(&self.view()[at..]);
+            let Some(&byte) = self.view().get(at) else { continue };
+            at += 1;
+            match byte {
                 b'"' => return Ok(Ok(at)),
                 b'\n' => return Ok(Err(Ending::Broken(at - 1))),
-                _ => at += usize::from(self.byte(at)? != Some(b'\n')),
+                b'\\' => at += usize::from(self.byte(at)? != Some(b'\n')),
+                _ => {}
             }
         }
         Ok(Err(Ending::TooLarge))

@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use anyhow::Result;
 
 use super::build_settings::{BuildSettings, Denial};
-use super::execute::{MOST_NOTES, Verified, execute, say_why_no_task};
+use super::execute::{MOST_NOTES, Verified, execute_rest, say_why_no_task};
+use super::recall::Recaller;
 use super::studies::Studies;
 use super::tally::{SkippedCase, Tally};
 use super::{disclosure, lock_file, mutate, partial_disclosure, place, selection};
@@ -65,7 +66,6 @@ struct MutationScore {
 type Results = Vec<Option<Verified<Option<Shown>>>>;
 
 pub fn build(options: &BuildSettings, executor: &Executor, progress: &dyn Progress) -> Result<Built> {
-    free_memory_at_once();
     let staging = Staging::beside(&options.out, progress)?;
     // The lock is read now to fail before the long part, and again later, since another build may change it.
     let released_links = lock_file::read(options)?.is_some_and(|lock| lock.link_rules_version < LINK_RULES_VERSION);
@@ -77,18 +77,25 @@ pub fn build(options: &BuildSettings, executor: &Executor, progress: &dyn Progre
         group_by: &options.split.rules.group_by,
         datasets: Some(Dataset::read_as_input),
     };
-    let mut archive = Archive::read(&options.paths, reading, staging.scratch(), progress)?;
-    disclosure::refuse_extra_files(&archive, options)?;
-    let selection = selection::select(&mut archive, options, progress)?;
     let preparer = Preparer::new(staging.scratch(), options.tier)?;
-    let results = execute(&mut archive, executor, progress, |_, _, case| {
+    let tries_tasks = options.deny.contains(&Denial::Unscorable);
+    let keep = |case: &VerifiedCase| {
         let Some(row) = CaseRow::of(case, options.tier) else { return Ok(None) };
-        let is_tried = options.deny.contains(&Denial::Unscorable);
-        let unscorable = if is_tried { try_task(case, &row, options, executor)?.map(Box::from) } else { None };
+        let unscorable = if tries_tasks { try_task(case, &row, options, executor)?.map(Box::from) } else { None };
         let strength_key =
             if options.strength { Some(Box::new(mutate::key_in_tier(case, options.tier))) } else { None };
         Ok(Some(Shown { prepared: preparer.prepare(case, &row)?, unscorable, strength_key }))
-    })?;
+    };
+    let recaller = Recaller::new(executor);
+    let recall: ingest::Visitor<_> = &|record, case| recaller.recall(record, case, keep);
+    // Trying a task may run programs, and a filter may keep few of the records that would be recalled.
+    let recalls = executor.saved_only().is_some() && !tries_tasks && options.split.rules.filters.is_empty();
+    let visitor = if recalls { Some(recall) } else { None };
+    let (mut archive, recalled) =
+        Archive::read_visiting(&options.paths, reading, staging.scratch(), visitor, progress)?;
+    disclosure::refuse_extra_files(&archive, options)?;
+    let selection = selection::select(&mut archive, options, progress)?;
+    let results = execute_rest(&mut archive, recalled, executor, progress, |_, _, case| keep(case))?;
 
     progress.begin("splitting", None);
     let kept_lock = options.lock.as_deref().map(lock_file::Kept::hold).transpose()?;
@@ -147,12 +154,6 @@ pub fn build(options: &BuildSettings, executor: &Executor, progress: &dyn Progre
     }
     staging.publish()?;
     Ok(Built { tally, result: Ok(manifest), joined_beyond_labels: assignment.joined_beyond_labels })
-}
-
-/// The allocator keeps freed memory for a while, which makes reusing large buffers faster. A build gains little by
-/// that, and on a million records it would raise the peak by a tenth or more.
-fn free_memory_at_once() {
-    mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, 0);
 }
 
 fn note_what_was_dealt(

@@ -9,6 +9,7 @@ use crate::exec::Executor;
 use crate::ingest::{Archive, Entry, State};
 use crate::parallel;
 use crate::progress::Progress;
+use crate::record::Defect;
 use crate::shared::Shared;
 use crate::text::counted;
 use crate::verify::{self, Drift, VerifiedCase};
@@ -34,17 +35,25 @@ pub struct RunFacts {
     with_other_tests: Vec<&'static str>,
 }
 
-impl RunFacts {
-    fn of(entry: &Entry, case: &VerifiedCase) -> Self {
-        Self {
+impl<T> Verified<T> {
+    /// Nothing is said of a derived variant that was said of its original.
+    pub fn of(case: &VerifiedCase, is_derived: bool, facts: &Shared<RunFacts>, kept: T) -> Self {
+        let own = RunFacts {
             python: case.python().version.clone(),
             toolchain: case.toolchain().map(str::to_owned),
             stages: case.runs().iter().map(|run| run.stage.clone()).collect(),
             is_unstable: case.runs().iter().any(|run| run.is_unstable),
-            doubts: if entry.derived.is_none() { case.doubts() } else { Vec::new() },
-            with_other_tests: if entry.derived.is_none() { case.with_other_tests().to_vec() } else { Vec::new() },
-        }
+            doubts: if is_derived { Vec::new() } else { case.doubts() },
+            with_other_tests: if is_derived { Vec::new() } else { case.with_other_tests().to_vec() },
+        };
+        Self { facts: facts.copy_of(own), drift: case.drift().into(), kept }
     }
+}
+
+/// The verdict on a record whose runs were all in the cache when it was read.
+pub struct Recalled<T> {
+    pub verdict: Result<Verified<T>, Box<Defect>>,
+    pub runs: u64,
 }
 
 /// Rejects the records whose labels do not hold, and hands the others to `keep`. The results are by entry.
@@ -54,29 +63,46 @@ pub fn execute<T: Send>(
     progress: &dyn Progress,
     keep: impl Fn(&Archive, &Entry, &VerifiedCase) -> Result<T> + Sync,
 ) -> Result<Vec<Option<Verified<T>>>> {
-    let mut pending: Vec<_> = (0..archive.entries.len()).filter(|&index| archive.entries[index].is_sound()).collect();
+    let recalled = archive.entries.iter().map(|_| None).collect();
+    execute_rest(archive, recalled, executor, progress, keep)
+}
+
+/// The same, but runs only the records that have no verdict in `recalled`, which is by entry.
+pub fn execute_rest<T: Send>(
+    archive: &mut Archive,
+    mut recalled: Vec<Option<Box<Recalled<T>>>>,
+    executor: &Executor,
+    progress: &dyn Progress,
+    keep: impl Fn(&Archive, &Entry, &VerifiedCase) -> Result<T> + Sync,
+) -> Result<Vec<Option<Verified<T>>>> {
+    let mut sound: Vec<_> = (0..archive.entries.len()).filter(|&index| archive.entries[index].is_sound()).collect();
     // Variants follow their original, whose fixtures an engine still has compiled.
-    pending.sort_by_key(|&index| archive.entries[index].derived.map_or((index, 0), |(number, of)| (of, number + 1)));
+    sound.sort_by_key(|&index| archive.entries[index].derived.map_or((index, 0), |(number, of)| (of, number + 1)));
+    let pending: Vec<_> = sound.iter().copied().filter(|&index| recalled[index].is_none()).collect();
     progress.begin("verifying", Some(pending.len()));
     let facts = Shared::default();
-    let verdicts = parallel::map(executor.concurrency(), &pending, |&index| {
+    let verdicts = parallel::map(executor.concurrency(), pending, |index| {
         let entry = &archive.entries[index];
         let record = archive.record(entry)?;
         let verdict = match verify::verify(&record, executor).with_context(|| format!("cannot verify {}", entry.id))? {
             Err(defect) => Err(Box::new(defect)),
-            Ok(case) => Ok(Verified {
-                facts: facts.copy_of(RunFacts::of(entry, &case)),
-                drift: case.drift().into(),
-                kept: keep(archive, entry, &case)?,
-            }),
+            Ok(case) => Ok(Verified::of(&case, entry.derived.is_some(), &facts, keep(archive, entry, &case)?)),
         };
         progress.advance(1);
         Ok(verdict)
     })?;
 
+    let mut verdicts = verdicts.into_iter();
     let mut results: Vec<_> = archive.entries.iter().map(|_| None).collect();
     let mut dropped = 0;
-    for (index, verdict) in pending.into_iter().zip(verdicts) {
+    for index in sound {
+        let verdict = match recalled[index].take() {
+            Some(recalled) => {
+                executor.count_cached(recalled.runs);
+                recalled.verdict
+            }
+            None => verdicts.next().context("a record was left without a verdict")?,
+        };
         let has_sound_original =
             archive.entries[index].derived.is_none_or(|(_, of)| archive.entries[of].upholds_variants());
         let entry = &mut archive.entries[index];

@@ -15,6 +15,7 @@ mod execute;
 mod lock_file;
 mod partial_disclosure;
 mod place;
+mod recall;
 mod saved_folder;
 mod saving;
 mod selection;

@@ -7,7 +7,7 @@ mod text;
 mod value;
 mod write;
 
-pub use read::{Error, ErrorKind, MAX_DEPTH, Rules, parse};
+pub use read::{Error, ErrorKind, MAX_DEPTH, Rules, parse, plain_length};
 pub use text::{Text, backslashreplace};
 pub use value::{Object, Value};
 pub use write::{Style, dumps};

@@ -248,7 +248,7 @@ impl Reader<'_> {
 }
 
 /// How many bytes come before the first quote, backslash or control character.
-fn plain_length(bytes: &[u8]) -> usize {
+pub fn plain_length(bytes: &[u8]) -> usize {
     // Eight bytes at a time. Escapes come every few dozen bytes in code, too often for a vector search to pay.
     const ONES: u64 = u64::MAX / 255;
     let below = |word: u64, limit: u8| word.wrapping_sub(ONES * u64::from(limit)) & !word & ONES << 7;

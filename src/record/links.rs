@@ -54,29 +54,18 @@ pub struct Links {
 
 impl Links {
     /// Takes what it can from a malformed record too, since a rejected record still holds its group together.
-    pub fn of(json: &Object) -> Self {
-        Self::of_code(json, &LinkedText::of(json).case().linked_code())
+    ///
+    /// `read` is the record's case, if the caller has it.
+    pub fn of(json: &Object, read: Option<&Case>, shared: &SharedCode) -> Self {
+        with_linked_case(json, read, |case| Self::of_code(json, &case.linked_code(), shared))
     }
 
-    /// The same, for a caller that has read the record's case. That is not read again if its texts changed nothing.
-    pub fn of_read_case(json: &Object, case: &Case) -> Self {
-        let bare = text_for_links(json);
-        let has_stage = |stage: &StageText| case.stage(stage.name).is_some_and(|it| it.module.source == stage.source);
-        let is_same = case.follows_from_programs
-            && !is_in_parts(json)
-            && language_of(json).is_python()
-            && bare.entry_point == case.entry_point
-            && bare.stages.len() == case.stages.len()
-            && bare.stages.iter().all(has_stage);
-        if is_same { Self::of_code(json, &case.linked_code()) } else { Self::of(json) }
-    }
-
-    /// `code` is that of the case which [`LinkedText`] gives.
-    pub fn of_code(json: &Object, code: &[(&str, NormalCode)]) -> Self {
+    /// `code` is that of the case which [`with_linked_case`] gives.
+    pub fn of_code(json: &Object, code: &[(&str, NormalCode)], shared: &SharedCode) -> Self {
         let fingerprints = code.iter().flat_map(|(stage, code)| {
-            code.fingerprints().into_iter().map(|fingerprint| (*stage, Arc::new(fingerprint)))
+            code.fingerprints(|exact| shared.get(exact)).into_iter().map(|fingerprint| (*stage, fingerprint))
         });
-        Self::with_code(json, fingerprints)
+        shared.share(Self::with_code(json, fingerprints))
     }
 
     /// The record's labels, and these fingerprints of its stages.
@@ -153,31 +142,32 @@ impl Links {
     }
 }
 
-/// The code of a record that may be malformed, in either form. Its suites are left out, since a dataset may withhold them.
-pub struct LinkedText<'a> {
-    json: &'a Object,
-    parts: Arc<Parts>,
-    /// Of each stage of `parts`.
-    sources: Vec<String>,
+/// Lends the code of a record that may be malformed, in either form. Its suites are left out, since a dataset may
+/// withhold them. `read`, the record's own case, serves if its texts changed nothing.
+pub fn with_linked_case<T>(json: &Object, read: Option<&Case>, work: impl FnOnce(&Case) -> T) -> T {
+    let mut text = text_for_links(json);
+    let language = language_of(json);
+    let in_parts = is_in_parts(json);
+    if let Some(case) = read.filter(|case| !in_parts && language.is_python() && follows_from(case, &text)) {
+        return work(case);
+    }
+    let stages = if in_parts { readable_stages(json) } else { Default::default() };
+    let sources: Vec<_> = stages.values().map(|files| joined_source(files, language)).collect();
+    let parts = Arc::new(Parts { language, stages, ..Parts::default() });
+    if parts.is_in_parts() {
+        let stages = parts.stages.keys().zip(&sources);
+        text.stages = stages.map(|(name, source)| StageText { name, source, stored: None }).collect();
+        text.parts = parts.clone();
+    }
+    work(&case_of(text))
 }
 
-impl<'a> LinkedText<'a> {
-    pub fn of(json: &'a Object) -> Self {
-        let stages = if is_in_parts(json) { readable_stages(json) } else { Default::default() };
-        let language = language_of(json);
-        let sources = stages.values().map(|files| joined_source(files, language)).collect();
-        Self { json, parts: Arc::new(Parts { language, stages, ..Parts::default() }), sources }
-    }
-
-    pub fn case(&self) -> Case<'_> {
-        let mut text = text_for_links(self.json);
-        if self.parts.is_in_parts() {
-            let stages = self.parts.stages.keys().zip(&self.sources);
-            text.stages = stages.map(|(name, source)| StageText { name, source, stored: None }).collect();
-            text.parts = self.parts.clone();
-        }
-        case_of(text)
-    }
+fn follows_from(case: &Case, bare: &CaseText) -> bool {
+    let has_stage = |stage: &StageText| case.stage(stage.name).is_some_and(|it| it.module.source == stage.source);
+    case.follows_from_programs
+        && bare.entry_point == case.entry_point
+        && bare.stages.len() == case.stages.len()
+        && bare.stages.iter().all(has_stage)
 }
 
 /// The whole programs of a record that may be malformed. Its texts are left out: a dataset may withhold them, and must still
@@ -199,6 +189,10 @@ pub fn text_for_links(json: &Object) -> CaseText<'_> {
 pub struct SharedCode(Mutex<HashMap<Digest, Arc<Fingerprint>>>);
 
 impl SharedCode {
+    fn get(&self, exact: &Digest) -> Option<Arc<Fingerprint>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).get(exact).cloned()
+    }
+
     pub fn share(&self, mut links: Links) -> Links {
         let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         for code in &mut links.code {

@@ -22,7 +22,7 @@ pub use checked::{Record, StageSource};
 pub use defect::{Defect, Reason};
 pub use field::{FIELDS_OF_PARTS, Field, NO_TASK_MARK, Storage, field_names};
 pub use file_name::file_stem;
-pub use links::{Code, Label, LabelKind, LinkedText, Links, SharedCode, folded, text_for_links};
+pub use links::{Code, Label, LabelKind, Links, SharedCode, folded, text_for_links, with_linked_case};
 pub use normalize::{id_of, label_text, rehash};
 pub use parts::{has_suites, parts_of};
 pub use repair_signs::RepairSigns;

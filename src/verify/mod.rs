@@ -14,4 +14,4 @@ pub use labels::{label_fault, symptom_in};
 pub use packages::packages_of;
 pub use run::{StageRun, outcome_of};
 pub use stages::StageRunner;
-pub use verified::{VerifiedCase, verify};
+pub use verified::{VerifiedCase, verify, verify_read};

@@ -29,10 +29,18 @@ pub struct VerifiedCase<'r> {
 
 /// Runs every stage. `Err` means that we failed; a verdict against the record is the inner error.
 pub fn verify<'r>(record: &'r Record, executor: &Executor) -> Result<Result<VerifiedCase<'r>, Defect>> {
+    verify_read(record, record.case(), executor)
+}
+
+/// The same, for a caller that has the record's own [`Record::case`] already.
+pub fn verify_read<'r>(
+    record: &'r Record,
+    mut case: Case<'r>,
+    executor: &Executor,
+) -> Result<Result<VerifiedCase<'r>, Defect>> {
     let _span = info_span!("case", id = record.id()).entered();
     let interpreter = executor.interpreter(record.recorded_python())?;
     let first = StageRunner { executor, python: &interpreter, hash_seed: HashSeed::First };
-    let mut case = record.case();
     let toolchain = toolchain_of(case.parts.language, executor)?;
     let ran_on = toolchain.as_ref().map_or_else(|| format!("Python {}", interpreter.version), |it| it.version.clone());
     let mut runs = match run_with_expected_values(&mut case, first)? {

@@ -45,10 +45,18 @@ impl CachingEngine {
         Ok(CachingEngine { inner, saved: SavedResults::open(folder, warn)? })
     }
 
+    pub(super) fn saved_result(&self, python: &Interpreter, run: &CheckedRun) -> Result<Option<FinishedRun>> {
+        Ok(self.find_any(&self.lookup(python, run, run.digest())?))
+    }
+
     fn lookup(&self, python: &Interpreter, run: &CheckedRun, program: ProgramDigest) -> Result<CacheLookup> {
         let identities = self.inner.identities(python, run.conditions.sandbox)?;
         let toolchain = run.build.map(|build| short_digest(build.toolchain.fingerprint()));
         Ok(CacheLookup { program, limits: run.conditions.limits, identities, toolchain })
+    }
+
+    fn find_any(&self, lookup: &CacheLookup) -> Option<FinishedRun> {
+        lookup.keys().find_map(|key| self.find(&key))
     }
 
     fn find(&self, key: &CacheKey) -> Option<FinishedRun> {
@@ -101,8 +109,7 @@ impl Engine for CachingEngine {
         let mut misses = Vec::new();
         for (position, run) in runs.iter().enumerate() {
             let lookup = self.lookup(python, run, run.digest())?;
-            let hit = lookup.keys().find_map(|key| self.find(&key));
-            if let Some(finished) = hit {
+            if let Some(finished) = self.find_any(&lookup) {
                 deliver(position, finished);
             } else {
                 info!(run = %run.log_name(), "cache miss: {}", self.reason_for_miss(&lookup));
