@@ -1,6 +1,8 @@
 //! Runs work on several threads and returns the results in the order of the input.
 
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, PoisonError};
 use std::thread;
 
 use anyhow::{Context, Result};
@@ -31,27 +33,47 @@ pub fn map<T: Send, R: Send>(
     items: impl IntoIterator<Item = T>,
     work: impl Fn(T) -> Result<R> + Sync,
 ) -> Result<Vec<R>> {
-    map_stream(threads, |send| Ok(_ = items.into_iter().all(send)), work)
+    let mut results = Vec::new();
+    for_each_in_order(threads, items, work, |result| {
+        results.push(result);
+        Ok(())
+    })?;
+    Ok(results)
 }
 
-/// As [`map`], for items that `produce` hands over as it finds them. It should stop once `send` returns false.
-/// Only a few items wait at a time, so a fast producer cannot fill the memory.
-pub fn map_stream<T: Send, R: Send>(
+/// As [`map`], but hands each result to `consume` once those before it are done, so that no list of them is kept.
+pub fn for_each_in_order<T: Send, R: Send>(
+    threads: usize,
+    items: impl IntoIterator<Item = T>,
+    work: impl Fn(T) -> Result<R> + Sync,
+    consume: impl FnMut(R) -> Result<()> + Send,
+) -> Result<()> {
+    stream_in_order(threads, |send| Ok(_ = items.into_iter().all(send)), work, consume)
+}
+
+/// As [`for_each_in_order`], for items that `produce` hands over as it finds them. It should stop once `send` returns
+/// false. Only a few items wait at a time, so a fast producer cannot fill the memory. An error of `work` or `consume`
+/// outweighs one of `produce`.
+pub fn stream_in_order<T: Send, R: Send>(
     threads: usize,
     produce: impl FnOnce(&mut dyn FnMut(T) -> bool) -> Result<()>,
     work: impl Fn(T) -> Result<R> + Sync,
-) -> Result<Vec<R>> {
+    consume: impl FnMut(R) -> Result<()> + Send,
+) -> Result<()> {
     let failed = AtomicBool::new(false);
-    let mut results = Vec::new();
+    let in_order = Mutex::new(InOrder { next: 0, early: BTreeMap::new(), consume });
+    let finish = |(index, item)| {
+        let result = work(item)?;
+        in_order.lock().unwrap_or_else(PoisonError::into_inner).add(index, result)
+    };
     thread::scope(|scope| {
         let (sender, receiver) = crossbeam_channel::bounded::<(usize, T)>(threads.max(1) * 2);
         let mut workers = Vec::new();
         for _ in 0..threads.max(1) {
-            let (receiver, failed, work) = (receiver.clone(), &failed, &work);
-            let run = move || {
-                let items = receiver.into_iter().take_while(|_| !failed.load(Ordering::Relaxed));
-                let done = items.map(|(index, item)| Ok((index, work(item)?))).collect::<Result<Vec<_>>>();
-                done.inspect_err(|_| failed.store(true, Ordering::Relaxed))
+            let (receiver, failed, finish) = (receiver.clone(), &failed, &finish);
+            let run = move || -> Result<()> {
+                let mut items = receiver.into_iter().take_while(|_| !failed.load(Ordering::Relaxed));
+                items.try_for_each(finish).inspect_err(|_| failed.store(true, Ordering::Relaxed))
             };
             let worker = worker().spawn_scoped(scope, run);
             workers.push(worker.context("cannot start a thread")?);
@@ -63,10 +85,59 @@ pub fn map_stream<T: Send, R: Send>(
         });
         drop(sender);
         for worker in workers {
-            results.extend(worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?);
+            worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
         }
         produced
-    })?;
-    results.sort_unstable_by_key(|(index, _)| *index);
-    Ok(results.into_iter().map(|(_, result)| result).collect())
+    })
+}
+
+struct InOrder<R, Consume> {
+    /// The index of the result whose turn it is.
+    next: usize,
+    early: BTreeMap<usize, R>,
+    consume: Consume,
+}
+
+impl<R, Consume: FnMut(R) -> Result<()>> InOrder<R, Consume> {
+    fn add(&mut self, index: usize, result: R) -> Result<()> {
+        self.early.insert(index, result);
+        while let Some(result) = self.early.remove(&self.next) {
+            (self.consume)(result)?;
+            self.next += 1;
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use anyhow::ensure;
+
+    use super::*;
+
+    #[test]
+    fn results_keep_their_order_when_the_first_is_the_last_to_be_done() {
+        let (done, wait) = crossbeam_channel::bounded(1);
+        let work = |number| {
+            match number {
+                0 => wait.recv()?,
+                49 => done.send(())?,
+                _ => {}
+            }
+            Ok(number)
+        };
+        assert_eq!(map(3, 0..50, work).unwrap(), Vec::from_iter(0..50));
+    }
+
+    #[test]
+    fn an_error_of_the_consumer_ends_an_endless_input() {
+        let mut seen = Vec::new();
+        let consume = |number| {
+            ensure!(number != 3, "full");
+            seen.push(number);
+            Ok(())
+        };
+        assert_eq!(for_each_in_order(2, 0.., Ok, consume).unwrap_err().to_string(), "full");
+        assert_eq!(seen, [0, 1, 2]);
+    }
 }

@@ -262,25 +262,31 @@ fn scan<Raw: Send, R: Row, Facts: Send>(
         let split = (split != file.split).then(|| split.into());
         Some(Seen { id: id.into(), split, digest, facts: inspect(row) })
     };
-    let seen = parallel::map(parallel::cores(), numbered, |(first, batch)| {
+    let see_batch = |(first, batch): (usize, Vec<Raw>)| {
         if file.format == Format::Parquet {
             context.progress.advance(batch.len());
         }
         Ok(batch.into_iter().zip(first..).filter_map(see).collect::<Vec<_>>())
-    })?;
-
-    let (mut items, own_split) = (Vec::new(), Arc::<str>::from(file.split.as_str()));
-    let mut seen = seen.into_iter().flatten().peekable();
-    while let Some(Seen { id, split, digest, facts }) = seen.next() {
-        if let Some(split) = &split {
-            log.about_case(Reason::WrongSplit, &path, &id, format!("its `split` is {split:?}"));
+    };
+    let (mut items, own_split) = (Vec::<Item<Facts>>::new(), Arc::<str>::from(file.split.as_str()));
+    // Of the rows of the last item so far.
+    let mut digests = Vec::new();
+    parallel::for_each_in_order(parallel::cores(), numbered, see_batch, |batch| {
+        for Seen { id, split, digest, facts } in batch {
+            let is_same_case = R::TABLE == Table::Checks && items.last().is_some_and(|last| last.id == id);
+            if !is_same_case {
+                close_last(&mut items, &mut digests);
+                if let Some(split) = &split {
+                    log.about_case(Reason::WrongSplit, &path, &id, format!("its `split` is {split:?}"));
+                }
+                let split = split.map_or_else(|| own_split.clone(), Arc::from);
+                items.push(Item { id, split, path: path.clone(), rows: 0, digest: Digest::default(), facts });
+            }
+            digests.push(digest);
         }
-        let more = std::iter::from_fn(|| seen.next_if(|next| R::TABLE == Table::Checks && next.id == id));
-        let digests: Vec<_> = [digest].into_iter().chain(more.map(|next| next.digest)).collect();
-        let split = split.map_or_else(|| own_split.clone(), Arc::from);
-        let (rows, digest) = (digests.len(), Digest::of_parts(digests));
-        items.push(Item { id, split, path: path.clone(), rows, digest, facts });
-    }
+        Ok(())
+    })?;
+    close_last(&mut items, &mut digests);
     if !is_whole.into_inner() {
         return Ok(None);
     }
@@ -289,6 +295,14 @@ fn scan<Raw: Send, R: Row, Facts: Send>(
     }
     context.check_rows(&path, rows_of(&items));
     Ok(Some(items))
+}
+
+/// Gives the last item the rows that have these digests, and takes them.
+fn close_last<Facts>(items: &mut [Item<Facts>], digests: &mut Vec<Digest>) {
+    if let Some(last) = items.last_mut() {
+        last.rows = digests.len();
+        last.digest = Digest::of_parts(digests.drain(..));
+    }
 }
 
 fn rows_of<Facts>(items: &[Item<Facts>]) -> usize {

@@ -2,7 +2,6 @@
 
 use anyhow::{Result, bail};
 
-use super::hashes::content_sha256;
 use super::rows::{CaseRow, CheckRow, FixedStatus, StageRow, SuiteKind, SuiteRow, SuiteRunRow};
 use crate::case::{
     Case, CaseText, DEFAULT_ENTRY_POINT, FIXED, HARNESS, Observation, Outcome, Report, StageText, StoredRun, case_of,
@@ -14,7 +13,7 @@ use crate::suite::SuiteRun;
 use crate::verify::{StageRun, VerifiedCase};
 
 impl CaseRow {
-    /// The row as `tier` shows it, not yet placed in a split; `None` if the tier shows none of the case.
+    /// The row as `tier` shows it, not yet hashed or placed in a split; `None` if the tier shows none of the case.
     pub fn of(case: &VerifiedCase, tier: Tier) -> Option<Self> {
         let record = case.record().view(tier)?;
         let mut row = Self::without_runs(&record, record.fields_in_parts());
@@ -43,7 +42,6 @@ impl CaseRow {
             });
         }
         row.mark_if_bug_is_hidden(case.case());
-        row.content_sha256 = content_sha256(&row);
         Some(row)
     }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use super::row_json::with_sorted_keys;
 use super::{Table, json_of};
 use crate::digest::{Digest, Hasher};
 
@@ -11,14 +12,17 @@ use crate::digest::{Digest, Hasher};
 const UNHASHED: [&str; 3] = ["split", "split_group", "content_sha256"];
 
 /// The hash of `json.dumps(body, sort_keys=True, separators=(",", ":"), ensure_ascii=False)`.
-/// For text, integers and booleans, serde_json writes those very bytes.
 pub fn content_digest(row: &impl Serialize) -> Digest {
-    let mut body = serde_json::json!(row);
-    if let Some(fields) = body.as_object_mut() {
-        fields.retain(|key, _| !UNHASHED.contains(&key.as_str()));
+    content_digest_of_json(&json_of(row).unwrap_or_default())
+}
+
+/// The same, from what [`json_of`] gave. For text, integers and booleans, that has Python's very bytes.
+pub(super) fn content_digest_of_json(json: &[u8]) -> Digest {
+    let mut hasher = Hasher::default();
+    for piece in with_sorted_keys(json, &UNHASHED) {
+        hasher.update(piece);
     }
-    body.sort_all_objects();
-    Digest::of(json_of(&body).unwrap_or_default())
+    hasher.finish()
 }
 
 /// As a row holds it.

@@ -16,6 +16,7 @@ mod markdown;
 mod parts;
 mod publish;
 mod read;
+mod row_json;
 mod rows;
 mod shard;
 mod summary;

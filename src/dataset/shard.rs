@@ -3,7 +3,8 @@
 use std::io::{BufWriter, Write};
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use arrow_array::RecordBatch;
 use fs_err::File;
 use parquet::arrow::ArrowWriter;
 use parquet::basic::{Compression, ZstdLevel};
@@ -13,6 +14,7 @@ use serde::Serialize;
 use super::batch::Batch;
 use super::{FileEntry, Format, TableFile, arrow, json_of, line_of};
 use crate::digest::Hashing;
+use crate::parallel;
 
 /// Fixed, because Parquet's bytes change with the size of the batches written.
 const ROWS_PER_BATCH: usize = 1024;
@@ -94,39 +96,55 @@ impl Output {
     }
 }
 
-pub struct Shard {
-    jsonl: Output,
-    parquet_path: String,
-    parquet: ArrowWriter<BufWriter<Hashing<File>>>,
+/// Takes the rows of one shard.
+pub struct Shard<'a> {
+    jsonl: &'a mut Output,
     batch: Batch,
     batch_bytes: usize,
-    row_group_bytes: usize,
+    /// Hands a batch, with the bytes of its JSONL, to the thread that encodes Parquet. False once that has failed.
+    send: &'a mut dyn FnMut((RecordBatch, usize)) -> bool,
 }
 
-impl Shard {
-    /// Writes `file`, which is a JSONL copy, and its Parquet file.
-    pub fn create(folder: &Path, file: &TableFile, format_version: u32) -> Result<Self> {
-        let output = |format| Output::create(folder, &TableFile { format, ..file.clone() }.path());
-        let (mut jsonl, parquet) = (output(file.format)?, output(Format::Parquet)?);
-        if file.format == Format::CompressedJsonl {
-            jsonl.packer = Some(zstd::Encoder::new(Vec::new(), ZSTD_LEVEL)?);
-        }
-        let properties = WriterProperties::builder()
-            .set_created_by("caseforge".into())
-            .set_compression(Compression::ZSTD(ZstdLevel::try_new(ZSTD_LEVEL)?))
-            .set_content_defined_chunking(Some(CdcOptions::default()))
-            .build();
-        let schema = arrow::schema(file.table, format_version);
-        Ok(Self {
-            jsonl,
-            parquet_path: parquet.path,
-            parquet: ArrowWriter::try_new(parquet.writer, schema.clone(), Some(properties))?,
-            batch: Batch::new(schema)?,
-            batch_bytes: 0,
-            row_group_bytes: 0,
-        })
+/// Writes `file`, which is a JSONL copy, and its Parquet file, with the rows that `fill` gives.
+pub fn write(
+    folder: &Path,
+    file: &TableFile,
+    format_version: u32,
+    fill: impl FnOnce(&mut Shard) -> Result<()>,
+) -> Result<[FileEntry; 2]> {
+    let output = |format| Output::create(folder, &TableFile { format, ..file.clone() }.path());
+    let (mut jsonl, parquet) = (output(file.format)?, output(Format::Parquet)?);
+    if file.format == Format::CompressedJsonl {
+        jsonl.packer = Some(zstd::Encoder::new(Vec::new(), ZSTD_LEVEL)?);
     }
+    let properties = WriterProperties::builder()
+        .set_created_by("caseforge".into())
+        .set_compression(Compression::ZSTD(ZstdLevel::try_new(ZSTD_LEVEL)?))
+        .set_content_defined_chunking(Some(CdcOptions::default()))
+        .build();
+    let schema = arrow::schema(file.table, format_version);
+    let mut encoder = ArrowWriter::try_new(parquet.writer, schema.clone(), Some(properties))?;
+    let make_batches = |send: &mut dyn FnMut(_) -> bool| {
+        let mut shard = Shard { jsonl: &mut jsonl, batch: Batch::new(schema)?, batch_bytes: 0, send };
+        fill(&mut shard)?;
+        shard.write_batch()
+    };
+    let mut row_group_bytes = 0;
+    // Most of a dataset is often in one shard, which would else keep only one core busy.
+    parallel::stream_in_order(1, make_batches, Ok, |(batch, bytes)| {
+        encoder.write(&batch)?;
+        row_group_bytes += bytes;
+        if row_group_bytes >= BYTES_PER_ROW_GROUP {
+            encoder.flush()?;
+            row_group_bytes = 0;
+        }
+        Ok(())
+    })?;
+    let parquet = Output { path: parquet.path, writer: encoder.into_inner()?, packer: None, rows: jsonl.rows };
+    Ok([parquet.finish()?, jsonl.finish()?])
+}
 
+impl Shard<'_> {
     /// Returns the length of the row's JSONL line.
     pub fn push(&mut self, row: &impl Serialize) -> Result<usize> {
         self.push_with_json(row, json_of(row)?)
@@ -144,20 +162,9 @@ impl Shard {
     }
 
     fn write_batch(&mut self) -> Result<()> {
-        self.parquet.write(&self.batch.take()?)?;
         self.jsonl.start_saving();
-        self.row_group_bytes += std::mem::take(&mut self.batch_bytes);
-        if self.row_group_bytes >= BYTES_PER_ROW_GROUP {
-            self.parquet.flush()?;
-            self.row_group_bytes = 0;
-        }
+        let is_taken = (self.send)((self.batch.take()?, std::mem::take(&mut self.batch_bytes)));
+        ensure!(is_taken, "the Parquet file could not be written");
         Ok(())
-    }
-
-    pub fn finish(mut self) -> Result<[FileEntry; 2]> {
-        self.write_batch()?;
-        let parquet =
-            Output { path: self.parquet_path, writer: self.parquet.into_inner()?, packer: None, rows: self.jsonl.rows };
-        Ok([parquet.finish()?, self.jsonl.finish()?])
     }
 }

@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::shard::{Output, Shard};
+use super::hashes::content_digest_of_json;
+use super::row_json::fill_in;
+use super::shard::{self, Output, Shard};
 use super::summary::Summary;
 use super::{
     About, BuildOptions, CaseRow, DatasetHasher, FORMAT_WITH_SUITES, FileEntry, Format, Manifest, RecordCounts,
@@ -86,7 +88,9 @@ impl Preparer {
 
     /// `row` is the case as this tier shows it.
     pub fn prepare(&self, case: &VerifiedCase, row: &CaseRow) -> Result<Prepared> {
-        let text = json_of(row)?;
+        let mut text = json_of(row)?;
+        let content = content_digest_of_json(&text);
+        fill_in(&mut text, "content_sha256", &content.to_string())?;
         let reports = row.stages.iter().filter(|stage| stage.checks_total > 0);
         let checks = reports.map(|stage| stage.stdout.len() + stage.checks_total as usize * CHECK_ROW_BYTES).sum();
         let reduced;
@@ -129,7 +133,8 @@ impl Preparer {
     /// With its JSON.
     fn row(&self, case: &Placed, split: &str, format_version: u32) -> Result<(CaseRow, Vec<u8>)> {
         let mut json = self.spool.get(case.prepared.row)?;
-        place_in(&mut json, split, case.split_group)?;
+        fill_in(&mut json, "split", split)?;
+        fill_in(&mut json, "split_group", case.split_group)?;
         let mut row: CaseRow = serde_json::from_slice(&json)?;
         if format_version >= FORMAT_WITH_SUITES && !row.has_suites() {
             row.widen();
@@ -138,17 +143,6 @@ impl Preparer {
         }
         Ok((row, json))
     }
-}
-
-/// Fills in the JSON of a row that has no split yet, which saves escaping all its code again. Only the id comes before
-/// these keys, and a quote in that is escaped.
-fn place_in(json: &mut Vec<u8>, split: &str, split_group: &str) -> Result<()> {
-    const UNPLACED: &[u8] = br#","split":"","split_group":"""#;
-    let start = memchr::memmem::find(json, UNPLACED).context("a row changed in its temporary file")?;
-    let [split, split_group] = [split, split_group].map(serde_json::Value::from);
-    let placed = format!(r#","split":{split},"split_group":{split_group}"#);
-    json.splice(start..start + UNPLACED.len(), placed.into_bytes());
-    Ok(())
 }
 
 /// The rows of one shard.
@@ -282,8 +276,21 @@ fn write_shard(
     format_version: u32,
     progress: &dyn Progress,
 ) -> Result<Written> {
-    let mut shard = Shard::create(folder, &plan.file, format_version)?;
     let mut written = Written::default();
+    let files = shard::write(folder, &plan.file, format_version, |shard| {
+        push_rows(shard, preparer, plan, format_version, &mut written, progress)
+    })?;
+    Ok(Written { files: files.into(), ..written })
+}
+
+fn push_rows(
+    shard: &mut Shard,
+    preparer: &Preparer,
+    plan: &ShardPlan,
+    format_version: u32,
+    written: &mut Written,
+    progress: &dyn Progress,
+) -> Result<()> {
     for item in items(plan.file.table, &plan.cases) {
         let mut longest = 0;
         match plan.file.table {
@@ -309,8 +316,7 @@ fn write_shard(
         }
         progress.advance(item.len());
     }
-    written.files.extend(shard.finish()?);
-    Ok(written)
+    Ok(())
 }
 
 fn digest_in(hex: &str) -> Result<Digest> {

@@ -3,6 +3,10 @@
 //! The kernel does not report what Landlock refuses, so this reads what Python printed. In doubt it says yes, since
 //! that only rejects a record, while a no would publish the sandbox's doing as a bug.
 
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
+
 use crate::text::excerpt;
 
 const DENIED: &str = "Permission denied";
@@ -29,6 +33,9 @@ const SIGNS: &[&str] = &[
     "No username set in the environment",
     "out of pty devices",
 ];
+
+/// Made once, since every failing check is searched.
+static SIGN_FINDERS: LazyLock<Vec<Finder>> = LazyLock::new(|| SIGNS.iter().map(Finder::new).collect());
 
 /// The refused call and its error. `errors` is standard error or an error that a harness caught, from a program
 /// that ran in the sandbox and failed. `source` is the program, whose own words are not the sandbox's.
@@ -70,7 +77,8 @@ pub fn refusal_in_other_language(errors: &str, source: &str) -> Option<String> {
 
 fn is_refusal(line: &str, statement: Option<&str>, source: &str) -> bool {
     let mentions = |words: &[&str]| words.iter().any(|word| source.contains(word));
-    let Some(sign) = SIGNS.iter().copied().find(|sign| line.contains(sign)) else {
+    let is_in_line = |finder: &Finder| finder.find(line.as_bytes()).is_some();
+    let Some(sign) = SIGN_FINDERS.iter().position(is_in_line).map(|position| SIGNS[position]) else {
         return match statement {
             // The cap on processes has the error of any call that would block.
             Some(statement) => {

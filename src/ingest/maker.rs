@@ -32,7 +32,7 @@ pub(super) enum Made<T> {
     /// With what the visitor made of its record.
     Entry(Box<Entry>, Option<T>),
     /// A fault that makes every record of its file unsafe to use.
-    FileDefect(usize, Box<Defect>),
+    FileDefect(usize, Defect),
     Nothing,
 }
 
@@ -42,9 +42,7 @@ impl<T> EntryMaker<'_, T> {
         Ok(match content {
             Framed::Defect(defect) => unreadable((line, defect)),
             Framed::Wrapper(text) => match frame::parse(line, &text) {
-                Ok(wrapper) => {
-                    misplaced_key(&wrapper).map_or(Made::Nothing, |defect| Made::FileDefect(file, Box::new(defect)))
-                }
+                Ok(wrapper) => misplaced_key(&wrapper).map_or(Made::Nothing, |defect| Made::FileDefect(file, defect)),
                 Err(fault) => unreadable(fault),
             },
             Framed::Value(text) => match frame::parse(line, &text) {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::archive::{Archive, SourceFile};
-use super::entry::{Place, ReadOptions};
+use super::entry::{Entry, Place, ReadOptions};
 use super::flood::FloodGuard;
 use super::folder::{self, CASE_FILE};
 use super::maker::{EntryMaker, Made, Visitor};
@@ -16,7 +16,7 @@ use super::{expand, file, repeats};
 use crate::error::hinted;
 use crate::parallel;
 use crate::progress::Progress;
-use crate::record::{Defect, Exposure};
+use crate::record::Exposure;
 use crate::spool::Spool;
 use crate::text::{counted, some_of};
 
@@ -62,30 +62,29 @@ impl Archive {
             }
             Ok(())
         };
-        let mut made = parallel::map_stream(parallel::cores(), read_files, |(file, frame, is_page)| {
+        let mut gathered = Gathered { entries: Vec::new(), visited: Vec::new() };
+        let make = |(file, frame, is_page)| {
             progress.advance(1);
             maker.make(file, frame, is_page)
-        })?;
+        };
+        parallel::stream_in_order(parallel::cores(), read_files, make, |made| gathered.add(made))?;
         if let Some(read_dataset) = options.datasets {
             for folder in &datasets {
-                for stored in read_dataset(folder)? {
-                    made.extend(stored_entries(folder, stored, &mut files, &maker, progress)?);
+                for StoredFile { path, sha256, cases } in read_dataset(folder)? {
+                    let (file, relative) = (files.len(), path.to_string_lossy().into_owned());
+                    files.push(SourceFile { path: folder.join(path), relative, sha256, case_folder: None });
+                    // A row's number stands for its line.
+                    let make = |(case, line): (Result<_>, u64)| {
+                        progress.advance(1);
+                        maker.make_stored(Place { file, line }, case?)
+                    };
+                    parallel::for_each_in_order(parallel::cores(), cases.zip(1..), make, |made| gathered.add(made))?;
                 }
             }
         }
         drop(maker);
-        let mut archive = Self { files, entries: Vec::with_capacity(made.len()), passed_over, spool };
-        let mut visited = Vec::with_capacity(made.len());
-        for made in made {
-            match made {
-                Made::Entry(entry, of_visitor) => {
-                    archive.entries.push(*entry);
-                    visited.push(of_visitor);
-                }
-                Made::FileDefect(file, defect) => archive.reject_file(file, &defect),
-                Made::Nothing => {}
-            }
-        }
+        let Gathered { entries, mut visited } = gathered;
+        let mut archive = Self { files, entries, passed_over, spool };
         archive.warn_of_unmarked_cases(&unmarked_cases, progress);
         if archive.entries.is_empty() {
             return Err(no_records(paths));
@@ -115,30 +114,31 @@ impl Archive {
             ));
         }
     }
-
-    /// `file` is the last that has entries so far.
-    fn reject_file(&mut self, file: usize, defect: &Defect) {
-        for entry in self.entries.iter_mut().rev().take_while(|entry| entry.place.file == file) {
-            entry.exposure = Exposure::Hidden;
-            entry.reject(defect.clone());
-        }
-    }
 }
 
-/// A row's number stands for its line.
-fn stored_entries<T: Send>(
-    folder: &Path,
-    StoredFile { path, sha256, cases }: StoredFile,
-    files: &mut Vec<SourceFile>,
-    maker: &EntryMaker<T>,
-    progress: &dyn Progress,
-) -> Result<Vec<Made<T>>> {
-    let (file, relative) = (files.len(), path.to_string_lossy().into_owned());
-    files.push(SourceFile { path: folder.join(path), relative, sha256, case_folder: None });
-    parallel::map(parallel::cores(), cases.zip(1..), |(case, line)| {
-        progress.advance(1);
-        maker.make_stored(Place { file, line }, case?)
-    })
+struct Gathered<T> {
+    entries: Vec<Entry>,
+    /// By entry.
+    visited: Vec<Option<T>>,
+}
+
+impl<T> Gathered<T> {
+    fn add(&mut self, made: Made<T>) -> Result<()> {
+        match made {
+            Made::Entry(entry, visited) => {
+                self.entries.push(*entry);
+                self.visited.push(visited);
+            }
+            Made::FileDefect(file, defect) => {
+                for entry in self.entries.iter_mut().rev().take_while(|entry| entry.place.file == file) {
+                    entry.exposure = Exposure::Hidden;
+                    entry.reject(defect.clone());
+                }
+            }
+            Made::Nothing => {}
+        }
+        Ok(())
+    }
 }
 
 fn no_records(paths: &[PathBuf]) -> anyhow::Error {

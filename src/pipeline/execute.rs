@@ -50,10 +50,11 @@ impl<T> Verified<T> {
     }
 }
 
-/// The verdict on a record whose runs were all in the cache when it was read.
-pub struct Recalled<T> {
+/// What verifying made of a record.
+pub struct Judged<T> {
     pub verdict: Result<Verified<T>, Box<Defect>>,
-    pub runs: u64,
+    /// Those that were taken from the cache before it was known that the record is wanted.
+    pub uncounted_runs: u64,
 }
 
 /// Rejects the records whose labels do not hold, and hands the others to `keep`. The results are by entry.
@@ -63,14 +64,14 @@ pub fn execute<T: Send>(
     progress: &dyn Progress,
     keep: impl Fn(&Archive, &Entry, &VerifiedCase) -> Result<T> + Sync,
 ) -> Result<Vec<Option<Verified<T>>>> {
-    let recalled = archive.entries.iter().map(|_| None).collect();
-    execute_rest(archive, recalled, executor, progress, keep)
+    let judged = archive.entries.iter().map(|_| None).collect();
+    execute_rest(archive, judged, executor, progress, keep)
 }
 
-/// The same, but runs only the records that have no verdict in `recalled`, which is by entry.
+/// The same, but runs only the records that have no verdict in `judged`, which is by entry.
 pub fn execute_rest<T: Send>(
     archive: &mut Archive,
-    mut recalled: Vec<Option<Box<Recalled<T>>>>,
+    mut judged: Vec<Option<Judged<T>>>,
     executor: &Executor,
     progress: &dyn Progress,
     keep: impl Fn(&Archive, &Entry, &VerifiedCase) -> Result<T> + Sync,
@@ -78,10 +79,10 @@ pub fn execute_rest<T: Send>(
     let mut sound: Vec<_> = (0..archive.entries.len()).filter(|&index| archive.entries[index].is_sound()).collect();
     // Variants follow their original, whose fixtures an engine still has compiled.
     sound.sort_by_key(|&index| archive.entries[index].derived.map_or((index, 0), |(number, of)| (of, number + 1)));
-    let pending: Vec<_> = sound.iter().copied().filter(|&index| recalled[index].is_none()).collect();
+    let pending: Vec<_> = sound.iter().copied().filter(|&index| judged[index].is_none()).collect();
     progress.begin("verifying", Some(pending.len()));
     let facts = Shared::default();
-    let verdicts = parallel::map(executor.concurrency(), pending, |index| {
+    let judge = |index: usize| {
         let entry = &archive.entries[index];
         let record = archive.record(entry)?;
         let verdict = match verify::verify(&record, executor).with_context(|| format!("cannot verify {}", entry.id))? {
@@ -89,27 +90,24 @@ pub fn execute_rest<T: Send>(
             Ok(case) => Ok(Verified::of(&case, entry.derived.is_some(), &facts, keep(archive, entry, &case)?)),
         };
         progress.advance(1);
-        Ok(verdict)
+        Ok((index, verdict))
+    };
+    parallel::for_each_in_order(executor.concurrency(), pending, judge, |(index, verdict)| {
+        judged[index] = Some(Judged { verdict, uncounted_runs: 0 });
+        Ok(())
     })?;
 
-    let mut verdicts = verdicts.into_iter();
-    let mut results: Vec<_> = archive.entries.iter().map(|_| None).collect();
     let mut dropped = 0;
     for index in sound {
-        let verdict = match recalled[index].take() {
-            Some(recalled) => {
-                executor.count_cached(recalled.runs);
-                recalled.verdict
-            }
-            None => verdicts.next().context("a record was left without a verdict")?,
-        };
+        let Judged { verdict, uncounted_runs } = judged[index].as_ref().context("a record has no verdict")?;
+        executor.count_cached(*uncounted_runs);
         let has_sound_original =
             archive.entries[index].derived.is_none_or(|(_, of)| archive.entries[of].upholds_variants());
         let entry = &mut archive.entries[index];
         match verdict {
             _ if !has_sound_original => entry.state = State::Dropped,
-            Ok(verified) => results[index] = Some(verified),
-            Err(defect) if entry.derived.is_none() => entry.reject(*defect),
+            Ok(_) => {}
+            Err(defect) if entry.derived.is_none() => entry.reject(Defect::clone(defect)),
             Err(defect) => {
                 entry.state = State::Dropped;
                 dropped += 1;
@@ -122,6 +120,9 @@ pub fn execute_rest<T: Send>(
     if dropped > MOST_NOTES {
         progress.note(&format!("dropped {} in all", counted(dropped, "derived variant")));
     }
+    let verified =
+        |(judged, entry): (Option<Judged<T>>, &Entry)| if entry.is_sound() { judged?.verdict.ok() } else { None };
+    let results: Vec<_> = judged.into_iter().zip(&archive.entries).map(verified).collect();
     note_doubts(archive, &results, progress);
     warn_of_other_tests(archive, &results, progress);
     Ok(results)

@@ -23,6 +23,9 @@ const FEWEST_TOKENS: usize = 4;
 const FEWEST_TOKENS_TO_RENAME: usize = 8;
 
 pub fn warn(archive: &Archive, assignment: &Assignment, progress: &dyn Progress) -> Result<()> {
+    if !archive.entries.iter().any(hides_repair) {
+        return Ok(());
+    }
     let mut groups: BTreeMap<usize, Vec<&Entry>> = BTreeMap::new();
     for (entry, place) in archive.entries.iter().zip(&assignment.places) {
         if let Some((group, _)) = place

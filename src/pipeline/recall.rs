@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::Result;
 
-use super::execute::{Recalled, RunFacts, Verified};
+use super::execute::{Judged, RunFacts, Verified};
 use crate::case::Case;
 use crate::exec::Executor;
 use crate::exec::cache::NotSaved;
@@ -30,7 +30,7 @@ impl<'a> Recaller<'a> {
         record: &'r Record,
         case: Case<'r>,
         keep: impl FnOnce(&VerifiedCase) -> Result<T>,
-    ) -> Option<Box<Recalled<T>>> {
+    ) -> Option<Judged<T>> {
         if self.has_failed.load(Ordering::Relaxed) {
             return None;
         }
@@ -40,7 +40,7 @@ impl<'a> Recaller<'a> {
             Err(defect) => Ok(Err(Box::new(defect))),
         });
         match verdict {
-            Ok(verdict) => Some(Box::new(Recalled { verdict, runs: saved.counts().cached })),
+            Ok(verdict) => Some(Judged { verdict, uncounted_runs: saved.counts().cached }),
             Err(error) => {
                 self.has_failed.fetch_or(!error.is::<NotSaved>(), Ordering::Relaxed);
                 None

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::text::GrowingText;
 use super::{Object, Text, Value};
 
 /// How deep a user's file may nest.
@@ -64,7 +65,7 @@ struct Reader<'a> {
     values: usize,
 }
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
     fn rest(&self) -> &[u8] {
         &self.text.as_bytes()[self.at..]
     }
@@ -199,23 +200,36 @@ impl Reader<'_> {
         literal.parse().map(Value::Float).map_err(|_| self.expected("a number"))
     }
 
+    /// The text up to the next quote, backslash or control character.
+    #[inline]
+    fn plain_text(&mut self) -> &'a str {
+        let start = self.at;
+        self.at += plain_length(self.rest());
+        &self.text[start..self.at]
+    }
+
+    #[inline]
     fn string(&mut self) -> Result<Text, Error> {
         self.at += 1;
-        let mut text = Text::Unicode(String::new());
+        let start = self.plain_text();
+        if self.take("\"") { Ok(start.into()) } else { self.string_with_escapes(start) }
+    }
+
+    fn string_with_escapes(&mut self, start: &str) -> Result<Text, Error> {
+        let mut text = GrowingText::Unicode(String::with_capacity(2 * start.len()));
+        text.push_str(start);
         loop {
-            let end = self.at + plain_length(self.rest());
-            text.push_str(&self.text[self.at..end]);
-            self.at = end;
             if self.rest().first().is_some_and(|&byte| byte < 0x20) {
                 return Err(self.expected("a closing quote; line breaks and tabs in text must be escaped"));
             }
             if self.take("\"") {
-                return Ok(text);
+                return Ok(text.finish());
             }
             if !self.take("\\") {
                 return Err(self.error(ErrorKind::CutOff));
             }
             text.push(self.escape()?);
+            text.push_str(self.plain_text());
         }
     }
 

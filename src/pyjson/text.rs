@@ -3,9 +3,12 @@
 use std::borrow::Cow;
 use std::fmt::Write as _;
 
+use compact_str::CompactString;
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Text {
-    Unicode(String),
+    /// Most are keys, which are short enough to need no allocation.
+    Unicode(CompactString),
     /// Code points, of which at least one is a surrogate.
     WithSurrogates(Vec<u32>),
 }
@@ -22,7 +25,7 @@ impl Text {
     /// The text with each surrogate written as Python's `backslashreplace` does.
     pub fn escaped(&self) -> Cow<'_, str> {
         match self {
-            Self::Unicode(text) => Cow::Borrowed(text),
+            Self::Unicode(text) => Cow::Borrowed(text.as_str()),
             Self::WithSurrogates(points) => {
                 let mut text = String::new();
                 for &point in points {
@@ -36,8 +39,23 @@ impl Text {
         }
     }
 
+    fn points(&self) -> Vec<u32> {
+        match self {
+            Self::Unicode(text) => text.chars().map(u32::from).collect(),
+            Self::WithSurrogates(points) => points.clone(),
+        }
+    }
+}
+
+/// A [`Text`] that is being read.
+pub(super) enum GrowingText {
+    Unicode(String),
+    WithSurrogates(Vec<u32>),
+}
+
+impl GrowingText {
     #[inline]
-    pub(super) fn push_str(&mut self, more: &str) {
+    pub fn push_str(&mut self, more: &str) {
         match self {
             Self::Unicode(text) => text.push_str(more),
             Self::WithSurrogates(points) => points.extend(more.chars().map(u32::from)),
@@ -45,20 +63,20 @@ impl Text {
     }
 
     #[inline]
-    pub(super) fn push(&mut self, point: u32) {
+    pub fn push(&mut self, point: u32) {
         match (&mut *self, char::from_u32(point)) {
             (Self::Unicode(text), Some(character)) => text.push(character),
-            (Self::Unicode(_), None) => {
-                *self = Self::WithSurrogates(self.points().into_iter().chain([point]).collect())
+            (Self::Unicode(text), None) => {
+                *self = Self::WithSurrogates(text.chars().map(u32::from).chain([point]).collect())
             }
             (Self::WithSurrogates(points), _) => points.push(point),
         }
     }
 
-    fn points(&self) -> Vec<u32> {
+    pub fn finish(self) -> Text {
         match self {
-            Self::Unicode(text) => text.chars().map(u32::from).collect(),
-            Self::WithSurrogates(points) => points.clone(),
+            Self::Unicode(text) => Text::Unicode(text.into()),
+            Self::WithSurrogates(points) => Text::WithSurrogates(points),
         }
     }
 }
@@ -81,7 +99,7 @@ impl PartialOrd for Text {
 
 impl From<&str> for Text {
     fn from(text: &str) -> Self {
-        Self::Unicode(text.to_owned())
+        Self::Unicode(text.into())
     }
 }
 

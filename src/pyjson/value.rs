@@ -93,7 +93,7 @@ impl From<&str> for Value {
 
 impl From<String> for Value {
     fn from(text: String) -> Self {
-        Self::Text(Text::Unicode(text))
+        Self::Text(Text::Unicode(text.into()))
     }
 }
 

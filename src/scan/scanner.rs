@@ -110,7 +110,7 @@ impl Scanner<'_> {
             Ok(())
         };
         if threads > 1 {
-            parallel::map_stream(threads, produce, scan_batch)?;
+            parallel::stream_in_order(threads, produce, scan_batch, Ok)?;
         } else {
             let mut outcome = Ok(());
             produce(&mut |batch| {
