@@ -148,7 +148,17 @@ fn fail(error: &anyhow::Error, terminal: &Terminal) -> ExitCode {
     ExitCode::from(2)
 }
 
+/// The allocator keeps freed memory for a second, which on a million records raises the peak by a tenth. Giving it back
+/// at once would make reusing large buffers much slower.
+fn free_memory_soon() {
+    const MILLISECONDS: std::ffi::c_long = 10;
+    mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, MILLISECONDS);
+}
+
 fn run(command: Command, terminal: &Arc<Terminal>) -> Result<Status> {
+    if matches!(command, Command::Build(_) | Command::Audit(_)) {
+        free_memory_soon();
+    }
     match command {
         Command::Build(args) => build::run(*args, &Cli::command(), terminal),
         Command::Attest(args) => attest::run(args, terminal),

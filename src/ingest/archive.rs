@@ -51,6 +51,13 @@ impl Archive {
         }
     }
 
+    /// Frees much of its memory, for a caller that has linked the records and is done with that.
+    pub fn forget_links(&mut self) {
+        for entry in &mut self.entries {
+            (entry.links, entry.released_links, entry.repair_signs) = Default::default();
+        }
+    }
+
     /// `path:line`.
     pub fn locate(&self, entry: &Entry) -> String {
         format!("{}:{}", self.files[entry.place.file].path.display(), entry.place.line)

@@ -65,9 +65,6 @@ pub enum State {
 #[derive(Clone, Debug)]
 pub struct Content {
     pub(super) slot: Slot,
-    pub(super) digest: Digest,
-    /// Orders copies of one case: the smallest has the most useful blocks.
-    pub(super) preference: (u8, u64),
     pub sources: Box<[SourceSign]>,
     /// Whether the public tier would leave out its repair, which it may not hold.
     pub hides_repair: bool,

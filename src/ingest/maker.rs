@@ -4,9 +4,9 @@ use anyhow::Result;
 
 use super::entry::{Content, Entry, NOTHING_RARE, Place, RareContent, ReadOptions, SourceSign};
 use super::frame::{self, Frame, Framed};
+use super::repeats::Edition;
 use super::stored::StoredCase;
 use crate::case::{Case, FIXED, Suite};
-use crate::digest::Digest;
 use crate::pyjson::{self, Object, Rules, Style, Value};
 use crate::record::{
     self, Defect, Exposure, Field, Label, LabelKind, Links, Record, RepairSigns, SharedCode, StageSource, Tier,
@@ -28,9 +28,21 @@ pub(super) struct EntryMaker<'a, T> {
     pub released_code: SharedCode,
 }
 
+pub(super) struct NewEntry<T> {
+    pub entry: Entry,
+    pub edition: Edition,
+    /// What the visitor made of its record.
+    pub visited: Option<T>,
+}
+
+impl<T> From<Entry> for NewEntry<T> {
+    fn from(entry: Entry) -> Self {
+        Self { entry, edition: Edition::default(), visited: None }
+    }
+}
+
 pub(super) enum Made<T> {
-    /// With what the visitor made of its record.
-    Entry(Box<Entry>, Option<T>),
+    Entry(Box<NewEntry<T>>),
     /// A fault that makes every record of its file unsafe to use.
     FileDefect(usize, Defect),
     Nothing,
@@ -38,7 +50,7 @@ pub(super) enum Made<T> {
 
 impl<T> EntryMaker<'_, T> {
     pub fn make(&self, file: usize, Frame { line, content }: Frame, is_page: bool) -> Result<Made<T>> {
-        let unreadable = |(line, defect)| Made::Entry(Box::new(Entry::unreadable(Place { file, line }, defect)), None);
+        let unreadable = |(line, defect)| Made::Entry(Box::new(Entry::unreadable(Place { file, line }, defect).into()));
         Ok(match content {
             Framed::Defect(defect) => unreadable((line, defect)),
             Framed::Wrapper(text) => match frame::parse(line, &text) {
@@ -47,8 +59,7 @@ impl<T> EntryMaker<'_, T> {
             },
             Framed::Value(text) => match frame::parse(line, &text) {
                 Ok(Value::Object(json)) => {
-                    let (entry, visited) = self.entry(Place { file, line }, json, text, is_page)?;
-                    Made::Entry(Box::new(entry), visited)
+                    Made::Entry(Box::new(self.entry(Place { file, line }, json, text, is_page)?))
                 }
                 Ok(other) => unreadable((line, frame::not_a_record(&other))),
                 Err(fault) => unreadable(fault),
@@ -58,13 +69,13 @@ impl<T> EntryMaker<'_, T> {
 
     pub fn make_stored(&self, place: Place, StoredCase { record, split, split_group }: StoredCase) -> Result<Made<T>> {
         let text = record.dumps(Style::Plain).into_bytes();
-        let (mut entry, visited) = self.entry(place, record, text, false)?;
+        let mut new = self.entry(place, record, text, false)?;
         let group = Label { kind: LabelKind::EarlierGroup, key: split_group.into(), is_public: false };
-        entry.add_earlier(&[split], &[group]);
-        Ok(Made::Entry(Box::new(entry), visited))
+        new.entry.add_earlier(&[split], &[group]);
+        Ok(Made::Entry(Box::new(new)))
     }
 
-    fn entry(&self, place: Place, mut json: Object, mut text: Vec<u8>, is_page: bool) -> Result<(Entry, Option<T>)> {
+    fn entry(&self, place: Place, mut json: Object, mut text: Vec<u8>, is_page: bool) -> Result<NewEntry<T>> {
         if self.options.rehash {
             record::rehash(&mut json);
             text = json.dumps(Style::Plain).into_bytes();
@@ -74,7 +85,7 @@ impl<T> EntryMaker<'_, T> {
         if self.options.released_links {
             entry.released_links = Some(Box::new(self.released_code.share(released::links(&json))));
         }
-        let mut visited = None;
+        let (mut edition, mut visited) = (Edition::default(), None);
         match Record::new(json) {
             Ok(record) => {
                 let case = self.visitor.map(|_| record.case());
@@ -84,6 +95,7 @@ impl<T> EntryMaker<'_, T> {
                 }
                 entry.content = Some(Box::new(self.content(&record, self.spool.put(&text)?, is_page)));
                 entry.category = record.fields.category.as_deref().unwrap_or_default().into();
+                edition = Edition::of(&record);
                 visited = self.visitor.zip(case).and_then(|(visit, case)| visit(&record, case));
             }
             Err(defect) => {
@@ -95,7 +107,7 @@ impl<T> EntryMaker<'_, T> {
             }
         }
         entry.links.labels.extend(by_field);
-        Ok((entry, visited))
+        Ok(NewEntry { entry, edition, visited })
     }
 
     fn links(&self, json: &Object, read: Option<&Case>) -> (Links, RepairSigns) {
@@ -116,10 +128,6 @@ impl<T> EntryMaker<'_, T> {
             is_repair: stage.name == FIXED,
             is_public: !record.withheld.hides_stage(stage.name),
         };
-        let blocks = &record.fields.verification;
-        let is_regenerated = blocks.values().any(|block| block.outcome.is_some());
-        let outputs = blocks.values().map(|block| block.stdout.as_deref().unwrap_or_default());
-        let outputs = Digest::of_parts(outputs.chain(record.recorded_python())).prefix();
         let is_restricted = record.withheld.exposure() == Exposure::Restricted;
         let suite_sign = |suite: &Suite| (suite.contents_digest().prefix(), record.withheld.names_suite(&suite.name));
         let rare = RareContent {
@@ -132,8 +140,6 @@ impl<T> EntryMaker<'_, T> {
         };
         Content {
             slot,
-            digest: record.content_digest(),
-            preference: (u8::from(!is_regenerated) + u8::from(blocks.is_empty()), outputs),
             sources: record.stages().iter().map(source_sign).collect(),
             hides_repair: record.withheld.hides_stage(FIXED),
             rare: if rare == *NOTHING_RARE { None } else { Some(Box::new(rare)) },

@@ -10,6 +10,7 @@ use super::entry::{Entry, Place, ReadOptions};
 use super::flood::FloodGuard;
 use super::folder::{self, CASE_FILE};
 use super::maker::{EntryMaker, Made, Visitor};
+use super::repeats::Edition;
 use super::stored::StoredFile;
 use super::walk::{self, is_dataset};
 use super::{expand, file, repeats};
@@ -62,7 +63,7 @@ impl Archive {
             }
             Ok(())
         };
-        let mut gathered = Gathered { entries: Vec::new(), visited: Vec::new() };
+        let mut gathered = Gathered { entries: Vec::new(), editions: Vec::new(), visited: Vec::new() };
         let make = |(file, frame, is_page)| {
             progress.advance(1);
             maker.make(file, frame, is_page)
@@ -83,13 +84,13 @@ impl Archive {
             }
         }
         drop(maker);
-        let Gathered { entries, mut visited } = gathered;
+        let Gathered { entries, editions, mut visited } = gathered;
         let mut archive = Self { files, entries, passed_over, spool };
         archive.warn_of_unmarked_cases(&unmarked_cases, progress);
         if archive.entries.is_empty() {
             return Err(no_records(paths));
         }
-        repeats::settle(&mut archive);
+        repeats::settle(&mut archive, editions);
         if options.expand_variants {
             expand::expand(&mut archive, progress);
         }
@@ -116,18 +117,20 @@ impl Archive {
     }
 }
 
+/// Each list is by entry.
 struct Gathered<T> {
     entries: Vec<Entry>,
-    /// By entry.
+    editions: Vec<Edition>,
     visited: Vec<Option<T>>,
 }
 
 impl<T> Gathered<T> {
     fn add(&mut self, made: Made<T>) -> Result<()> {
         match made {
-            Made::Entry(entry, visited) => {
-                self.entries.push(*entry);
-                self.visited.push(visited);
+            Made::Entry(new) => {
+                self.entries.push(new.entry);
+                self.editions.push(new.edition);
+                self.visited.push(new.visited);
             }
             Made::FileDefect(file, defect) => {
                 for entry in self.entries.iter_mut().rev().take_while(|entry| entry.place.file == file) {

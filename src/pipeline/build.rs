@@ -128,6 +128,7 @@ pub fn build(options: &BuildSettings, executor: &Executor, progress: &dyn Progre
     if options.tier == Tier::Public {
         partial_disclosure::warn(&archive, &assignment, progress)?;
     }
+    archive.forget_links();
 
     let published = published(&archive, &results, &assignment);
     let mut scores = Vec::new();

@@ -1,5 +1,7 @@
 //! The code under test of a whole program, and its fixture sets.
 
+use std::sync::Arc;
+
 use caseforge::case::{Case, CaseText, StageText, Task, whole_programs};
 use caseforge::code::{Fingerprint, lex};
 use proptest::prelude::*;
@@ -15,8 +17,8 @@ fn code_under_test(source: &str) -> String {
     case_of(source).stages[0].code_text()
 }
 
-fn fingerprints(source: &str) -> Vec<Fingerprint> {
-    case_of(source).stages[0].linked_code().fingerprints()
+fn fingerprints(source: &str) -> Vec<Arc<Fingerprint>> {
+    case_of(source).stages[0].linked_code().fingerprints(|_| None)
 }
 
 const HARNESS: &str = "

@@ -10,6 +10,7 @@ mod lexer;
 mod pins;
 mod publish;
 mod pyjson;
+mod rebuild;
 mod split_properties;
 mod tasks;
 mod tiers;
