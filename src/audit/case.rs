@@ -47,25 +47,26 @@ pub(super) struct Facts {
 /// The cases are `None` unless all could be read.
 pub(super) fn read(context: &Context) -> Result<(Option<Vec<AuditedCase>>, Summary)> {
     let (summary, code, stages) = (Mutex::new(Summary::default()), SharedCode::default(), Shared::default());
-    let cases = table::read(context, |row: CaseRow, path| {
+    let cases = table::read(context, |row: CaseRow, json, path| {
         let mut own = Summary::default();
         // An unreadable `extra_json` is reported below.
         _ = own.add(&row);
         summary.lock().unwrap_or_else(PoisonError::into_inner).merge(own);
         let report = |reason, message| context.log.about_case(reason, path, &row.id, message);
-        Box::new(inspect(context, &row, &stages, &code, &report))
+        Box::new(inspect(context, &row, content_digest(json), &stages, &code, &report))
     })?;
     Ok((cases, summary.into_inner().unwrap_or_else(PoisonError::into_inner)))
 }
 
+/// `content` is the row's true hash.
 fn inspect(
     context: &Context,
     row: &CaseRow,
+    content: Digest,
     stages: &Shared<Vec<String>>,
     code: &SharedCode,
     report: &dyn Fn(Reason, String),
 ) -> Facts {
-    let content = content_digest(row);
     if content.to_string() != row.content_sha256 {
         report(Reason::RowHashMismatch, "it does not match its `content_sha256`".into());
     }

@@ -13,8 +13,8 @@ use crate::dataset::{TaskRow, content_digest};
 use crate::text::counted;
 
 pub(super) fn read_tasks(context: &Context) -> Result<Option<Vec<Item<TaskFacts>>>> {
-    table::read(context, |task: TaskRow, path| {
-        let content = content_digest(&task);
+    table::read(context, |task: TaskRow, json, path| {
+        let content = content_digest(json);
         if content.to_string() != task.content_sha256 {
             context.log.about_case(Reason::RowHashMismatch, path, &task.id, "it does not match its `content_sha256`");
         }

@@ -65,7 +65,7 @@ fn contents(
 ) -> Result<Option<String>> {
     let Context { manifest, log, .. } = *context;
     let (cases, mut summary) = case::read(context)?;
-    let checks = table::read(context, |_: crate::dataset::CheckRow, _| ())?;
+    let checks = table::read(context, |_: crate::dataset::CheckRow, _, _| ())?;
     let tasks = derived::read_tasks(context)?;
     log.checked("Parquet against JSONL, each source's and row's hash, and the labels against the stored output");
     let (Some(cases), Some(checks), Some(tasks)) = (cases, checks, tasks) else {

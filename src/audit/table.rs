@@ -76,10 +76,10 @@ pub(super) fn digest_of_rows(rows: &[impl Serialize]) -> Digest {
     Digest::of_parts(rows.iter().map(|row| Digest::of(json_of(row).unwrap_or_default())))
 }
 
-/// Shows `inspect` each Parquet row with its file's path. `None` unless every one could be read.
+/// Shows `inspect` each Parquet row with its JSON and its file's path. `None` unless every one could be read.
 pub(super) fn read<R: Row, Facts: Send>(
     context: &Context,
-    inspect: impl Fn(R, &str) -> Facts + Sync,
+    inspect: impl Fn(R, &[u8], &str) -> Facts + Sync,
 ) -> Result<Option<Vec<Item<Facts>>>> {
     let Context { manifest, log, progress, .. } = *context;
     let files = || manifest.table_files(Format::Parquet, R::TABLE);
@@ -113,7 +113,7 @@ fn read_shard<R: Row, Facts: Send>(
     context: &Context,
     file: &TableFile,
     twin: &TableFile,
-    inspect: &(impl Fn(R, &str) -> Facts + Sync),
+    inspect: &(impl Fn(R, &[u8], &str) -> Facts + Sync),
 ) -> Result<Option<Vec<Item<Facts>>>> {
     let is_exact_copy = AtomicBool::new(true);
     let items = read_parquet(context, file, twin, &is_exact_copy, inspect)?;
@@ -135,7 +135,7 @@ fn read_parquet<R: Row, Facts: Send>(
     file: &TableFile,
     twin: &TableFile,
     is_exact_copy: &AtomicBool,
-    inspect: &(impl Fn(R, &str) -> Facts + Sync),
+    inspect: &(impl Fn(R, &[u8], &str) -> Facts + Sync),
 ) -> Result<Option<Vec<Item<Facts>>>> {
     let path = file.path();
     if context.folder.size(&path).is_none() {
@@ -165,14 +165,14 @@ fn read_parquet<R: Row, Facts: Send>(
     let decode = |(rows, row, line): (Arc<StructArray>, usize, Option<Vec<u8>>)| {
         let row: R = typed_row(&rows, row)?;
         let json = json_of(&row)?;
-        let digest = Digest::of(&json);
+        let is_copied = line.is_some_and(|line| line == *line_of(&json));
         // A row in the wrong split is a finding about both files.
-        if line != Some(line_of(json)) || row.place().1 != file.split {
+        if !is_copied || row.place().1 != file.split {
             is_exact_copy.store(false, Ordering::Relaxed);
         }
-        Ok((digest, row))
+        Ok((row, json))
     };
-    let items = scan(context, file, batches, decode, |row| inspect(row, &path))?;
+    let items = scan(context, file, batches, decode, |row, json| inspect(row, json, &path))?;
     if copy.next().is_some() {
         is_exact_copy.store(false, Ordering::Relaxed);
     }
@@ -197,8 +197,8 @@ fn unpacked_size(context: &Context, file: &TableFile) -> Result<Option<u64>> {
 
 fn read_jsonl<R: Row>(context: &Context, file: &TableFile) -> Result<Option<Vec<Item<()>>>> {
     let Some(reader) = open_jsonl(context, file)? else { return Ok(None) };
-    let decode = |line: Vec<u8>| parse_line::<R>(&line).map(|(row, text)| (Digest::of(text), row));
-    scan(context, file, lines(reader).map(|line| Ok(vec![line?])), decode, drop)
+    let decode = |line: Vec<u8>| parse_line::<R>(&line);
+    scan(context, file, lines(reader).map(|line| Ok(vec![line?])), decode, |_, _| ())
 }
 
 pub(super) fn lines(reader: impl Read) -> impl Iterator<Item = Result<Vec<u8>>> {
@@ -236,13 +236,13 @@ pub(super) fn parse_line<R: Serialize + DeserializeOwned>(line: &[u8]) -> Result
     Ok((row, text))
 }
 
-/// Reads one file on every core. `None` unless every row could be read.
+/// Reads one file on every core. `decode` gives a row with its JSON. `None` unless every row could be read.
 fn scan<Raw: Send, R: Row, Facts: Send>(
     context: &Context,
     file: &TableFile,
     batches: impl Iterator<Item = Result<Vec<Raw>>>,
-    decode: impl Fn(Raw) -> Result<(Digest, R)> + Sync,
-    inspect: impl Fn(R) -> Facts + Sync,
+    decode: impl Fn(Raw) -> Result<(R, Vec<u8>)> + Sync,
+    inspect: impl Fn(R, &[u8]) -> Facts + Sync,
 ) -> Result<Option<Vec<Item<Facts>>>> {
     let (path, log): (Arc<str>, _) = (file.path().into(), context.log);
     let is_whole = AtomicBool::new(true);
@@ -257,10 +257,10 @@ fn scan<Raw: Send, R: Row, Facts: Send>(
         Some((first, batch))
     });
     let see = |(raw, number)| {
-        let (digest, row) = decode(raw).map_err(|error| damaged(number, error)).ok()?;
+        let (row, json) = decode(raw).map_err(|error| damaged(number, error)).ok()?;
         let (id, split) = row.place();
         let split = (split != file.split).then(|| split.into());
-        Some(Seen { id: id.into(), split, digest, facts: inspect(row) })
+        Some(Seen { id: id.into(), split, digest: Digest::of(&json), facts: inspect(row, &json) })
     };
     let see_batch = |(first, batch): (usize, Vec<Raw>)| {
         if file.format == Format::Parquet {

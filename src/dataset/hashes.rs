@@ -12,12 +12,9 @@ use crate::digest::{Digest, Hasher};
 const UNHASHED: [&str; 3] = ["split", "split_group", "content_sha256"];
 
 /// The hash of `json.dumps(body, sort_keys=True, separators=(",", ":"), ensure_ascii=False)`.
-pub fn content_digest(row: &impl Serialize) -> Digest {
-    content_digest_of_json(&json_of(row).unwrap_or_default())
-}
-
-/// The same, from what [`json_of`] gave. For text, integers and booleans, that has Python's very bytes.
-pub(super) fn content_digest_of_json(json: &[u8]) -> Digest {
+///
+/// `json` is what [`json_of`] gave for the row. For text, integers and booleans, that has Python's very bytes.
+pub fn content_digest(json: &[u8]) -> Digest {
     let mut hasher = Hasher::default();
     for piece in with_sorted_keys(json, &UNHASHED) {
         hasher.update(piece);
@@ -27,7 +24,7 @@ pub(super) fn content_digest_of_json(json: &[u8]) -> Digest {
 
 /// As a row holds it.
 pub fn content_sha256(row: &impl Serialize) -> String {
-    content_digest(row).to_string()
+    content_digest(&json_of(row).unwrap_or_default()).to_string()
 }
 
 /// Takes the rows of `cases` and `tasks` in any order.

@@ -1,5 +1,7 @@
 //! A row as a line of JSONL.
 
+use std::borrow::Cow;
+
 use serde::Serialize;
 
 /// Line separators to Python's `splitlines`, and so to some JSONL readers.
@@ -15,10 +17,10 @@ pub fn json_of(row: &impl Serialize) -> serde_json::Result<Vec<u8>> {
 }
 
 /// From what [`json_of`] gave. It has no line end.
-pub fn line_of(json: Vec<u8>) -> Vec<u8> {
+pub fn line_of(json: &[u8]) -> Cow<'_, [u8]> {
     if json.is_ascii() {
-        return json;
+        return Cow::Borrowed(json);
     }
-    let text = String::from_utf8_lossy(&json).into_owned();
-    ESCAPED.iter().fold(text, |line, (raw, escaped)| line.replace(raw, escaped)).into_bytes()
+    let text = String::from_utf8_lossy(json).into_owned();
+    ESCAPED.iter().fold(text, |line, (raw, escaped)| line.replace(raw, escaped)).into_bytes().into()
 }

@@ -56,23 +56,26 @@ impl Output {
     }
 
     pub fn line(&mut self, row: &impl Serialize) -> Result<()> {
-        self.line_of_json(json_of(row)?).map(drop)
+        self.line_of_json(&json_of(row)?).map(drop)
     }
 
     /// Returns the line's length.
-    fn line_of_json(&mut self, json: Vec<u8>) -> Result<usize> {
-        let mut line = line_of(json);
-        line.push(b'\n');
+    fn line_of_json(&mut self, json: &[u8]) -> Result<usize> {
+        let line = line_of(json);
         match &mut self.packer {
             Some(packer) => {
                 packer.write_all(&line)?;
+                packer.write_all(b"\n")?;
                 self.writer.write_all(packer.get_ref())?;
                 packer.get_mut().clear();
             }
-            None => self.writer.write_all(&line)?,
+            None => {
+                self.writer.write_all(&line)?;
+                self.writer.write_all(b"\n")?;
+            }
         }
         self.rows += 1;
-        Ok(line.len())
+        Ok(line.len() + 1)
     }
 
     /// Has the disk begin on what is written so far, so that [`Self::finish`] has less to wait for.
@@ -147,11 +150,11 @@ pub fn write(
 impl Shard<'_> {
     /// Returns the length of the row's JSONL line.
     pub fn push(&mut self, row: &impl Serialize) -> Result<usize> {
-        self.push_with_json(row, json_of(row)?)
+        self.push_with_json(row, &json_of(row)?)
     }
 
     /// The same, for a caller that has what [`json_of`] gives for the row.
-    pub fn push_with_json(&mut self, row: &impl Serialize, json: Vec<u8>) -> Result<usize> {
+    pub fn push_with_json(&mut self, row: &impl Serialize, json: &[u8]) -> Result<usize> {
         let bytes = self.jsonl.line_of_json(json)?;
         self.batch.push(row)?;
         self.batch_bytes += bytes;

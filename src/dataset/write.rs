@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::hashes::content_digest_of_json;
+use super::hashes::content_digest;
 use super::row_json::fill_in;
 use super::shard::{self, Output, Shard};
 use super::summary::Summary;
@@ -89,7 +89,7 @@ impl Preparer {
     /// `row` is the case as this tier shows it.
     pub fn prepare(&self, case: &VerifiedCase, row: &CaseRow) -> Result<Prepared> {
         let mut text = json_of(row)?;
-        let content = content_digest_of_json(&text);
+        let content = content_digest(&text);
         fill_in(&mut text, "content_sha256", &content.to_string())?;
         let reports = row.stages.iter().filter(|stage| stage.checks_total > 0);
         let checks = reports.map(|stage| stage.stdout.len() + stage.checks_total as usize * CHECK_ROW_BYTES).sum();
@@ -298,7 +298,7 @@ fn push_rows(
                 let (case, json) = preparer.row(item[0], &plan.file.split, format_version)?;
                 written.hasher.add(Table::Cases, digest_in(&case.content_sha256)?, &case.split);
                 written.summary.add(&case)?;
-                longest = shard.push_with_json(&case, json)?;
+                longest = shard.push_with_json(&case, &json)?;
             }
             Table::Checks => {
                 for check in preparer.row(item[0], &plan.file.split, format_version)?.0.checks() {
