@@ -131,7 +131,7 @@ impl Checkup {
     fn interpreters(&mut self, named: Option<&Path>) -> bool {
         const AREA: &str = "interpreters";
         let describe = |python: &Interpreter| format!("Python {} at {}", python.version, python.executable().display());
-        let found = Interpreters::new(named, collect_warnings().0).and_then(|all| Ok((all.choose(None)?, all)));
+        let found = Interpreters::new(named, collect_warnings().0).and_then(|all| Ok((all.choose(None)?.0, all)));
         let (default, all) = match found {
             Ok(found) => found,
             Err(error) => {

@@ -1,7 +1,7 @@
 //! The way in: chooses interpreters, checks runs, hands them to an engine, and counts and logs what comes back.
 
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use anyhow::{Context, Result};
 use tracing::{debug, info};
@@ -15,7 +15,7 @@ use super::execution::{Execution, Limit, PairExecution};
 use super::local::LocalEngine;
 use super::mutex::lock;
 use super::python::choose::Interpreters;
-use super::python::interpreter::Interpreter;
+use super::python::interpreter::{Interpreter, MinorVersion};
 use super::run::{CheckedRun, HashSeed, Run};
 use super::settings::{EngineChoice, KernelFeatures, Settings, Warn};
 use super::toolchain::{Toolchain, ToolchainChoice, Toolchains};
@@ -25,6 +25,13 @@ use crate::text::excerpt;
 pub struct Counts {
     pub run: u64,
     pub cached: u64,
+}
+
+/// What a [`saved_only`](Executor::saved_only) handle did, which is worth telling only if its results are used.
+#[derive(Clone, Copy, Default)]
+pub struct Unreported {
+    cached: u32,
+    missing_python: Option<MinorVersion>,
 }
 
 /// Dropping the last handle saves the cache and stops every interpreter.
@@ -49,6 +56,8 @@ struct Machinery {
 struct Counters {
     run: AtomicU64,
     cached: AtomicU64,
+    /// Only for a handle that holds back its warning: a recorded version for which another stood in.
+    missing_python: Option<OnceLock<MinorVersion>>,
 }
 
 impl Executor {
@@ -93,15 +102,23 @@ impl Executor {
     }
 
     /// A handle that starts no program, and fails with [`super::cache::NotSaved`] where the cache has no result. It
-    /// keeps counts of its own. `None` if the cache is off.
+    /// keeps its counts and warnings to itself. `None` if the cache is off.
     pub fn saved_only(&self) -> Option<Executor> {
         let engine = self.machinery.saved_only.clone()?;
-        Some(Executor { engine, counters: Arc::default(), ..self.with_deadline(None) })
+        let counters = Arc::new(Counters { missing_python: Some(OnceLock::new()), ..Counters::default() });
+        Some(Executor { engine, counters, ..self.with_deadline(None) })
     }
 
-    /// Counts results that a [`saved_only`](Self::saved_only) handle gave, once they are used.
-    pub fn count_cached(&self, results: u64) {
-        self.counters.cached.fetch_add(results, Ordering::Relaxed);
+    /// Of a [`saved_only`](Self::saved_only) handle.
+    pub fn unreported(&self) -> Unreported {
+        let missing_python = self.counters.missing_python.as_ref().and_then(OnceLock::get).copied();
+        Unreported { cached: self.counts().cached as u32, missing_python }
+    }
+
+    /// Counts and warns as if this handle had done it.
+    pub fn report(&self, Unreported { cached, missing_python }: Unreported) -> Result<()> {
+        self.counters.cached.fetch_add(cached.into(), Ordering::Relaxed);
+        missing_python.map_or(Ok(()), |missing| self.machinery.interpreters.warn_of_missing(missing))
     }
 
     /// A handle whose uncached runs may take this long on the clock in all. Waiting for a free job does not count, so
@@ -127,7 +144,13 @@ impl Executor {
 
     /// The interpreter for programs that were recorded under version `recorded`. The text may be junk.
     pub fn interpreter(&self, recorded: Option<&str>) -> Result<Arc<Interpreter>> {
-        self.machinery.interpreters.choose(recorded)
+        let (python, missing) = self.machinery.interpreters.choose(recorded)?;
+        match (missing, &self.counters.missing_python) {
+            (Some(missing), Some(held_back)) => _ = held_back.set(missing),
+            (Some(missing), None) => self.machinery.interpreters.warn_of_missing(missing)?,
+            (None, _) => {}
+        }
+        Ok(python)
     }
 
     /// The toolchain of a language. `find` is called only the first time.

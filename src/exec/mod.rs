@@ -57,7 +57,7 @@ pub use checkup::{Checked, Health, check_machine};
 pub use conditions::{Limits, SandboxProfile};
 pub use dask::serve as serve_worker;
 pub use execution::{EXIT_CODE_AT_LIMIT, Execution, Limit, PairExecution};
-pub use executor::{Counts, Executor};
+pub use executor::{Counts, Executor, Unreported};
 pub use python::interpreter::Interpreter;
 pub use python::packages::PackageDifferences;
 pub use recipe::{Build, PREPARED, PRODUCTS, Shortcut, Step};

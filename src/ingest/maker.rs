@@ -1,6 +1,6 @@
 //! Makes the entry of each record that is read.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::entry::{Content, Entry, NOTHING_RARE, Place, RareContent, ReadOptions, SourceSign};
 use super::frame::{self, Frame, Framed};
@@ -80,34 +80,44 @@ impl<T> EntryMaker<'_, T> {
             record::rehash(&mut json);
             text = json.dumps(Style::Plain).into_bytes();
         }
-        let by_field: Vec<_> = self.options.group_by.iter().flat_map(|field| field.labels(&json)).collect();
-        let mut entry = Entry::new(record::id_of(&json), place, Exposure::of(&json));
-        if self.options.released_links {
-            entry.released_links = Some(Box::new(self.released_code.share(released::links(&json))));
-        }
-        let (mut edition, mut visited) = (Edition::default(), None);
-        match Record::new(json) {
-            Ok(record) => {
-                let case = self.visitor.map(|_| record.case());
-                (entry.links, entry.repair_signs) = self.links(record.json(), case.as_ref());
-                if self.options.links {
-                    entry.repair_signs.add_tests(&record.fields.parts, &entry.links, &record.withheld);
-                }
-                entry.content = Some(Box::new(self.content(&record, self.spool.put(&text)?, is_page)));
-                entry.category = record.fields.category.as_deref().unwrap_or_default().into();
-                edition = Edition::of(&record);
-                visited = self.visitor.zip(case).and_then(|(visit, case)| visit(&record, case));
-            }
+        let record = match Record::new(json) {
+            Ok(record) => record,
             Err(defect) => {
-                entry.reject(defect);
                 // A malformed record links too. Reading it again is cheaper than a copy of every record.
-                if let Value::Object(json) = pyjson::parse(str::from_utf8(&text)?, Rules::Python)? {
-                    (entry.links, entry.repair_signs) = self.links(&json, None);
-                }
+                let written = pyjson::parse(str::from_utf8(&text)?, Rules::Python)?;
+                let written = written.as_object().context("a record is an object")?;
+                let mut entry = self.linked_entry(place, written, None);
+                self.add_labels_by_field(&mut entry, written);
+                entry.reject(defect);
+                return Ok(entry.into());
             }
+        };
+        let case = self.visitor.map(|_| record.case());
+        // From its normal spelling, as its row is, so that the two agree on what is withheld and what links.
+        let mut entry = self.linked_entry(place, record.json(), case.as_ref());
+        if self.options.links {
+            entry.repair_signs.add_tests(&record.fields.parts, &entry.links, &record.withheld);
         }
-        entry.links.labels.extend(by_field);
-        Ok(NewEntry { entry, edition, visited })
+        self.add_labels_by_field(&mut entry, record.json());
+        entry.content = Some(Box::new(self.content(&record, self.spool.put(&text)?, is_page)));
+        entry.category = record.fields.category.as_deref().unwrap_or_default().into();
+        let visited = self.visitor.zip(case).and_then(|(visit, case)| visit(&record, case));
+        Ok(NewEntry { entry, edition: Edition::of(&record), visited })
+    }
+
+    /// With what can be said of a malformed record too.
+    fn linked_entry(&self, place: Place, json: &Object, read: Option<&Case>) -> Entry {
+        let mut entry = Entry::new(record::id_of(json), place, Exposure::of(json));
+        (entry.links, entry.repair_signs) = self.links(json, read);
+        if self.options.released_links {
+            entry.released_links = Some(Box::new(self.released_code.share(released::links(json))));
+        }
+        entry
+    }
+
+    /// Call after the signs of a repair are made, which these labels must not be part of.
+    fn add_labels_by_field(&self, entry: &mut Entry, json: &Object) {
+        entry.links.labels.extend(self.options.group_by.iter().flat_map(|field| field.labels(json)));
     }
 
     fn links(&self, json: &Object, read: Option<&Case>) -> (Links, RepairSigns) {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 
 use super::tally::SkippedCase;
-use crate::exec::Executor;
+use crate::exec::{Executor, Unreported};
 use crate::ingest::{Archive, Entry, State};
 use crate::parallel;
 use crate::progress::Progress;
@@ -53,8 +53,8 @@ impl<T> Verified<T> {
 /// What verifying made of a record.
 pub struct Judged<T> {
     pub verdict: Result<Verified<T>, Box<Defect>>,
-    /// Those that were taken from the cache before it was known that the record is wanted.
-    pub uncounted_runs: u64,
+    /// Of a record that was verified before it was known to be wanted.
+    pub unreported: Unreported,
 }
 
 /// Rejects the records whose labels do not hold, and hands the others to `keep`. The results are by entry.
@@ -93,14 +93,14 @@ pub fn execute_rest<T: Send>(
         Ok((index, verdict))
     };
     parallel::for_each_in_order(executor.concurrency(), pending, judge, |(index, verdict)| {
-        judged[index] = Some(Judged { verdict, uncounted_runs: 0 });
+        judged[index] = Some(Judged { verdict, unreported: Unreported::default() });
         Ok(())
     })?;
 
     let mut dropped = 0;
     for index in sound {
-        let Judged { verdict, uncounted_runs } = judged[index].as_ref().context("a record has no verdict")?;
-        executor.count_cached(*uncounted_runs);
+        let Judged { verdict, unreported } = judged[index].as_ref().context("a record has no verdict")?;
+        executor.report(*unreported)?;
         let has_sound_original =
             archive.entries[index].derived.is_none_or(|(_, of)| archive.entries[of].upholds_variants());
         let entry = &mut archive.entries[index];

@@ -40,7 +40,7 @@ impl<'a> Recaller<'a> {
             Err(defect) => Ok(Err(Box::new(defect))),
         });
         match verdict {
-            Ok(verdict) => Some(Judged { verdict, uncounted_runs: saved.counts().cached }),
+            Ok(verdict) => Some(Judged { verdict, unreported: saved.unreported() }),
             Err(error) => {
                 self.has_failed.fetch_or(!error.is::<NotSaved>(), Ordering::Relaxed);
                 None

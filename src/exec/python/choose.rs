@@ -41,25 +41,32 @@ impl Interpreters {
         self.named.as_deref()
     }
 
-    pub fn choose(&self, recorded: Option<&str>) -> Result<Arc<Interpreter>> {
+    /// Also gives the recorded version if another has to stand in, for [`Self::warn_of_missing`].
+    pub fn choose(&self, recorded: Option<&str>) -> Result<(Arc<Interpreter>, Option<MinorVersion>)> {
         if let Some(named) = &self.named {
             self.log_choice(None, named, format_args!("--python names it"));
-            return Ok(named.clone());
+            return Ok((named.clone(), None));
         }
         let Some(wanted) = recorded.and_then(parse_minor) else {
             let default = self.default()?;
             self.log_choice(None, &default, format_args!("no version is recorded, and it is the first `python3`"));
-            return Ok(default);
+            return Ok((default, None));
         };
         let (major, minor) = wanted;
         if let Some(installed) = self.installed(wanted, recorded.is_some_and(names_free_threading)) {
             self.log_choice(Some(wanted), &installed, format_args!("{major}.{minor} is the recorded version"));
-            return Ok(installed);
+            return Ok((installed, None));
         }
         let default = self.default()?;
-        let fault = if wanted < OLDEST { "is not supported" } else { "is not installed" };
+        let fault = fault_of(wanted);
         let reason = format_args!("the recorded {major}.{minor} {fault}, and it is the first `python3`");
         self.log_choice(Some(wanted), &default, reason);
+        Ok((default, Some(wanted)))
+    }
+
+    /// Only the first time.
+    pub fn warn_of_missing(&self, missing: MinorVersion) -> Result<()> {
+        let ((major, minor), fault, default) = (missing, fault_of(missing), self.default()?);
         self.warned.call_once(|| {
             (self.warn)(&format!(
                 "some blocks were recorded with Python {major}.{minor}, which {fault}; using Python {} instead, so \
@@ -67,7 +74,7 @@ impl Interpreters {
                 default.version
             ));
         });
-        Ok(default)
+        Ok(())
     }
 
     /// Logs once for each recorded version.
@@ -131,6 +138,10 @@ impl Interpreters {
         let message = first_fault.unwrap_or_else(|| "found no `python3` on PATH".into());
         Err(hinted(message, "install CPython 3.9 or later, or name an interpreter with --python"))
     }
+}
+
+fn fault_of(missing: MinorVersion) -> &'static str {
+    if missing < OLDEST { "is not supported" } else { "is not installed" }
 }
 
 fn probe_named(named: &Path) -> Result<Interpreter> {

@@ -53,3 +53,26 @@ fn an_edited_stage_runs_and_is_judged_although_the_others_are_cached() {
     assert_eq!(run.json()["executions"], json!({"run": 2, "cached": 10}));
     assert_eq!(run.reasons("rejections").iter().map(|(id, _)| id.as_str()).collect::<Vec<_>>(), ["B"]);
 }
+
+#[test]
+fn a_missing_python_is_named_only_for_a_record_that_is_used() {
+    let under = |id, python| record_with(id, json!({"provenance": {"python": python}}));
+    let project = Project::with(&[record("A"), under("B", "3.7.1"), under("B", "3.6.2")]);
+    assert!(!project.run(&["build", "--keep-going"]).stderr.contains("recorded with Python"));
+    project.set_records(&[under("B", "3.7.1"), under("B", "3.6.2"), under("A", "3.99.0")]);
+    let run =
+        project.run(&["build", "--keep-going", "--json"]).says("recorded with Python 3.99, which is not installed");
+    assert_eq!(run.json()["executions"]["run"], 0);
+}
+
+#[test]
+fn what_is_withheld_follows_from_the_normal_spelling_of_a_record() {
+    let project = Project::with(&[
+        record_with("A", json!({"member_only": {"fields": ["provenance.author"]}, "provenance": {"Author": null}})),
+        record_with("B", json!({"member_only": {"fields": ["family.x"]}, "family": ["one"]})),
+    ]);
+    for _ in ["cold", "warm"] {
+        assert_eq!(project.run(&["build", "--group-by", "contract", "--json"]).exits(0).json()["records"]["kept"], 2);
+        project.run(&["audit", "out/dataset"]).exits(0);
+    }
+}
