@@ -2,50 +2,26 @@
 
 use foldhash::HashSet;
 
-use super::model::{BROKEN, Case, CaseText, FIXED, NoTask, Stage, StageText, Subject, SubjectKind, stage_rank};
+use super::model::{BROKEN, Case, CaseText, FIXED, NoTask, Role, Stage, Subject, SubjectKind, stage_rank};
 use crate::code::Module;
 use crate::code::braced::{Dialect, Item, ItemKind, Source, pieces};
 
 pub fn case<'a>(mut text: CaseText<'a>, dialect: &'static Dialect) -> Case<'a> {
     text.stages.sort_by_key(|stage| stage_rank(stage.name));
     let sources: Vec<_> = text.stages.iter().map(|stage| Source::read(stage.source, dialect)).collect();
-    let mut entry_point = text.entry_point;
-    if entry_point.is_empty() {
-        entry_point = common_entry_point(&sources).unwrap_or_default().to_owned();
+    if text.entry_point.is_empty() {
+        text.entry_point = common_entry_point(&sources).unwrap_or_default().to_owned();
     }
     let reference = [FIXED, BROKEN].into_iter().find_map(|name| text.stages.iter().position(|it| it.name == name));
-    let stages = text.stages.iter().map(stage).collect();
-    let CaseText { contract, symptom, parts, needs_withheld_stage, .. } = text;
-    let mut case = Case {
-        entry_point,
-        contract,
-        symptom,
-        stages,
-        subjects: Vec::new(),
-        is_exact: true,
-        follows_from_programs: false,
-        no_task: None,
-        parts,
-    };
+    let stages = text.stages.iter().map(|&stage| Stage::new(stage, Module::opaque(stage.source), Role::Code)).collect();
+    let needs_withheld_stage = text.needs_withheld_stage;
+    let mut case = Case::of_parts(text, stages);
     match reference {
         _ if needs_withheld_stage => case.no_task = Some(NoTask::NeedsWithheldStage),
         Some(index) => case.subjects = subjects(&case, &sources[index]),
         None => case.no_task = Some(NoTask::NoStage),
     }
     case
-}
-
-fn stage<'a>(text: &StageText<'a>) -> Stage<'a> {
-    Stage {
-        name: text.name,
-        module: Module::opaque(text.source),
-        roles: Vec::new(),
-        fixture_sets: None,
-        fixture_holders: HashSet::default(),
-        prompt: "",
-        linked_pieces: Vec::new(),
-        stored: text.stored,
-    }
 }
 
 /// The one function that no other uses. Every stage must give the same, so that a dataset which withholds one does too.

@@ -19,22 +19,11 @@ pub fn in_parts(mut text: CaseText<'_>) -> Case<'_> {
     let no_files = Files::new();
     let files_of = |stage: &StageText| text.parts.stages.get(stage.name).unwrap_or(&no_files);
     let stages: Vec<_> = text.stages.iter().map(|it| stage(*it, files_of(it), &text.entry_point)).collect();
-    let mut entry_point = text.entry_point;
-    if entry_point.is_empty() {
-        entry_point = common_entry_point(&stages).unwrap_or_default().to_owned();
+    if text.entry_point.is_empty() {
+        text.entry_point = common_entry_point(&stages).unwrap_or_default().to_owned();
     }
-    let CaseText { contract, symptom, parts, needs_withheld_stage, .. } = text;
-    let mut case = Case {
-        entry_point,
-        contract,
-        symptom,
-        stages,
-        subjects: Vec::new(),
-        is_exact: true,
-        follows_from_programs: false,
-        no_task: None,
-        parts,
-    };
+    let needs_withheld_stage = text.needs_withheld_stage;
+    let mut case = Case::of_parts(text, stages);
     match case.stage(FIXED).or(case.stage(BROKEN)) {
         _ if needs_withheld_stage => case.no_task = Some(NoTask::NeedsWithheldStage),
         Some(reference) => case.subjects = subjects(&case, reference),
@@ -59,16 +48,7 @@ fn stage<'a>(text: StageText<'a>, files: &Files, entry_point: &str) -> Stage<'a>
         let start = by_file.last().map_or(0, |file: &Range<usize>| file.end);
         by_file.push(start..module.statements.partition_point(|statement| statement.span.start < end));
     }
-    Stage {
-        name: text.name,
-        roles: vec![Role::Code; module.statements.len()],
-        linked_pieces: linked_pieces(&module, by_file, entry_point),
-        module,
-        fixture_sets: None,
-        fixture_holders: HashSet::default(),
-        prompt: "",
-        stored: text.stored,
-    }
+    Stage { linked_pieces: linked_pieces(&module, by_file, entry_point), ..Stage::new(text, module, Role::Code) }
 }
 
 /// All of the code, each file, and the definitions that a whole program of the same code could be linked by.

@@ -184,6 +184,22 @@ impl fmt::Display for NoTask {
 }
 
 impl<'a> Case<'a> {
+    /// Of a record in parts, in any language. It has no subjects yet.
+    pub(super) fn of_parts(text: CaseText<'a>, stages: Vec<Stage<'a>>) -> Self {
+        let CaseText { entry_point, contract, symptom, parts, .. } = text;
+        Self {
+            entry_point,
+            contract,
+            symptom,
+            stages,
+            subjects: Vec::new(),
+            is_exact: true,
+            follows_from_programs: false,
+            no_task: None,
+            parts,
+        }
+    }
+
     pub fn stage(&self, name: &str) -> Option<&Stage<'a>> {
         self.stages.iter().find(|stage| stage.name == name)
     }
@@ -256,6 +272,20 @@ impl<'a> Case<'a> {
 }
 
 impl<'a> Stage<'a> {
+    /// Every statement has `role`, and nothing is known of fixtures or a prompt.
+    pub(super) fn new(text: StageText<'a>, module: Module<'a>, role: Role) -> Self {
+        Self {
+            name: text.name,
+            roles: vec![role; module.statements.len()],
+            module,
+            fixture_sets: None,
+            fixture_holders: HashSet::default(),
+            prompt: "",
+            linked_pieces: Vec::new(),
+            stored: text.stored,
+        }
+    }
+
     pub fn with_role(&self, is_wanted: impl Fn(Role) -> bool) -> Selection {
         self.module.indices().filter(|&index| is_wanted(self.roles[index])).collect()
     }

@@ -28,18 +28,8 @@ pub struct Division<'a> {
 
 impl<'a> Division<'a> {
     pub fn new(text: StageText<'a>, module: Module<'a>, fixture_sets: Option<FixtureSets>) -> Self {
-        let roles = vec![Role::Unused; module.statements.len()];
         Self {
-            stage: Stage {
-                name: text.name,
-                module,
-                roles,
-                fixture_sets,
-                fixture_holders: HashSet::default(),
-                prompt: "",
-                linked_pieces: Vec::new(),
-                stored: text.stored,
-            },
+            stage: Stage { fixture_sets, ..Stage::new(text, module, Role::Unused) },
             entry: None,
             providers: Providers::default(),
             roots: Vec::new(),
